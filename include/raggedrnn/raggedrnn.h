@@ -1,0 +1,6 @@
+// The whole public API.
+#pragma once
+
+#include "raggedrnn/gru.h"      // IWYU pragma: export
+#include "raggedrnn/runtime.h"  // IWYU pragma: export
+#include "raggedrnn/view.h"     // IWYU pragma: export

@@ -1,0 +1,38 @@
+// Where the work runs: instruction sets and threads.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace raggedrnn {
+
+inline constexpr int kMaxThreads = 1024;
+
+/// The instruction sets that this CPU runs, best first. Wherever an `isa` is taken, an empty name
+/// means the environment's RAGGEDRNN_ISA, or else the first of these.
+std::vector<std::string_view> isas();
+
+/// RAGGEDRNN_THREADS, or else the CPUs that the affinity mask and the cgroup quota allow. It is
+/// read once in each process.
+int default_threads();
+
+/// Lets a host run our tasks on its own threads.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Calls task(0) ... task(count - 1), in any order and on any threads, and returns when all have
+  /// returned. Tasks do not throw and never wait for each other, so a plain loop is correct.
+  virtual void run(int count, const std::function<void(int)>& task) = 0;
+};
+
+struct Threads {
+  /// The most threads that a call may use, the caller's included; 0 means default_threads().
+  /// A call too small to gain uses fewer. Results do not depend on it.
+  int count = 0;
+  /// Null means the library's own pool.
+  Executor* executor = nullptr;
+};
+
+}  // namespace raggedrnn
