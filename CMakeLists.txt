@@ -1,0 +1,63 @@
+cmake_minimum_required(VERSION 3.24)
+project(raggedrnn VERSION 0.1.0 LANGUAGES CXX)
+
+option(RAGGEDRNN_BUILD_TESTS "Build the C++ tests" OFF)
+option(RAGGEDRNN_BUILD_PYTHON "Build the Python extension, and install nothing else" OFF)
+option(RAGGEDRNN_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+# Sizes and indices are signed throughout, so conversions of sign alone are not reported.
+set(RAGGEDRNN_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+    $<$<BOOL:${RAGGEDRNN_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+add_library(raggedrnn STATIC
+  src/gru/gru.cpp
+  src/gru/model.cpp
+  src/gru/packed_matrix.cpp
+  src/gru/pass.cpp
+  src/gru/plain_cell.cpp
+  src/gru/recurrence.cpp
+  src/gru/run.cpp
+  src/gru/schedule.cpp
+  src/kernels/registry.cpp
+  src/runtime/cpu.cpp
+  src/runtime/cpu_limits.cpp
+  src/runtime/memory.cpp
+  src/runtime/thread_pool.cpp
+  src/tagging/crf_decoder.cpp
+  src/views/checks.cpp
+  src/views/elements.cpp
+  src/views/errors.cpp)
+add_library(raggedrnn::raggedrnn ALIAS raggedrnn)
+target_compile_features(raggedrnn PUBLIC cxx_std_20)
+target_compile_options(raggedrnn PRIVATE ${RAGGEDRNN_WARNINGS} -ffp-contract=off)
+target_include_directories(raggedrnn
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE src ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(raggedrnn PUBLIC Threads::Threads)
+
+include(cmake/kernels.cmake)
+
+if(RAGGEDRNN_BUILD_PYTHON)
+  add_subdirectory(python/bindings)
+else()
+  include(cmake/install.cmake)
+endif()
+
+if(RAGGEDRNN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

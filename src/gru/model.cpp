@@ -1,0 +1,77 @@
+#include "gru/model.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "views/errors.h"
+
+namespace raggedrnn::detail {
+namespace {
+
+void pack(const PlainCell& plain, PackedCell& cell) {
+  const kernels::GruKernels& kernels = *cell.kernels;
+  std::vector<StripSource> by_gate;
+  for (Index gate = 0; gate < 3; ++gate) {
+    std::ranges::copy(strips_of(gate * cell.hidden, cell.hidden, kernels.lanes),
+                      std::back_inserter(by_gate));
+  }
+  const std::size_t vectors = by_gate.size() / 3;
+
+  cell.input = PackedMatrix(plain.input, by_gate, kernels);
+  if (cell.reset == Reset::before) {
+    cell.recurrent = PackedMatrix(plain.recurrent, std::span(by_gate).first(2 * vectors), kernels);
+    cell.candidate = PackedMatrix(plain.recurrent, std::span(by_gate).last(vectors), kernels);
+  } else {
+    std::vector<StripSource> by_unit(by_gate.size());
+    for (std::size_t i = 0; i < by_unit.size(); ++i) by_unit[i] = by_gate[i % 3 * vectors + i / 3];
+    cell.recurrent = PackedMatrix(plain.recurrent, by_unit, kernels);
+  }
+}
+
+}  // namespace
+
+Model::Model(Precision precision, std::string_view isa)
+    : precision_(precision), isa_(&kernels::find_isa(isa)) {
+  if (precision != Precision::f32) {
+    fail("precision: expected f32, got ", static_cast<int>(precision));
+  }
+}
+
+void Model::add_layer(const std::optional<PlainCell>& forward,
+                      const std::optional<PlainCell>& backward) {
+  const std::size_t number = layers_.size();
+  if (!forward && !backward) {
+    fail("layer ", number, ": expected a forward or a backward cell, got neither");
+  }
+  PackedLayer layer;
+  for (const auto* direction : {&forward, &backward}) {
+    if (!direction->has_value()) continue;
+    const PlainCell& plain = **direction;
+    const Index inputs = plain.input.rows;
+    if (number > 0 && inputs != output_size()) {
+      fail("layer ", number, ": expected an input width of ", output_size(),
+           ", which the layer before it gives, got ", inputs);
+    }
+    if (!layer.cells.empty() && inputs != layer.cells.front().inputs) {
+      fail("layer ", number, ": expected one input width in both directions, got ",
+           layer.cells.front().inputs, " and ", inputs);
+    }
+    PackedCell& cell = layer.cells.emplace_back(PackedCell{
+        .kernels = &isa_->table.f32,
+        .inputs = inputs,
+        .hidden = plain.recurrent.rows,
+        .reset = plain.reset,
+        .activation = plain.activation,
+        .backward = direction == &backward,
+        .number = cell_count_++,
+        .state_column = state_size_,
+        .output_column = layer.outputs,
+    });
+    pack(plain, cell);
+    state_size_ += cell.hidden;
+    layer.outputs += cell.hidden;
+  }
+  layers_.push_back(std::move(layer));
+}
+
+}  // namespace raggedrnn::detail

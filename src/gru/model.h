@@ -1,0 +1,59 @@
+// A stack of layers, packed for one precision and ISA.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "gru/packed_matrix.h"
+#include "gru/plain_cell.h"
+#include "kernels/registry.h"
+#include "raggedrnn/gru.h"
+
+namespace raggedrnn::detail {
+
+struct PackedCell {
+  const kernels::GruKernels* kernels;
+  Index inputs;
+  Index hidden;
+  Reset reset;
+  Activation activation;
+  bool backward;
+
+  Index number;         ///< Among all cells of the stack.
+  Index state_column;   ///< Where its state starts in a row of the stack's state.
+  Index output_column;  ///< Where its output starts in a row of its layer's output.
+
+  PackedMatrix input{};      ///< z | r | c
+  PackedMatrix recurrent{};  ///< Reset after: z, r and c interleaved. Reset before: z | r.
+  PackedMatrix candidate{};  ///< Reset before: c.
+};
+
+struct PackedLayer {
+  std::vector<PackedCell> cells;
+  Index outputs = 0;
+};
+
+class Model {
+ public:
+  Model(Precision precision, std::string_view isa);
+
+  /// Appends a layer. Throws unless it has a direction and takes what the last one gives.
+  void add_layer(const std::optional<PlainCell>& forward, const std::optional<PlainCell>& backward);
+
+  std::span<const PackedLayer> layers() const noexcept { return layers_; }
+  Index input_size() const noexcept { return layers_.front().cells.front().inputs; }
+  Index output_size() const noexcept { return layers_.back().outputs; }
+  Index state_size() const noexcept { return state_size_; }
+  Precision precision() const noexcept { return precision_; }
+  const kernels::Isa& isa() const noexcept { return *isa_; }
+
+ private:
+  Precision precision_;
+  const kernels::Isa* isa_;
+  std::vector<PackedLayer> layers_;
+  Index state_size_ = 0;
+  Index cell_count_ = 0;
+};
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,47 @@
+// Weights in the layout that the kernels read.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/table.h"
+#include "raggedrnn/view.h"
+#include "runtime/memory.h"
+
+namespace raggedrnn::detail {
+
+/// A dense f32 copy of a matrix, with a bias for each column.
+struct PlainMatrix {
+  Index rows = 0;
+  Index columns = 0;
+  std::vector<float> values;
+  std::vector<float> bias;
+};
+
+/// The columns of a plain matrix that fill one strip: at most a vector's worth.
+struct StripSource {
+  Index first_column;
+  Index columns;
+};
+
+/// Cuts `count` columns into strips, of which the last may be partly padding.
+std::vector<StripSource> strips_of(Index first_column, Index count, int lanes);
+
+class PackedMatrix {
+ public:
+  PackedMatrix() = default;
+  PackedMatrix(const PlainMatrix& matrix, std::span<const StripSource> strips,
+               const kernels::GruKernels& kernels);
+
+  const kernels::Weights* weights() const noexcept { return &weights_; }
+
+ private:
+  Buffer memory_;
+  kernels::Weights weights_{};
+};
+
+/// Room for `rows` operands of `width` values.
+kernels::Operands take_operands(Arena& arena, Index rows, Index width,
+                                const kernels::GruKernels& kernels) noexcept;
+
+}  // namespace raggedrnn::detail

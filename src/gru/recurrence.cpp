@@ -1,0 +1,94 @@
+#include "gru/recurrence.h"
+
+#include <algorithm>
+
+namespace raggedrnn::detail {
+namespace {
+
+Index padded_hidden(const PackedCell& cell) { return round_up(cell.hidden, cell.kernels->lanes); }
+
+Index float_stride(Index width) {
+  constexpr Index kSize = sizeof(float);
+  return staggered(width * kSize) / kSize;
+}
+
+}  // namespace
+
+Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept
+    : cell_(&cell),
+      projected_stride_(float_stride(3 * padded_hidden(cell))),
+      state_stride_(float_stride(padded_hidden(cell))),
+      gathered_(arena.take<float>(capacity.rows * cell.inputs)),
+      gathered_offsets_(arena.take<Index>(capacity.rows)),
+      input_operands_(take_operands(arena, capacity.rows, cell.inputs, *cell.kernels)),
+      projected_(arena.take<float>(capacity.rows * projected_stride_)),
+      state_(arena.take<float>(capacity.slots * state_stride_)),
+      reset_state_(arena.take<float>(capacity.slots * state_stride_)),
+      state_offsets_(arena.take<Index>(capacity.slots)),
+      state_operands_(take_operands(arena, capacity.slots, cell.hidden, *cell.kernels)) {
+  if (state_offsets_ == nullptr) return;
+  for (Index slot = 0; slot < capacity.slots; ++slot) state_offsets_[slot] = slot * state_stride_;
+}
+
+void Recurrence::clear_state(Index slot) noexcept { std::fill_n(state(slot), state_stride_, 0.0F); }
+
+void Recurrence::set_state(Index slot, ConstRun from) noexcept {
+  clear_state(slot);
+  read_floats(from, cell_->hidden, state(slot));
+}
+
+void Recurrence::get_state(Index slot, Run to) const noexcept {
+  write_floats(state(slot), cell_->hidden, to);
+}
+
+void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcept {
+  kernels::Rows<const float> values{static_cast<const float*>(input.data), offsets};
+  if (!input.is_dense_f32()) {
+    for (Index row = 0; row < rows; ++row) {
+      gathered_offsets_[row] = row * cell_->inputs;
+      read_floats(input.at(offsets[row]), cell_->inputs, gathered_ + gathered_offsets_[row]);
+    }
+    values = {gathered_, gathered_offsets_};
+  }
+  const kernels::GruKernels& kernels = *cell_->kernels;
+  kernels.encode(values, rows, static_cast<int>(cell_->inputs), input_operands_);
+  kernels.project({input_operands_, rows, cell_->input.weights(), mirror_projection_}, projected_,
+                  projected_stride_);
+  mirror_projection_ = !mirror_projection_;
+  next_row_ = 0;
+}
+
+kernels::Product Recurrence::product_with(const float* states, int slots,
+                                          const PackedMatrix& matrix) noexcept {
+  cell_->kernels->encode({states, state_offsets_}, slots, static_cast<int>(cell_->hidden),
+                         state_operands_);
+  return {state_operands_, slots, matrix.weights(), mirror_step_};
+}
+
+void Recurrence::step(int slots, Run output, const Index* offsets) noexcept {
+  const bool direct = output.is_dense_f32();
+  const kernels::Step step{
+      .projected = projected_ + next_row_ * projected_stride_,
+      .projected_stride = projected_stride_,
+      .state = state_,
+      .reset_state = reset_state_,
+      .state_stride = state_stride_,
+      .output = {direct ? static_cast<float*>(output.data) : nullptr, offsets},
+      .hidden = static_cast<int>(cell_->hidden),
+      .relu = cell_->activation == Activation::relu,
+  };
+  const kernels::GruKernels& kernels = *cell_->kernels;
+  if (cell_->reset == Reset::after) {
+    kernels.step_reset_after(product_with(state_, slots, cell_->recurrent), step);
+  } else {
+    kernels.gates_reset_before(product_with(state_, slots, cell_->recurrent), step);
+    kernels.candidate_reset_before(product_with(reset_state_, slots, cell_->candidate), step);
+  }
+  if (!direct) {
+    for (Index slot = 0; slot < slots; ++slot) get_state(slot, output.at(offsets[slot]));
+  }
+  mirror_step_ = !mirror_step_;
+  next_row_ += slots;
+}
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,57 @@
+// One cell at work: the states of some sequences, and the kernels that advance them.
+#pragma once
+
+#include "gru/model.h"
+#include "kernels/table.h"
+#include "runtime/memory.h"
+#include "views/elements.h"
+
+namespace raggedrnn::detail {
+
+/// Lives in memory from an arena, and never allocates. The caller holds a FlushSubnormals.
+class Recurrence {
+ public:
+  struct Capacity {
+    Index slots;  ///< Sequences that advance together.
+    Index rows;   ///< Input rows projected at once; at least `slots`.
+  };
+
+  /// With an arena that only measures, the object must not be used.
+  Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept;
+
+  void clear_state(Index slot) noexcept;
+  void set_state(Index slot, ConstRun from) noexcept;
+  void get_state(Index slot, Run to) const noexcept;
+
+  /// Multiplies input rows, at these offsets from `input`, by the input weights. They are the rows
+  /// of the next steps, step by step and slot by slot.
+  void project(ConstRun input, const Index* offsets, int rows) noexcept;
+
+  /// Advances the first `slots` states over the next projected rows, and writes them at these
+  /// offsets from `output`.
+  void step(int slots, Run output, const Index* offsets) noexcept;
+
+ private:
+  float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
+  kernels::Product product_with(const float* states, int slots,
+                                const PackedMatrix& matrix) noexcept;
+
+  const PackedCell* cell_;
+  Index projected_stride_;
+  Index state_stride_;
+
+  float* gathered_;  ///< Input rows that are not dense f32, made so.
+  Index* gathered_offsets_;
+  kernels::Operands input_operands_;
+  float* projected_;
+  float* state_;
+  float* reset_state_;
+  Index* state_offsets_;
+  kernels::Operands state_operands_;
+
+  Index next_row_ = 0;
+  bool mirror_projection_ = false;
+  bool mirror_step_ = false;
+};
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,128 @@
+#include "gru/run.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <vector>
+
+#include "gru/pass.h"
+#include "runtime/memory.h"
+#include "runtime/team.h"
+
+namespace raggedrnn::detail {
+namespace {
+
+/// A thread must be given about this many multiply-adds, some 20 microseconds, to repay waking it.
+constexpr Index kLeastWorkPerThread = 1'000'000;
+
+/// The gates of a hidden unit take about as long as this many more inputs would.
+constexpr Index kGateCost = 32;
+
+/// Each direction of a layer passes over each group, and no pass waits for another.
+struct LayerPlan {
+  int members;
+  std::vector<Group> groups;
+  Index scratch_bytes = 0;  ///< For each member.
+};
+
+LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, const Team& team) {
+  Index work_per_row = 0;
+  for (const PackedCell& cell : layer.cells) {
+    work_per_row +=
+        3 * round_up(cell.hidden, cell.kernels->lanes) * (cell.inputs + cell.hidden + kGateCost);
+  }
+  const Index directions = std::ssize(layer.cells);
+  const Index members =
+      team.members_for(schedule.rows(), ceil_div(kLeastWorkPerThread, work_per_row));
+  // The fewest shares that give every member the same number of passes.
+  const Index shares = members / std::gcd(members, directions);
+
+  LayerPlan plan{.members = 0, .groups = schedule.split(shares, kMostGroupSequences)};
+  plan.members = static_cast<int>(std::min(members, directions * std::ssize(plan.groups)));
+  for (const PackedCell& cell : layer.cells) {
+    for (const Group group : plan.groups) {
+      plan.scratch_bytes = std::max(plan.scratch_bytes, pass_scratch_bytes(cell, group));
+    }
+  }
+  return plan;
+}
+
+/// A cell's columns of the stack's state, which is [N, state_size] or [N, cells, H].
+template <class Void>
+std::optional<Columns<Void>> state_columns(const std::optional<BasicView<Void>>& state,
+                                           const PackedCell& cell) {
+  if (!state) return std::nullopt;
+  const Index first = (state->rank() == 3 ? cell.number : cell.state_column) * state->strides()[1];
+  return Columns<Void>{last_axis(*state).at(first), {.per_sequence = state->strides()[0]}};
+}
+
+/// A cell's columns of y, whose last axis may be split into [directions, H].
+Columns<void> output_columns(const View& y, const Schedule& schedule, const PackedCell& cell) {
+  const int axis = schedule.padded() ? 2 : 1;
+  const bool split = y.rank() == axis + 2;
+  const Index first = (split ? cell.output_column / cell.hidden : cell.output_column);
+  return {last_axis(y).at(first * y.strides()[axis]), schedule.row_map(y.strides())};
+}
+
+void zero_padding(const View& y, const Schedule& schedule, const PackedLayer& layer) {
+  for (const PackedCell& cell : layer.cells) {
+    const Columns<void> output = output_columns(y, schedule, cell);
+    for (const Sequence& sequence : schedule.sequences()) {
+      for (Index step = sequence.length; step < y.shape()[1]; ++step) {
+        write_zeros(cell.hidden, output.run.at(output.rows(sequence, step)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void run_model(const Model& model, const Schedule& schedule, const ConstView& x, const View& y,
+               const RunOptions& options) {
+  const Team team(options.threads);
+  if (schedule.sequences().empty()) return;
+  const std::span<const PackedLayer> layers = model.layers();
+
+  // Inner layers write to two buffers in turn, with their rows end to end.
+  std::array<Index, 2> inner_bytes{};
+  Index team_bytes = 0;
+  std::vector<LayerPlan> plans;
+  plans.reserve(layers.size());
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const LayerPlan& plan = plans.emplace_back(plan_layer(layers[i], schedule, team));
+    team_bytes = std::max(team_bytes, plan.members * plan.scratch_bytes);
+    if (i + 1 < layers.size()) {
+      inner_bytes[i % 2] =
+          std::max(inner_bytes[i % 2],
+                   array_bytes(schedule.rows(), layers[i].outputs * Index{sizeof(float)}));
+    }
+  }
+  const Scratch scratch(team_bytes + inner_bytes[0] + inner_bytes[1]);
+  const std::array inner{scratch.data() + team_bytes, scratch.data() + team_bytes + inner_bytes[0]};
+
+  Columns<const void> input{last_axis(x), schedule.row_map(x.strides())};
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    const PackedLayer& layer = layers[i];
+    const LayerPlan& plan = plans[i];
+    const Columns<void> inner_output{{inner[i % 2], DataType::f32}, RowMap::ragged(layer.outputs)};
+    const Index directions = std::ssize(layer.cells);
+
+    team.run(plan.members, directions * std::ssize(plan.groups), [&](int member, Index task) {
+      const PackedCell& cell = layer.cells[task % directions];
+      const Pass pass{
+          .cell = &cell,
+          .input = input,
+          .output = i + 1 == layers.size()
+                        ? output_columns(y, schedule, cell)
+                        : Columns<void>{inner_output.run.at(cell.output_column), inner_output.rows},
+          .initial_state = state_columns(options.initial_state, cell),
+          .final_state = state_columns(options.final_state, cell),
+      };
+      run_pass(pass, plan.groups[task / directions], scratch.data() + member * plan.scratch_bytes);
+    });
+    input = {{inner_output.run.data, DataType::f32}, inner_output.rows};
+  }
+  if (schedule.padded()) zero_padding(y, schedule, layers.back());
+}
+
+}  // namespace raggedrnn::detail

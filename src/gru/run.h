@@ -1,0 +1,14 @@
+// Runs a whole stack over a batch.
+#pragma once
+
+#include "gru/model.h"
+#include "gru/schedule.h"
+
+namespace raggedrnn::detail {
+
+/// The views are valid and agree with the model and the schedule, as Gru::run describes them.
+/// Everything that can throw happens before anything is written.
+void run_model(const Model& model, const Schedule& schedule, const ConstView& x, const View& y,
+               const RunOptions& options);
+
+}  // namespace raggedrnn::detail

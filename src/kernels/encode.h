@@ -1,0 +1,25 @@
+// Rows of f32 values to the operands of a product.
+#pragma once
+
+#include "kernels/table.h"
+#include "simd/dot.h"
+
+namespace raggedrnn::kernels {
+namespace {
+
+using namespace simd;
+
+template <class Dot>
+void encode(Rows<const float> from, int rows, int width, const Operands& to) noexcept {
+  const Operands target = to;
+  for (int row = 0; row < rows; ++row) {
+    const float* values = from.base + from.offsets[row];
+    auto* operands = reinterpret_cast<typename Dot::Operand*>(target.rows + row * target.row_bytes);
+    for (int k = 0; k < width; k += kLanes) {
+      Dot::encode(operands + k, load_up_to(values + k, width - k));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace raggedrnn::kernels

@@ -1,0 +1,18 @@
+// Chooses among the kernel tables at run time.
+#pragma once
+
+#include <string_view>
+
+#include "kernels/table.h"
+
+namespace raggedrnn::kernels {
+
+struct Isa {
+  std::string_view name;
+  Table table;
+};
+
+/// The ISA of that name, or the default for an empty one. Throws if this CPU does not run it.
+const Isa& find_isa(std::string_view name);
+
+}  // namespace raggedrnn::kernels

@@ -1,0 +1,90 @@
+// What the kernels of one ISA offer, and the arguments that they take.
+//
+// This header is shared by code for different ISAs, so it holds plain data and no function bodies.
+// Kernels trust their arguments, and neither allocate nor throw.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace raggedrnn::kernels {
+
+using Index = std::int64_t;
+
+/// Row i starts at base + offsets[i], so that rows may lie anywhere in the caller's array.
+template <class T>
+struct Rows {
+  T* base;
+  const Index* offsets;
+};
+
+/// The right side of a product, [K, N], cut into strips one vector wide and padded with zeros.
+/// With L lanes and G consecutive k in each lane, element (k, n) is at
+///
+///   strip n / L,  position ((k / G) * L + n % L) * G + k % G.
+///
+/// A tile of any width reads neighbouring strips, so one layout serves every tile shape.
+struct Weights {
+  const std::byte* strips;
+  Index strip_bytes;
+  int strip_count;
+  int groups;         ///< K / G, rounded up.
+  const float* bias;  ///< [strip_count * L]
+};
+
+/// The left side of a product, in the form that the precision multiplies. A row has room for K
+/// rounded up to whole vectors.
+struct Operands {
+  std::byte* rows;
+  Index row_bytes;
+};
+
+/// operands [rows, K] x weights [K, N] + bias.
+struct Product {
+  Operands operands;
+  int rows;
+  const Weights* weights;
+  /// Walk the strips from last to first. Alternating finds the previous walk's end still cached.
+  bool mirrored;
+};
+
+/// What a GRU step reads and writes besides its product. P is H rounded up to whole vectors.
+struct Step {
+  float* projected;  ///< [rows][z | r | c], each P wide: x W + b. A step overwrites it.
+  Index projected_stride;
+  float* state;        ///< [rows][P], updated in place.
+  float* reset_state;  ///< [rows][P]: r * h, between the two passes of a reset-before step.
+  Index state_stride;
+  Rows<float> output;  ///< Gets the H values of each new state too, unless its base is null.
+  int hidden;
+  bool relu;
+};
+
+/// One precision on one ISA.
+struct GruKernels {
+  int lanes;
+  int group;  ///< G of Weights.
+  int operand_bytes;
+
+  void (*encode)(Rows<const float> from, int rows, int width, const Operands& to) noexcept;
+  /// Writes whole vectors: out is [rows][strip_count * lanes].
+  void (*project)(const Product&, float* out, Index out_stride) noexcept;
+
+  /// h U with strips in the order z0 r0 c0 z1 r1 c1 ..., then the whole step.
+  void (*step_reset_after)(const Product&, const Step&) noexcept;
+  /// h (Uz | Ur), then z and r * h.
+  void (*gates_reset_before)(const Product&, const Step&) noexcept;
+  /// (r * h) Uc, then the new state.
+  void (*candidate_reset_before)(const Product&, const Step&) noexcept;
+};
+
+struct Table {
+  GruKernels f32;
+
+  /// scores[j] += max over i < tags of previous[i] + transitions[i * stride + j], for j < stride,
+  /// which is a multiple of f32.lanes.
+  void (*viterbi_step)(const float* previous, const float* transitions, int tags, int stride,
+                       float* scores) noexcept;
+};
+
+}  // namespace raggedrnn::kernels

@@ -1,0 +1,13 @@
+// How many CPUs this process may keep busy.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace raggedrnn::detail {
+
+/// The tightest CPU quota of this process's cgroup (v1 or v2) and its ancestors, in whole CPUs
+/// rounded up. `root` is where proc/ and sys/ are found.
+std::optional<int> cgroup_cpu_quota(const std::filesystem::path& root = "/");
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,22 @@
+// Partial loads and stores for 16-byte ISAs, which have no masks.
+#pragma once
+
+#include "simd/types.h"
+
+namespace raggedrnn::simd {
+namespace {
+
+static_assert(kLanes == 4);
+
+inline F32 load_first(const float* from, int count) {
+  return F32{from[0], count > 1 ? from[1] : 0.0F, count > 2 ? from[2] : 0.0F, 0.0F};
+}
+
+inline void store_first(float* to, F32 value, int count) {
+  to[0] = value[0];
+  if (count > 1) to[1] = value[1];
+  if (count > 2) to[2] = value[2];
+}
+
+}  // namespace
+}  // namespace raggedrnn::simd

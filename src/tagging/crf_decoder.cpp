@@ -1,0 +1,122 @@
+#include "tagging/crf_decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "gru/plain_cell.h"
+#include "runtime/float_mode.h"
+#include "runtime/team.h"
+#include "views/checks.h"
+#include "views/errors.h"
+
+namespace raggedrnn::detail {
+namespace {
+
+constexpr Index kChunkRows = 64;
+constexpr Index kLeastRowsPerThread = 128;
+
+}  // namespace
+
+CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
+    : table_(&kernels::find_isa(isa).table) {
+  const Dims& shape = crf.weights.shape();
+  if (shape.rank() != 2 || std::ranges::min(shape) < 1 || std::ranges::max(shape) > kMaxWidth) {
+    fail("output weights: expected shape [C, tags], each from 1 to ", kMaxWidth, ", got ", shape);
+  }
+  inputs_ = shape[0];
+  tags_ = shape[1];
+  stride_ = round_up(tags_, table_->f32.lanes);
+  output_layer_ = PackedMatrix({inputs_, tags_, read_weights("output weights", crf.weights, shape),
+                                read_weights("output bias", crf.bias, {tags_})},
+                               strips_of(0, tags_, table_->f32.lanes), table_->f32);
+  start_ = read_weights("start scores", crf.start, {tags_});
+  end_ = read_weights("end scores", crf.end, {tags_});
+
+  const std::vector<float> transitions =
+      read_weights("transitions", crf.transitions, {tags_, tags_});
+  outgoing_.resize(tags_ * stride_);
+  incoming_.resize(tags_ * tags_);
+  for (Index from = 0; from < tags_; ++from) {
+    for (Index to = 0; to < tags_; ++to) {
+      outgoing_[from * stride_ + to] = incoming_[to * tags_ + from] =
+          transitions[from * tags_ + to];
+    }
+  }
+}
+
+CrfDecoder::Workspace CrfDecoder::take_workspace(Arena& arena, Index longest) const noexcept {
+  return {take_operands(arena, kChunkRows, inputs_, table_->f32),
+          arena.take<float>(longest * stride_)};
+}
+
+/// scores[t][j]: the best score of a path that has tag j at t, less a constant for each t.
+void CrfDecoder::score(const float* features, Index length,
+                       const Workspace& workspace) const noexcept {
+  std::array<Index, kChunkRows> offsets;
+  for (Index row = 0; row < kChunkRows; ++row) offsets[row] = row * inputs_;
+  for (Index first = 0; first < length; first += kChunkRows) {
+    const auto rows = static_cast<int>(std::min(kChunkRows, length - first));
+    table_->f32.encode({features + first * inputs_, offsets.data()}, rows,
+                       static_cast<int>(inputs_), workspace.operands);
+    table_->f32.project({workspace.operands, rows, output_layer_.weights(), false},
+                        workspace.scores + first * stride_, stride_);
+  }
+
+  for (Index tag = 0; tag < tags_; ++tag) workspace.scores[tag] += start_[tag];
+  for (Index t = 1; t < length; ++t) {
+    float* previous = workspace.scores + (t - 1) * stride_;
+    if (t % 16 == 0) {
+      // Scores that grew along a long line would leave too few bits to tell paths apart.
+      const float best = *std::max_element(previous, previous + tags_);
+      for (Index tag = 0; tag < tags_; ++tag) previous[tag] -= best;
+    }
+    table_->viterbi_step(previous, outgoing_.data(), static_cast<int>(tags_),
+                         static_cast<int>(stride_), previous + stride_);
+  }
+}
+
+/// Finding the one predecessor that the path needs again is cheaper than recording all of them.
+void CrfDecoder::trace_back(const float* scores, std::span<std::int32_t> tags) const noexcept {
+  const float* onward = end_.data();
+  for (Index t = std::ssize(tags) - 1; t >= 0; --t) {
+    const float* score = scores + t * stride_;
+    std::int32_t best = 0;
+    float best_score = score[0] + onward[0];
+    for (std::int32_t tag = 1; tag < tags_; ++tag) {
+      if (score[tag] + onward[tag] > best_score) {
+        best_score = score[tag] + onward[tag];
+        best = tag;
+      }
+    }
+    tags[t] = best;
+    onward = &incoming_[best * tags_];
+  }
+}
+
+void CrfDecoder::decode(const ConstView& features, std::span<const Index> offsets,
+                        std::span<std::int32_t> tags, const Threads& threads) const {
+  check_view("features", features, {DataType::f32});
+  check_shape("features", features, {std::ssize(tags), inputs_});
+  const Schedule schedule(Batch::from_offsets(offsets), features.shape());
+  const Team team(threads);
+  if (schedule.rows() == 0) return;
+
+  const Group sequences = schedule.sequences();
+  const int members = team.members_for(schedule.rows(), kLeastRowsPerThread);
+  Arena measure;
+  take_workspace(measure, sequences.front().length);
+  const Scratch scratch(members * measure.used());
+
+  team.run(members, std::ssize(sequences), [&](int member, Index task) {
+    const Sequence& sequence = sequences[task];
+    if (sequence.length == 0) return;
+    const FlushSubnormals flush;
+    Arena arena(scratch.data() + member * measure.used());
+    const Workspace workspace = take_workspace(arena, sequence.length);
+    score(static_cast<const float*>(features.data()) + sequence.first_row * inputs_,
+          sequence.length, workspace);
+    trace_back(workspace.scores, tags.subspan(sequence.first_row, sequence.length));
+  });
+}
+
+}  // namespace raggedrnn::detail

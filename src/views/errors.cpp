@@ -1,0 +1,19 @@
+#include "views/errors.h"
+
+namespace raggedrnn::detail {
+
+std::ostream& operator<<(std::ostream& out, const Dims& dims) {
+  out << '[';
+  for (int axis = 0; axis < dims.rank(); ++axis) out << (axis > 0 ? ", " : "") << dims[axis];
+  return out << ']';
+}
+
+std::ostream& operator<<(std::ostream& out, DataType type) {
+  switch (type) {
+    case DataType::f32:
+      return out << "f32";
+  }
+  return out << "type " << static_cast<int>(type);
+}
+
+}  // namespace raggedrnn::detail
