@@ -1,0 +1,62 @@
+# Every target sets up what it needs, in .venv/ and build/. It takes a C++20 compiler and Python.
+
+VENV := .venv
+PYTHON := $(VENV)/bin/python
+INSTALLED := $(VENV)/.installed
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
+CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o -name '*.cpp')
+
+.PHONY: demo test test-cpp test-python test-packages lint format clean
+
+demo: $(INSTALLED)
+	$(PYTHON) examples/demo.py
+
+test: test-cpp test-python
+
+test-cpp: $(VENV)/.group-build
+	$(VENV)/bin/cmake --preset release $(CMAKE_ARGS)
+	$(VENV)/bin/cmake --build build/release
+	$(VENV)/bin/ctest --test-dir build/release --output-on-failure
+
+test-python: $(INSTALLED) $(VENV)/.group-test
+	$(PYTHON) -m pytest
+
+# Installs the library in every way that the README offers, outside the checkout.
+test-packages: $(VENV)/.group-build $(VENV)/.group-test
+	$(PYTHON) -m pytest tests/packages
+
+lint: $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy python/raggedrnn examples bench
+	$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
+
+format: $(VENV)/.group-lint
+	$(VENV)/bin/ruff check --fix-only
+	$(VENV)/bin/ruff format
+	$(VENV)/bin/clang-format -i $(CPP_FILES)
+
+clean:
+	rm -rf $(VENV) build
+
+$(VENV)/.created:
+	python3 -m venv $(VENV)
+	$(PYTHON) -m pip install --quiet 'pip>=25.1'
+	touch $@
+
+# A dependency group of pyproject.toml.
+.PRECIOUS: $(VENV)/.group-%
+$(VENV)/.group-%: pyproject.toml | $(VENV)/.created
+	$(PYTHON) -m pip install --quiet --group $*
+	touch $@
+
+# The package, editable, and the generated stub where type checkers look for it.
+$(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build
+	$(PYTHON) -m pip install --quiet --no-build-isolation --editable '.[lac]' \
+	    -Cbuild-dir=build/python -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	cp build/python/python/bindings/_core.pyi python/raggedrnn/
+	touch $@
+
+-include bench/bench.mk

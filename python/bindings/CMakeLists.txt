@@ -1,0 +1,13 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE arrays.cpp gru.cpp module.cpp tagging.cpp)
+target_compile_options(_core PRIVATE ${RAGGEDRNN_WARNINGS})
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(_core PRIVATE raggedrnn)
+
+nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi
+                  PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
+
+install(TARGETS _core LIBRARY DESTINATION raggedrnn)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION raggedrnn)

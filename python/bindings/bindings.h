@@ -1,0 +1,38 @@
+// What the parts of the private module raggedrnn._core share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+#include <span>
+
+#include "raggedrnn/view.h"
+
+namespace raggedrnn::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+using Input = nb::ndarray<nb::ro, nb::device::cpu>;
+using Output = nb::ndarray<nb::device::cpu>;
+using Indices = nb::ndarray<const Index, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+ConstView view_of(const Input& array);
+View view_of(const Output& array);
+
+template <class Array>
+auto view_of(const std::optional<Array>& array) {
+  return array ? std::optional(view_of(*array)) : std::nullopt;
+}
+
+inline std::span<const Index> span_of(const Indices& array) { return {array.data(), array.size()}; }
+
+void bind_arrays(nb::module_& module);
+void bind_gru(nb::module_& module);
+void bind_tagging(nb::module_& module);
+
+}  // namespace raggedrnn::python

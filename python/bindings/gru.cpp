@@ -1,0 +1,78 @@
+#include "raggedrnn/gru.h"
+
+#include <nanobind/stl/pair.h>
+
+#include "bindings.h"
+
+namespace raggedrnn::python {
+namespace {
+
+/// A GruCell that keeps its arrays alive.
+struct Cell {
+  Input input_weights;
+  Input recurrent_weights;
+  std::optional<Input> bias;
+  std::optional<Input> recurrent_bias;
+  Reset reset;
+  Activation activation;
+};
+
+using Directions = std::pair<std::optional<Cell>, std::optional<Cell>>;
+
+std::optional<GruCell> cell_of(const std::optional<Cell>& cell) {
+  if (!cell) return std::nullopt;
+  return GruCell{view_of(cell->input_weights),
+                 view_of(cell->recurrent_weights),
+                 view_of(cell->bias),
+                 view_of(cell->recurrent_bias),
+                 cell->reset,
+                 cell->activation};
+}
+
+void construct(Gru* self, const std::vector<Directions>& directions, Precision precision,
+               std::string_view isa) {
+  std::vector<Layer> layers;
+  layers.reserve(directions.size());
+  for (const auto& [forward, backward] : directions) {
+    layers.push_back({cell_of(forward), cell_of(backward)});
+  }
+  const nb::gil_scoped_release release;
+  new (self) Gru(layers, {precision, isa});
+}
+
+void run(const Gru& gru, const Input& x, const std::optional<Indices>& lengths,
+         const std::optional<Indices>& offsets, const Output& y,
+         const std::optional<Input>& initial_state, const std::optional<Output>& final_state,
+         int threads) {
+  Batch batch;
+  if (lengths) batch = Batch::from_lengths(span_of(*lengths));
+  if (offsets) batch = Batch::from_offsets(span_of(*offsets));
+  const nb::gil_scoped_release release;
+  gru.run(view_of(x), batch, view_of(y), {view_of(initial_state), view_of(final_state), {threads}});
+}
+
+}  // namespace
+
+void bind_gru(nb::module_& module) {
+  nb::enum_<Reset>(module, "Reset").value("before", Reset::before).value("after", Reset::after);
+  nb::enum_<Activation>(module, "Activation")
+      .value("tanh", Activation::tanh)
+      .value("relu", Activation::relu);
+  nb::enum_<Precision>(module, "Precision").value("f32", Precision::f32);
+
+  nb::class_<Cell>(module, "Cell")
+      .def(nb::init<Input, Input, std::optional<Input>, std::optional<Input>, Reset, Activation>(),
+           "input_weights"_a, "recurrent_weights"_a, "bias"_a, "recurrent_bias"_a, "reset"_a,
+           "activation"_a);
+
+  nb::class_<Gru>(module, "Gru")
+      .def("__init__", construct, "layers"_a, "precision"_a, "isa"_a)
+      .def("run", run, "x"_a, "lengths"_a, "offsets"_a, "y"_a, "initial_state"_a, "final_state"_a,
+           "threads"_a)
+      .def_prop_ro("input_size", &Gru::input_size)
+      .def_prop_ro("output_size", &Gru::output_size)
+      .def_prop_ro("state_size", &Gru::state_size)
+      .def_prop_ro("isa", &Gru::isa);
+}
+
+}  // namespace raggedrnn::python

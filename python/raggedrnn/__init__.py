@@ -1,0 +1,7 @@
+"""Trained GRU networks on CPUs, over sequences of any lengths, with no padding."""
+
+from raggedrnn._gru import Gru, GruCell, Layer
+from raggedrnn._options import isas
+
+__all__ = ["Gru", "GruCell", "Layer", "isas"]
+__version__ = "0.1.0"

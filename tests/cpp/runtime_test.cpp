@@ -1,0 +1,115 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include "runtime/cpu_limits.h"
+#include "runtime/thread_pool.h"
+#include "support.h"
+
+namespace raggedrnn::test {
+namespace {
+
+/// A call large enough to be shared among threads.
+class Threaded : public testing::Test {
+ protected:
+  Floats run(const Threads& threads) const { return output_of(gru_, x_, lengths_, threads); }
+
+  std::mt19937 random_{1};
+  RandomCell first_{random_, 64, 32, Reset::before};
+  RandomCell second_{random_, 64, 48, Reset::after};
+  Gru gru_{{{first_.view(), first_.view()}, {second_.view()}}};
+  std::vector<Index> lengths_{90, 3, 60, 0, 47, 100, 20};
+  Floats x_ = uniform(random_, Index{320} * 64);
+  Floats expected_ = run({1});
+};
+
+TEST_F(Threaded, AnyCountGivesTheSameBits) {
+  for (const int count : {2, 3, 8}) EXPECT_EQ(run({count}), expected_);
+}
+
+TEST_F(Threaded, AHostsExecutorMayRunTasksInAnyOrderAndStartOtherCalls) {
+  struct Backwards : Executor {
+    void run(int count, const std::function<void(int)>& task) override {
+      for (int i = count - 1; i >= 0; --i, ++tasks) {
+        task(i);
+        between_tasks();
+      }
+    }
+    std::function<void()> between_tasks;
+    int tasks = 0;
+  } executor;
+  executor.between_tasks = [&] { output_of(gru_, Floats(x_.size()), lengths_, {1}); };
+  EXPECT_EQ(run({4, &executor}), expected_);
+  EXPECT_GE(executor.tasks, 8);
+}
+
+TEST_F(Threaded, CallersShareAModel) {
+  std::vector<std::thread> callers(6);
+  for (std::thread& caller : callers) {
+    caller = std::thread([&] {
+      for (int call = 0; call < 10; ++call) EXPECT_EQ(run({2}), expected_);
+    });
+  }
+  for (std::thread& caller : callers) caller.join();
+}
+
+TEST_F(Threaded, AForkedChildWorksEvenIfACallWasUnderWay) {
+  std::atomic<bool> stop = false;
+  std::thread busy([&] {
+    while (!stop) run({2});
+  });
+  for (int i = 0; i < 10; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      _exit(run({2}) == expected_ ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  stop = true;
+  busy.join();
+}
+
+TEST(ThreadPool, RunsEachTaskOnceWhetherItsWorkersSpinOrSleep) {
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<int> runs(1 + round % 5);
+    detail::thread_pool().run(static_cast<int>(runs.size()), [&](int task) { ++runs[task]; });
+    ASSERT_EQ(runs, std::vector<int>(runs.size(), 1));
+    if (round % 100 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+std::optional<int> quota_with(std::initializer_list<std::pair<const char*, const char*>> files) {
+  const auto root =
+      std::filesystem::path(testing::TempDir()) / ("cgroup" + std::to_string(getpid()));
+  for (const auto& [name, text] : files) {
+    create_directories((root / name).parent_path());
+    std::ofstream(root / name) << text;
+  }
+  const auto quota = detail::cgroup_cpu_quota(root);
+  remove_all(root);
+  return quota;
+}
+
+TEST(CgroupQuota, IsTheTightestAmongAncestorsInEitherVersion) {
+  EXPECT_EQ(quota_with({}), std::nullopt);
+  EXPECT_EQ(quota_with({{"proc/self/cgroup", "0::/\n"}, {"sys/fs/cgroup/cpu.max", "max 100000\n"}}),
+            std::nullopt);
+  EXPECT_EQ(quota_with({{"proc/self/cgroup", "0::/pod/app\n"},
+                        {"sys/fs/cgroup/pod/cpu.max", "150000 100000\n"},
+                        {"sys/fs/cgroup/pod/app/cpu.max", "800000 100000\n"}}),
+            2);
+  EXPECT_EQ(quota_with({{"proc/self/cgroup", "5:cpuset:/\n4:cpu,cpuacct:/docker/abc\n"},
+                        {"sys/fs/cgroup/cpu/cpu.cfs_quota_us", "100000\n"},
+                        {"sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n"}}),
+            1);
+}
+
+}  // namespace
+}  // namespace raggedrnn::test

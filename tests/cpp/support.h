@@ -1,0 +1,92 @@
+// What the C++ tests share: random data, guarded memory and a scalar GRU in double precision.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <random>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "raggedrnn/raggedrnn.h"
+
+namespace raggedrnn::test {
+
+using Floats = std::vector<float>;
+
+Floats uniform(std::mt19937& random, Index count, float bound = 1);
+
+/// The message of the std::invalid_argument that the call throws, or a note that it threw none.
+std::string refusal(const std::function<void()>& call);
+
+#define EXPECT_REFUSED(call, text) \
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, text, test::refusal([&] { call; }))
+
+/// Bytes that end where an inaccessible page begins, so that one access too many faults.
+class GuardedBytes {
+ public:
+  explicit GuardedBytes(std::size_t bytes);
+  ~GuardedBytes();
+  GuardedBytes(const GuardedBytes&) = delete;
+  GuardedBytes& operator=(const GuardedBytes&) = delete;
+
+  void* data() const { return data_; }
+
+ private:
+  std::size_t mapped_;
+  void* mapping_;
+  void* data_;
+};
+
+template <class T>
+class Guarded {
+ public:
+  explicit Guarded(const std::vector<T>& values)
+      : bytes_(values.size() * sizeof(T)), size_(values.size()) {
+    std::ranges::copy(values, data());
+  }
+
+  T* data() const { return static_cast<T*>(bytes_.data()); }
+  std::vector<T> values() const { return {data(), data() + size_}; }
+
+ private:
+  GuardedBytes bytes_;
+  std::size_t size_;
+};
+
+struct RandomCell {
+  RandomCell(std::mt19937& random, Index input_width, Index hidden_width, Reset placement,
+             Activation candidate = Activation::tanh);
+
+  GruCell view() const;
+
+  /// Advances h by one step of input x.
+  void step(const float* x, std::vector<double>& h) const;
+
+  Index inputs;
+  Index hidden;
+  Reset reset;
+  Activation activation;
+  Floats w, u, b, d;
+};
+
+/// The dense output [rows, H] of one cell from a zero state.
+std::vector<double> reference_output(const RandomCell& cell, const Floats& x,
+                                     std::span<const Index> lengths, bool backward);
+
+/// The output of a ragged batch.
+Floats output_of(const Gru& gru, const Floats& x, std::span<const Index> lengths,
+                 const Threads& threads = {});
+
+/// Runs each of its tests on every ISA of this CPU.
+class OnEveryIsa : public testing::TestWithParam<std::string_view> {
+ protected:
+  std::mt19937 random_{1};
+};
+
+#define RUN_ON_EVERY_ISA(suite)                                   \
+  INSTANTIATE_TEST_SUITE_P(Isa, suite, testing::ValuesIn(isas()), \
+                           [](const auto& isa) { return std::string(isa.param); })
+
+}  // namespace raggedrnn::test
