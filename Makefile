@@ -8,6 +8,8 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
 CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o -name '*.cpp')
 
+TIDY := $(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -extra-arg=-Wno-unknown-warning-option
+
 .PHONY: demo test test-cpp test-python test-packages lint format clean
 
 demo: $(INSTALLED)
@@ -32,6 +34,10 @@ lint: $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy python/raggedrnn examples bench
 	$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	$(VENV)/bin/cmake --preset release $(CMAKE_ARGS)
+	$(TIDY) -p build/release '/(src|tests/cpp)/'
+	$(TIDY) -p build/python /python/bindings/
+	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp -- -std=c++20 -Iinclude
 
 format: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check --fix-only

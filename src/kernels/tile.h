@@ -112,28 +112,29 @@ inline int next_piece(int remaining, int most) {
   return remaining < 2 * most ? (remaining + 1) / 2 : most;
 }
 
-/// Covers a product with tiles whose strips come in multiples of kUnit. The fewer the rows, the
-/// wider the tiles. All rows pass over some strips before the next strips are read.
+/// The largest tiles whose strips come in multiples of kUnit. They are at least two strips wide, or
+/// every multiply-add would need a load of its own.
+template <class Dot, int kUnit>
+struct TileLimits {
+  constexpr TileLimits() {
+    for (int r = 1; r <= rows; ++r) units_by_rows[r] = longest_side<Dot>(r, kUnit) / kUnit;
+  }
+  int rows = longest_side<Dot>(kUnit > 2 ? kUnit : 2);
+  int units_by_rows[kMaxTileSide + 1] = {};
+};
+
+/// Covers a product with tiles. The fewer the rows, the wider the tiles. All rows pass over some
+/// strips before the next strips are read.
 template <class Dot, int kUnit, class Visit>
 inline void for_each_tile(const Product& product, Visit visit) {
-  constexpr int kMostRows = longest_side<Dot>(kUnit > 2 ? kUnit : 2);
-  constexpr auto kMostUnits = [] {
-    struct {
-      int by_rows[kMostRows + 1];
-    } most{};
-    for (int rows = 1; rows <= kMostRows; ++rows) {
-      most.by_rows[rows] = longest_side<Dot>(rows, kUnit) / kUnit;
-    }
-    return most;
-  }();
-
-  const int most_units = kMostUnits.by_rows[next_piece(product.rows, kMostRows)];
+  static constexpr TileLimits<Dot, kUnit> kMost;
+  const int most_units = kMost.units_by_rows[next_piece(product.rows, kMost.rows)];
   const int units = product.weights->strip_count / kUnit;
   for (int done = 0; done < units;) {
     const int width = next_piece(units - done, most_units);
     const int first_unit = product.mirrored ? units - done - width : done;
     for (int row = 0; row < product.rows;) {
-      const int rows = next_piece(product.rows - row, kMostRows);
+      const int rows = next_piece(product.rows - row, kMost.rows);
       visit(Tile{row, rows, first_unit * kUnit, width * kUnit});
       row += rows;
     }

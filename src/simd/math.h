@@ -1,12 +1,14 @@
 // The activations, within 4e-7 of the true values and without a bias that a recurrence would grow.
 #pragma once
 
+#include <numbers>
+
 #include "simd/vector.h"
 
 namespace raggedrnn::simd {
 namespace {
 
-constexpr float kLog2E = 1.44269504F;
+constexpr float kLog2E = std::numbers::log2e_v<float>;
 
 /// 2^t as power + rest. The parts stay apart so that 2^t - 1 does not cancel near t = 0.
 struct Exp2 {
@@ -29,7 +31,7 @@ inline Exp2 exp2_of_product(F32 x, float factor) {
   p = fma(p, f, splat(9.61823761e-3F));
   p = fma(p, f, splat(5.55035733e-2F));
   p = fma(p, f, splat(2.40226492e-1F));
-  p = fma(p, f, splat(6.93147182e-1F));
+  p = fma(p, f, splat(std::numbers::ln2_v<float>));
   return {power, power * f * p};
 }
 

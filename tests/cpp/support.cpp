@@ -78,7 +78,7 @@ void RandomCell::step(const float* x, std::vector<double>& h) const {
     const double c = activation == Activation::relu ? std::max(sum, 0.0) : std::tanh(sum);
     next[j] = std::lerp(c, h[j], gate(j));
   }
-  h = next;
+  h = std::move(next);
 }
 
 std::vector<double> reference_output(const RandomCell& cell, const Floats& x,
