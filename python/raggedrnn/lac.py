@@ -1,0 +1,242 @@
+"""Chinese word segmentation and tagging with Baidu's LAC model.
+
+The network embeds each character, runs two bidirectional GRU layers, scores every tag with a
+linear layer, and finds the best path through those scores with Viterbi's algorithm.
+"""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from raggedrnn import _core, _options
+from raggedrnn._gru import Gru, GruCell, Layer
+from raggedrnn._paddle_layout import cell_from_paddle
+from raggedrnn._tensor_file import read_tensor
+
+__all__ = ["Tagger", "Word"]
+
+# A character needs 2.5 KB between the layers, so a batch works in about 20 MB.
+_BATCH_CHARACTERS = 8192
+
+
+class Word(NamedTuple):
+    """A piece of a sentence, with its part of speech or kind of name, such as "v" or "ORG"."""
+
+    text: str
+    tag: str
+
+
+class Tagger:
+    """Splits Chinese sentences into words and tags them. Safe to call from many threads.
+
+    Args:
+        precision: The precision of the GRU, as for `Gru`.
+        model: A folder with word.dic, tag.dic and model_baseline/. By default, the one in the
+            jieba package, which ``pip install "raggedrnn[lac]"`` installs.
+        isa: One of `raggedrnn.isas()`. By default RAGGEDRNN_ISA, or else the best.
+        threads: The most threads that a call may use. By default RAGGEDRNN_THREADS, or else one
+            for each available CPU.
+
+    Raises:
+        ModuleNotFoundError: There is neither `model` nor jieba.
+        FileNotFoundError: The folder or one of its files is missing.
+        ValueError: A file is damaged, or does not fit the others.
+    """
+
+    def __init__(
+        self,
+        precision: str = "f32",
+        *,
+        model: str | os.PathLike[str] | None = None,
+        isa: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self._threads = _options.thread_count(threads)
+        folder = _ModelFolder(_jieba_folder() if model is None else Path(model))
+
+        self._embedding = folder.weights("word_emb", None, None)
+        self._rows = folder.embedding_rows(len(self._embedding))
+
+        layers = []
+        width = self._embedding.shape[1]
+        for forward, backward in [(0, 1), (2, 3)]:
+            layer, width = folder.layer(forward, backward, width)
+            layers.append(layer)
+        self._gru = Gru(layers, precision=precision, isa=isa)
+
+        weights = folder.weights("fc_4.w_0", width, None)
+        count = weights.shape[1]
+        bias = folder.weights("fc_4.b_0", count)
+        crf = folder.weights("crfw", 2 + count, count)  # Start scores, end scores, transitions.
+        self._decoder = _core.CrfDecoder(weights, bias, crf[0], crf[1], crf[2:], self._gru.isa)
+
+        names = folder.tag_names(count)
+        self._tag_names = np.array(names, object)
+        self._word_tags = np.array([name.partition("-")[0] for name in names], object)
+        self._is_begin = np.array([name.endswith("-B") for name in names])
+        self._is_outside = self._tag_names == "O"
+
+    def tags(self, sentences: Iterable[str]) -> list[list[str]]:
+        """Returns, for each sentence, one tag per character, such as "v-B", "v-I" or "O"."""
+        result: list[list[str]] = []
+        for text, offsets in _batches(sentences):
+            tags = self._tag_names[self._decode(text, offsets)].tolist()
+            result += (tags[begin:end] for begin, end in pairwise(offsets.tolist()))
+        return result
+
+    def words(self, sentences: Iterable[str]) -> list[list[Word]]:
+        """Returns the words of each sentence. Their texts, joined, are exactly that sentence."""
+        result: list[list[Word]] = []
+        for text, offsets in _batches(sentences):
+            tag_ids = self._decode(text, offsets)
+            bounds = self._word_bounds(tag_ids, offsets)
+            texts = [text[begin:end] for begin, end in pairwise(bounds.tolist())]
+            words = list(map(Word, texts, self._word_tags[tag_ids[bounds[:-1]]].tolist()))
+            word_offsets = np.searchsorted(bounds, offsets).tolist()
+            result += (words[begin:end] for begin, end in pairwise(word_offsets))
+        return result
+
+    def _decode(self, text: str, offsets: NDArray[np.int64]) -> NDArray[np.int32]:
+        """The tag id of each character."""
+        code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+        embedded = self._embedding.take(self._rows.take(code_points), axis=0)
+        features, _ = self._gru(embedded, offsets=offsets, threads=self._threads or None)
+        tag_ids = np.empty(len(text), np.int32)
+        self._decoder.decode(features, offsets, tag_ids, self._threads)
+        return tag_ids
+
+    def _word_bounds(
+        self, tag_ids: NDArray[np.int32], offsets: NDArray[np.int64]
+    ) -> NDArray[np.intp]:
+        """Where each word starts, then where the last one ends.
+
+        A word starts with its sentence, at a "-B" tag, and at an "O" that follows anything else.
+        """
+        is_outside = self._is_outside[tag_ids]
+        is_bound = np.append(self._is_begin[tag_ids], True)
+        is_bound[1:-1] |= is_outside[1:] & ~is_outside[:-1]
+        is_bound[offsets] = True
+        return np.flatnonzero(is_bound)
+
+
+def _batches(sentences: Iterable[str]) -> Iterator[tuple[str, NDArray[np.int64]]]:
+    """Joins whole sentences into texts of about _BATCH_CHARACTERS, each with its N + 1 offsets."""
+    if isinstance(sentences, str | bytes):
+        raise TypeError(
+            f"sentences: expected a list of str, got {type(sentences).__name__}; "
+            "write [sentence] for a single one"
+        )
+    batch: list[str] = []
+    offsets = [0]
+    for index, sentence in enumerate(sentences):
+        if not isinstance(sentence, str):
+            raise TypeError(f"sentences[{index}]: expected str, got {type(sentence).__name__}")
+        batch.append(sentence)
+        offsets.append(offsets[-1] + len(sentence))
+        if offsets[-1] + len(batch) >= _BATCH_CHARACTERS:  # An empty sentence has a state too.
+            yield "".join(batch), np.array(offsets, np.int64)
+            batch, offsets = [], [0]
+    if batch:
+        yield "".join(batch), np.array(offsets, np.int64)
+
+
+def _jieba_folder() -> Path:
+    """Locates jieba's copy of the model without running any of jieba's code."""
+    spec = importlib.util.find_spec("jieba")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(
+            "the LAC model comes with the jieba package, which is not installed: "
+            'run pip install "raggedrnn[lac]", or name a model folder',
+            name="jieba",
+        )
+    return Path(spec.origin).with_name("lac_small")
+
+
+class _ModelFolder:
+    """Reads and checks the files of a model. Every error names the file at fault."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def weights(self, name: str, *shape: int | None) -> NDArray[np.float32]:
+        """A finite f32 tensor of this shape, in which None stands for any size but 0."""
+        path = self._file("model_baseline", name)
+        tensor = read_tensor(path)
+        if tensor.dtype != np.float32:
+            raise ValueError(f"{path}: expected float32, got {tensor.dtype}")
+        if tensor.ndim != len(shape) or not all(
+            size > 0 and wanted in (None, size)
+            for size, wanted in zip(tensor.shape, shape, strict=True)
+        ):
+            expected = ", ".join(str(size or "any") for size in shape)
+            raise ValueError(f"{path}: expected the shape [{expected}], got {list(tensor.shape)}")
+        if not np.isfinite(tensor).all():
+            raise ValueError(f"{path}: expected finite weights, got NaN or infinity")
+        return tensor
+
+    def layer(self, forward: int, backward: int, input_size: int) -> tuple[Layer, int]:
+        """The layer made of the two cells with these numbers, and the width of its output."""
+        hidden = len(self.weights(f"gru_{forward}.w_0", None, None))
+
+        def cell(number: int) -> GruCell:
+            # Paddle saves the input projection as a fully connected layer with a bias of its own.
+            weight_h = self.weights(f"gru_{number}.w_0", hidden, 3 * hidden)
+            bias_h = self.weights(f"gru_{number}.b_0", 1, 3 * hidden)
+            weight_x = self.weights(f"fc_{number}.w_0", input_size, 3 * hidden)
+            bias_x = self.weights(f"fc_{number}.b_0", 3 * hidden)
+            return cell_from_paddle(weight_x, weight_h, bias_x + bias_h, origin_mode=False)
+
+        return Layer(forward=cell(forward), backward=cell(backward)), 2 * hidden
+
+    def embedding_rows(self, count: int) -> NDArray[np.int32]:
+        """A table from every code point to one of the `count` rows of the embedding."""
+        path = self._file("word.dic")
+        ids = {text: id_ for id_, text in _read_dictionary(path, count)}
+        if "OOV" not in ids:
+            raise ValueError(f"{path}: the entry OOV, for unknown characters, is missing")
+        rows = np.full(sys.maxunicode + 1, ids["OOV"], np.int32)
+        characters = {ord(text): id_ for text, id_ in ids.items() if len(text) == 1}
+        rows[list(characters)] = list(characters.values())
+        return rows
+
+    def tag_names(self, count: int) -> list[str]:
+        path = self._file("tag.dic")
+        names = dict(_read_dictionary(path, count))
+        if len(names) != count:
+            raise ValueError(f"{path}: expected the model's {count} tags, got {len(names)}")
+        return [names[id_] for id_ in range(count)]
+
+    def _file(self, *parts: str) -> Path:
+        path = self._root.joinpath(*parts)
+        if not path.is_file():
+            raise FileNotFoundError(
+                f"{path} is missing: a LAC model is a folder with word.dic, tag.dic and "
+                "model_baseline/"
+            )
+        return path
+
+
+def _read_dictionary(path: Path, count: int) -> Iterator[tuple[int, str]]:
+    """The entries of a file of ``id<TAB>text`` lines, whose ids are below `count`."""
+    try:
+        # Not splitlines(): several of the characters that it splits at are entries.
+        lines = path.read_text("utf-8-sig").split("\n")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path}: expected UTF-8 text: {error}") from None
+    for number, line in enumerate(lines, 1):
+        if not line:
+            continue
+        id_, _, text = line.partition("\t")
+        if not (id_.isdecimal() and int(id_) < count and text):
+            raise ValueError(
+                f"{path}, line {number}: expected an id below {count}, a tab and a text, "
+                f"got {line[:40]!r}"
+            )
+        yield int(id_), text

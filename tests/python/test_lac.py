@@ -1,0 +1,237 @@
+"""The tagger: a small random model against the float64 reference, then the real model."""
+
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import raggedrnn as rr
+import reference
+from raggedrnn import lac
+from raggedrnn._paddle_layout import cell_from_paddle
+from raggedrnn.lac import Tagger, Word
+from test_tensor_file import saved
+
+TAGS = ["n-B", "n-I", "LOC-B", "LOC-I", "O"]
+# Row 6 has no entry, and "\x1c" and U+2028 end a line for str.splitlines.
+VOCABULARY = {"山": 0, "水": 1, "a": 2, "\x1c": 3, "\u2028": 4, "𠀀": 5, "OOV_NUM": 7, "OOV": 8}
+ALPHABET = [*"山水a\x1c\u2028𠀀火 \0\ud800\U0010ffff"]
+
+
+def random_weights():
+    shapes = {"word_emb": (9, 6), "fc_4.w_0": (14, 5), "fc_4.b_0": (5,), "crfw": (7, 5)}
+    for number, (inputs, hidden) in enumerate([(6, 4), (6, 4), (8, 7), (8, 7)]):
+        shapes[f"fc_{number}.w_0"] = (inputs, 3 * hidden)
+        shapes[f"fc_{number}.b_0"] = (3 * hidden,)
+        shapes[f"gru_{number}.w_0"] = (hidden, 3 * hidden)
+        shapes[f"gru_{number}.b_0"] = (1, 3 * hidden)
+    rng = np.random.default_rng(34)
+    scales = {"word_emb": 3.0, "fc_4.w_0": 3.0}  # With this seed, every pair of tags occurs.
+    return {
+        name: rng.normal(0, scales.get(name, 0.4), shape).astype(np.float32)
+        for name, shape in shapes.items()
+    }
+
+
+WEIGHTS = random_weights()
+
+
+def random_sentences(count):
+    rng = np.random.default_rng(1)
+    lengths = [0, *rng.integers(0, 20, count - 2), 0]
+    return ["".join(ALPHABET[i] for i in rng.integers(len(ALPHABET), size=n)) for n in lengths]
+
+
+def reference_tags(sentence):
+    if not sentence:
+        return []
+    features = reference.multi_gru(
+        WEIGHTS["word_emb"][[VOCABULARY.get(c, VOCABULARY["OOV"]) for c in sentence]],
+        [0, len(sentence)],
+        [WEIGHTS[f"fc_{i}.w_0"] for i in range(4)],
+        [WEIGHTS[f"gru_{i}.w_0"] for i in range(4)],
+        [WEIGHTS[f"fc_{i}.b_0"] + WEIGHTS[f"gru_{i}.b_0"] for i in range(4)],
+    )
+    scores = features @ WEIGHTS["fc_4.w_0"] + WEIGHTS["fc_4.b_0"]
+    start, end, transitions = WEIGHTS["crfw"][0], WEIGHTS["crfw"][1], WEIGHTS["crfw"][2:]
+    best, paths = start + scores[0], [[tag] for tag in TAGS]
+    for row in scores[1:]:
+        steps = best[:, None] + transitions
+        paths = [[*paths[i], tag] for i, tag in zip(steps.argmax(0), TAGS, strict=True)]
+        best = steps.max(0) + row
+    return paths[np.argmax(best + end)]
+
+
+def reference_words(sentence, tags):
+    starts = [
+        i
+        for i, tag in enumerate(tags)
+        if i == 0 or tag.endswith("-B") or (tag == "O" and tags[i - 1] != "O")
+    ]
+    return [Word(sentence[i:j], tags[i].split("-")[0]) for i, j in pairwise([*starts, len(tags)])]
+
+
+def write_model(folder):
+    (folder / "model_baseline").mkdir(parents=True)
+    for name, array in WEIGHTS.items():
+        (folder / "model_baseline" / name).write_bytes(saved(array))
+    words = "".join(f"{id_}\t{text}\n" for text, id_ in VOCABULARY.items())
+    (folder / "word.dic").write_text(words, "utf-8")
+    (folder / "tag.dic").write_text("".join(f"{i}\t{tag}\n" for i, tag in enumerate(TAGS)), "utf-8")
+    return folder
+
+
+@pytest.fixture
+def model(tmp_path):
+    return write_model(tmp_path / "model")
+
+
+@pytest.mark.parametrize("with_bias", [False, True])
+@pytest.mark.parametrize("origin_mode", [False, True])
+def test_paddle_layout(origin_mode, with_bias):
+    x = WEIGHTS["word_emb"]
+    bias = WEIGHTS["gru_0.b_0"] if with_bias else None
+    weights = WEIGHTS["fc_0.w_0"], WEIGHTS["gru_0.w_0"], bias
+    y, _ = rr.Gru([rr.Layer(forward=cell_from_paddle(*weights, origin_mode=origin_mode))])(x)
+    expected = reference.fusion_gru(x, [0, len(x)], *weights, origin_mode=origin_mode)
+    np.testing.assert_allclose(y, expected, atol=1e-5)
+
+
+def test_tags_and_words_match_the_reference(model, isa):
+    sentences = random_sentences(60)
+    tags = [reference_tags(sentence) for sentence in sentences]
+    assert len({pair for row in tags for pair in pairwise(row)}) == len(TAGS) ** 2
+    tagger = Tagger(model=model, isa=isa)
+    assert tagger.tags(sentences) == tags
+    assert tagger.words(sentences) == list(map(reference_words, sentences, tags))
+
+
+def test_results_do_not_depend_on_batches_or_threads(model):
+    sentences = random_sentences(2000)
+    sentences[7] = "山水" * lac._BATCH_CHARACTERS
+    alone = Tagger(model=model, threads=1)
+    expected = [alone.words([sentence])[0] for sentence in sentences]
+    assert Tagger(model=model, threads=2).words(iter(sentences)) == expected
+    assert ["".join(word.text for word in words) for words in expected] == sentences
+
+
+def test_one_tagger_serves_many_threads(model):
+    tagger = Tagger(model=str(model))
+    batches = [random_sentences(count) for count in range(10, 400, 20)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(tagger.words, batches)) == list(map(tagger.words, batches))
+
+
+def test_nothing_to_tag(model):
+    tagger = Tagger(model=model)
+    assert tagger.tags([]) == tagger.words([]) == []
+    assert tagger.tags(["", ""]) == tagger.words(["", ""]) == [[], []]
+
+
+@pytest.mark.parametrize("sentence", ["", "山水" * 10])
+def test_working_memory_does_not_grow_with_the_input(model, sentence):
+    tagger = Tagger(model=model)
+
+    def working_bytes(count):
+        sentences = [sentence] * count
+        tracemalloc.start()
+        tags = tagger.tags(sentences)
+        kept, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        assert len(tags) == count
+        return peak - kept
+
+    assert working_bytes(8 * lac._BATCH_CHARACTERS) < 2 * working_bytes(lac._BATCH_CHARACTERS)
+
+
+@pytest.mark.parametrize(
+    ("sentences", "message"),
+    [
+        ("山水", r"expected a list of str, got str; write \[sentence\]"),
+        (b"ab", "expected a list of str, got bytes"),
+        (["山", None], r"sentences\[1\]: expected str, got NoneType"),
+    ],
+)
+@pytest.mark.parametrize("method", [Tagger.tags, Tagger.words])
+def test_sentences_of_a_wrong_type(model, method, sentences, message):
+    with pytest.raises(TypeError, match=message):
+        method(Tagger(model=model), sentences)
+
+
+@pytest.mark.parametrize(("name", "value"), [("precision", "f8"), ("isa", "z80"), ("threads", -1)])
+def test_a_bad_option_is_refused_at_once(model, name, value):
+    with pytest.raises(ValueError, match=name):
+        Tagger(model=model, **{name: value})
+
+
+@pytest.mark.parametrize("name", ["word.dic", "tag.dic", "crfw", "gru_3.b_0"])
+def test_a_missing_file(model, name):
+    next(model.rglob(name)).unlink()
+    with pytest.raises(FileNotFoundError, match=f"{name} is missing"):
+        Tagger(model=model)
+
+
+@pytest.mark.parametrize("name", WEIGHTS)
+def test_every_weight_has_its_shape_checked(model, name):
+    (model / "model_baseline" / name).write_bytes(saved(WEIGHTS[name][None]))
+    with pytest.raises(ValueError, match=f"{name}: expected the shape"):
+        Tagger(model=model)
+
+
+DAMAGED = [
+    ("crfw", saved(WEIGHTS["crfw"])[:-1], "truncated"),
+    ("crfw", b"<html>Not found</html>", "not a valid Paddle tensor file"),
+    ("crfw", saved(WEIGHTS["crfw"][2:]), r"expected the shape \[7, 5\], got \[5, 5\]"),
+    ("fc_2.w_0", saved(WEIGHTS["fc_2.w_0"].T), r"expected the shape \[8, 21\], got \[21, 8\]"),
+    ("word_emb", saved(WEIGHTS["word_emb"][:, :0]), r"shape \[any, any\], got \[9, 0\]"),
+    ("word_emb", saved(WEIGHTS["word_emb"].astype(np.int32)), "expected float32, got int32"),
+    ("word_emb", saved(WEIGHTS["word_emb"] * np.float32("nan")), "expected finite weights"),
+    ("word.dic", b"0\ta\n", "OOV, for unknown characters, is missing"),
+    ("word.dic", b"0\ta\n9\tOOV\n", "line 2: expected an id below 9"),
+    ("word.dic", b"a\t0\n", "line 1: expected an id"),
+    ("word.dic", "0\t火\n".encode("gbk"), "expected UTF-8"),
+    ("tag.dic", b"0\tn-B\n1\tn-I\n", "expected the model's 5 tags, got 2"),
+]
+
+
+@pytest.mark.parametrize(("name", "data", "cause"), DAMAGED, ids=[row[2] for row in DAMAGED])
+def test_a_damaged_file(model, name, data, cause):
+    next(model.rglob(name)).write_bytes(data)
+    with pytest.raises(ValueError, match=f"{name}.*{cause}"):
+        Tagger(model=model)
+
+
+def test_dictionaries_saved_on_windows(model):
+    sentences = random_sentences(20)
+    expected = Tagger(model=model).words(sentences)
+    for path in model.glob("*.dic"):
+        path.write_text(path.read_text("utf-8"), "utf-8-sig", newline="\r\n")
+    assert Tagger(model=model).words(sentences) == expected
+
+
+def test_without_jieba_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jieba", None)
+    with pytest.raises(ModuleNotFoundError, match=r"raggedrnn\[lac\]"):
+        Tagger()
+
+
+def test_jieba_is_not_imported():
+    code = "import sys, raggedrnn.lac; raggedrnn.lac.Tagger(); print('jieba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"False"
+
+
+def test_the_result_that_users_of_jieba_published(isa):
+    assert Tagger(isa=isa).words(["我来到北京清华大学"]) == [
+        [Word("我", "r"), Word("来到", "v"), Word("北京清华大学", "ORG")]
+    ]
+
+
+def test_real_sentences_get_the_tags_of_the_float64_model(test_data, isa):
+    sentences = (test_data / "lac/sentences.txt").read_text("utf-8").splitlines()
+    expected = (test_data / "lac/tags.txt").read_text("utf-8").split()
+    tags = [tag for row in Tagger(isa=isa).tags(sentences) for tag in row]
+    assert np.mean([a == b for a, b in zip(tags, expected, strict=True)]) >= 0.9999
