@@ -1,0 +1,70 @@
+"""The ``raggedrnn`` command.
+
+Each subcommand is a module with ``add_arguments(parser)`` and ``run(arguments)``, whose docstring
+is its help. It fails by raising: `main` turns the error into one line and an exit status.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from raggedrnn import __version__
+from raggedrnn._cli import tag
+
+_COMMANDS = {"tag": tag}
+
+_FAILED = 1
+_BAD_USAGE = 2
+_INTERRUPTED = 130  # 128 + SIGINT, as a shell reports it.
+_PIPE_CLOSED = 141  # 128 + SIGPIPE
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line and returns its exit status."""
+    try:
+        arguments = _parser().parse_args(argv)
+        _COMMANDS[arguments.command].run(arguments)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        return _PIPE_CLOSED
+    except MemoryError:
+        _report("out of memory")
+    except OSError as error:
+        cause = error.strerror or str(error)
+        _report(cause if error.filename is None else f"{error.filename}: {cause}")
+    except (ImportError, ValueError) as error:
+        _report(str(error))
+    else:
+        return 0
+    return _FAILED
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _report(f"{message} (see {self.prog} --help)")
+        sys.exit(_BAD_USAGE)
+
+
+def _parser() -> argparse.ArgumentParser:
+    # No abbreviations: an option added later would break the scripts that rely on them.
+    parser = _Parser(
+        prog="raggedrnn",
+        description="Runs trained GRUs on CPUs, over batches of sequences that differ in length.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"raggedrnn {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        summary = (module.__doc__ or "").partition("\n")[0]
+        module.add_arguments(
+            commands.add_parser(name, help=summary, description=module.__doc__, allow_abbrev=False)
+        )
+    return parser
+
+
+def _report(message: str) -> None:
+    """Prints one line, even if a file name in the message holds a line break or an escape code."""
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
+    print(f"raggedrnn: {line}", file=sys.stderr)

@@ -1,0 +1,109 @@
+"""Split Chinese text into words and tag them, with Baidu's LAC model.
+
+Each line of the input gives one line of UTF-8 output: word/tag pairs separated by spaces.
+"""
+
+import argparse
+import json
+import os
+import re
+from collections.abc import Generator
+from contextlib import closing
+from typing import BinaryIO
+
+from raggedrnn._cli._lines import line_batches
+from raggedrnn.lac import Tagger, Word
+
+# A line is tagged whole, in 2.5 KB a character.
+MAX_LINE_LENGTH = 500_000
+
+_CHUNK_BYTES = 1 << 16
+_STDIN, _STDOUT, _STDERR = 0, 1, 2
+
+# Anything but whitespace and control characters, which would break a pair, a line or a terminal.
+_VISIBLE_RUN = re.compile(r"[^\s\x00-\x1f\x7f-\x9f]+")
+# The control characters and line separators that json.dumps leaves unescaped.
+_UNSAFE_IN_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029]")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        nargs="?",
+        default="-",
+        metavar="FILE",
+        help=f"a sentence or paragraph on each line, of up to {MAX_LINE_LENGTH:,} characters "
+        "(default, or -: standard input)",
+    )
+    parser.add_argument(
+        "--json", action="store_true", help="write JSON Lines, which keep whitespace too"
+    )
+    parser.add_argument(
+        "--encoding",
+        type=_text_encoding,
+        default="utf-8",
+        metavar="NAME",
+        help="the input's encoding, such as gb18030 or utf-16 (default: utf-8)",
+    )
+    parser.add_argument(
+        "--model",
+        metavar="DIR",
+        help="a folder with word.dic, tag.dic and model_baseline/ (default: the jieba package's)",
+    )
+    parser.add_argument(
+        "--threads",
+        type=int,
+        metavar="N",
+        help="the most threads to use (default: RAGGEDRNN_THREADS, or one for each CPU)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from_stdin = arguments.file == "-"
+    format_line = _as_json if arguments.json else _as_pairs
+    with (
+        # Not sys.stdout: its encoding follows the locale, and Python flushes it again on exit,
+        # with a complaint if the pipe has closed.
+        open(_STDOUT, "w", encoding="utf-8", newline="\n", closefd=False) as output,
+        open(_STDIN if from_stdin else arguments.file, "rb", closefd=not from_stdin) as source,
+        closing(_read(source)) as chunks,
+    ):
+        tagger = Tagger(model=arguments.model, threads=arguments.threads)
+        for lines in line_batches(
+            chunks,
+            name="standard input" if from_stdin else arguments.file,
+            encoding=arguments.encoding,
+            max_length=MAX_LINE_LENGTH,
+        ):
+            output.writelines(format_line(words) + "\n" for words in tagger.words(lines))
+            output.flush()
+
+
+def _read(source: BinaryIO) -> Generator[bytes, None, None]:
+    """Yields whatever has arrived: a large batch from a file, a single line from a keyboard."""
+    chunks = iter(lambda: os.read(source.fileno(), _CHUNK_BYTES), b"")
+    # A bar would garble text that is being typed or printed on the terminal.
+    if os.isatty(_STDERR) and not os.isatty(_STDOUT) and not source.isatty():
+        from raggedrnn._cli._progress import with_progress  # rich is slow to import.
+
+        size = os.fstat(source.fileno()).st_size if source.seekable() else None
+        chunks = with_progress(chunks, "Tagging", size)
+    yield from chunks
+
+
+def _as_pairs(words: list[Word]) -> str:
+    return " ".join([f"{run}/{tag}" for text, tag in words for run in _VISIBLE_RUN.findall(text)])
+
+
+def _as_json(words: list[Word]) -> str:
+    record = {"words": [{"text": text, "tag": tag} for text, tag in words]}
+    line = json.dumps(record, ensure_ascii=False)
+    return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
+
+
+def _text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"unknown text encoding {name!r}") from None
+    return name
