@@ -16,7 +16,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,8 +29,8 @@ _ELEMENT_TYPES: dict[int, np.dtype[Any]] = {
     6: np.dtype("<f8"),
     20: np.dtype("u1"),
     21: np.dtype("i1"),
-    22: np.dtype(ml_dtypes.bfloat16),
 }
+_BFLOAT16_CODE = 22
 
 # A protobuf key is (field << 3) | wire type, where wire type 0 is a varint and 2 a run of bytes.
 _TYPE_KEY = 0x08
@@ -143,9 +142,17 @@ def _read_descriptor(descriptor: _Cursor) -> tuple[np.dtype[Any], list[int]]:
             raise ValueError(f"unknown descriptor key {key:#04x}")
     if code is None:
         raise ValueError("the descriptor has no element type")
+    return _element_type(code), shape
+
+
+def _element_type(code: int) -> np.dtype[Any]:
+    if code == _BFLOAT16_CODE:
+        import ml_dtypes  # Only on demand: importing version 0.7.0 takes 2 s.
+
+        return np.dtype(ml_dtypes.bfloat16)
     if code not in _ELEMENT_TYPES:
         raise ValueError(f"unknown element type {code}")
-    return _ELEMENT_TYPES[code], shape
+    return _ELEMENT_TYPES[code]
 
 
 def _check_shape(shape: list[int], element_size: int) -> None:
