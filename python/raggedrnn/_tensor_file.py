@@ -149,7 +149,8 @@ def _element_type(code: int) -> np.dtype[Any]:
     if code == _BFLOAT16_CODE:
         import ml_dtypes  # Only on demand: importing version 0.7.0 takes 2 s.
 
-        return np.dtype(ml_dtypes.bfloat16)
+        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
     if code not in _ELEMENT_TYPES:
         raise ValueError(f"unknown element type {code}")
     return _ELEMENT_TYPES[code]
