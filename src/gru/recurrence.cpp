@@ -23,7 +23,6 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) 
       input_operands_(take_operands(arena, capacity.rows, cell.inputs, *cell.kernels)),
       projected_(arena.take<float>(capacity.rows * projected_stride_)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
-      reset_state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
       state_operands_(take_operands(arena, capacity.slots, cell.hidden, *cell.kernels)) {
   if (state_offsets_ == nullptr) return;
@@ -58,31 +57,28 @@ void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcep
   next_row_ = 0;
 }
 
-kernels::Product Recurrence::product_with(const float* states, int slots,
-                                          const PackedMatrix& matrix) noexcept {
-  cell_->kernels->encode({states, state_offsets_}, slots, static_cast<int>(cell_->hidden),
-                         state_operands_);
-  return {state_operands_, slots, matrix.weights(), mirror_step_};
-}
-
 void Recurrence::step(int slots, Run output, const Index* offsets) noexcept {
   const bool direct = output.is_dense_f32();
   const kernels::Step step{
       .projected = projected_ + next_row_ * projected_stride_,
       .projected_stride = projected_stride_,
       .state = state_,
-      .reset_state = reset_state_,
       .state_stride = state_stride_,
       .output = {direct ? static_cast<float*>(output.data) : nullptr, offsets},
       .hidden = static_cast<int>(cell_->hidden),
       .relu = cell_->activation == Activation::relu,
   };
   const kernels::GruKernels& kernels = *cell_->kernels;
+  const kernels::Product recurrent{state_operands_, slots, cell_->recurrent.weights(),
+                                   mirror_step_};
+  kernels.encode({state_, state_offsets_}, slots, step.hidden, state_operands_);
   if (cell_->reset == Reset::after) {
-    kernels.step_reset_after(product_with(state_, slots, cell_->recurrent), step);
+    kernels.step_reset_after(recurrent, step);
   } else {
-    kernels.gates_reset_before(product_with(state_, slots, cell_->recurrent), step);
-    kernels.candidate_reset_before(product_with(reset_state_, slots, cell_->candidate), step);
+    kernels.gates_reset_before(recurrent, step);
+    kernels.encode_reset_state(step, slots, state_operands_);
+    kernels.candidate_reset_before(
+        {state_operands_, slots, cell_->candidate.weights(), mirror_step_}, step);
   }
   if (!direct) {
     for (Index slot = 0; slot < slots; ++slot) get_state(slot, output.at(offsets[slot]));

@@ -33,8 +33,6 @@ class Recurrence {
 
  private:
   float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
-  kernels::Product product_with(const float* states, int slots,
-                                const PackedMatrix& matrix) noexcept;
 
   const PackedCell* cell_;
   Index projected_stride_;
@@ -45,7 +43,6 @@ class Recurrence {
   kernels::Operands input_operands_;
   float* projected_;
   float* state_;
-  float* reset_state_;
   Index* state_offsets_;
   kernels::Operands state_operands_;
 

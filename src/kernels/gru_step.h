@@ -13,91 +13,102 @@ namespace raggedrnn::kernels {
 namespace {
 
 /// The sums of one tile, by row and strip.
-struct Sums {
-  F32 at[kMaxTileSide][kMaxTileSide];
-};
+using Sums = F32[kMaxTileSide][kMaxTileSide];
 
 enum Gate : std::uint8_t { kUpdate, kReset, kCandidate, kGates };
 
-/// One vector of hidden units, in the rows of a tile. It holds copies of what it needs, since the
-/// compiler would otherwise read the Step again after every store.
-class Units {
+/// The rows and hidden units that a tile finishes, and where their values are.
+class Block {
  public:
-  Units(const Step& step, const Tile& tile, int vector)
-      : step_(step), first_row_(tile.first_row), column_(vector * kLanes) {}
+  Block(const Step& step, const Tile& tile, int strips_per_vector)
+      : rows_(tile.rows),
+        vectors_(tile.strips / strips_per_vector),
+        column_(Index{tile.first_strip / strips_per_vector} * kLanes),
+        gate_stride_((step.hidden + kLanes - 1) & -kLanes),
+        projected_stride_(step.projected_stride),
+        state_stride_(step.state_stride),
+        projected_(step.projected + tile.first_row * projected_stride_ + column_),
+        state_(step.state + tile.first_row * state_stride_ + column_),
+        output_(step.output.base),
+        output_offsets_(step.output.offsets + tile.first_row),
+        units_left_(step.hidden - column_),
+        relu_(step.relu) {}
 
-  float* projected(int row, Gate gate) const {
-    const Index padded = (step_.hidden + kLanes - 1) & -kLanes;
-    return step_.projected + (first_row_ + row) * step_.projected_stride + gate * padded + column_;
+  float* projected(Index row, Gate gate, Index vector) const {
+    return projected_ + row * projected_stride_ + gate * gate_stride_ + vector * kLanes;
   }
-  float* state(int row) const { return step_.state + state_offset(row); }
-  float* reset_state(int row) const { return step_.reset_state + state_offset(row); }
 
   /// h = z * h + (1 - z) * g(candidate).
-  void update(int row, F32 z, F32 candidate) const {
-    const F32 c = step_.relu ? relu(candidate) : tanh(candidate);
-    const F32 h = fma(1.0F - z, c, z * load(state(row)));
-    store(state(row), h);
-    if (step_.output.base != nullptr) {
-      float* output = step_.output.base + step_.output.offsets[first_row_ + row];
-      store_up_to(output + column_, h, step_.hidden - column_);
+  void update(Index row, Index vector, F32 z, F32 candidate) const {
+    float* state = state_ + row * state_stride_ + vector * kLanes;
+    const F32 h = fma(1.0F - z, relu_ ? relu(candidate) : tanh(candidate), z * load(state));
+    store(state, h);
+    if (output_ != nullptr) {
+      store_up_to(output_ + output_offsets_[row] + column_ + vector * kLanes, h,
+                  units_left_ - vector * kLanes);
+    }
+  }
+
+  /// Calls visit(row, vector), with the longer side in the inner loop.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    if (rows_ >= vectors_) {
+      for (Index v = 0; v < vectors_; ++v) {
+        for (Index row = 0; row < rows_; ++row) visit(row, v);
+      }
+    } else {
+      for (Index row = 0; row < rows_; ++row) {
+        for (Index v = 0; v < vectors_; ++v) visit(row, v);
+      }
     }
   }
 
  private:
-  Index state_offset(int row) const { return (first_row_ + row) * step_.state_stride + column_; }
-
-  Step step_;
-  Index first_row_;
-  int column_;
+  Index rows_;
+  Index vectors_;
+  Index column_;
+  Index gate_stride_;
+  Index projected_stride_;
+  Index state_stride_;
+  float* projected_;
+  float* state_;
+  float* output_;
+  const Index* output_offsets_;
+  Index units_left_;
+  bool relu_;
 };
 
 /// Two loops, because one would be a chain of dependent instructions too long for the CPU to
 /// overlap with the next row's.
-inline void finish_reset_after(const Step& step, const Tile& tile, Sums& sums) {
-  for (int s = 0; s < tile.strips; s += kGates) {
-    const Units units(step, tile, (tile.first_strip + s) / kGates);
-    for (int row = 0; row < tile.rows; ++row) {
-      F32* sum = &sums.at[row][s];
-      const F32 r = sigmoid(load(units.projected(row, kReset)) + sum[kReset]);
-      sum[kUpdate] = sigmoid(load(units.projected(row, kUpdate)) + sum[kUpdate]);
-      sum[kCandidate] = fma(r, sum[kCandidate], load(units.projected(row, kCandidate)));
-    }
-  }
-  for (int s = 0; s < tile.strips; s += kGates) {
-    const Units units(step, tile, (tile.first_strip + s) / kGates);
-    for (int row = 0; row < tile.rows; ++row) {
-      units.update(row, sums.at[row][s + kUpdate], sums.at[row][s + kCandidate]);
-    }
-  }
+[[gnu::flatten]] inline void finish_reset_after(const Step& step, const Tile& tile, Sums& sums) {
+  const Block block(step, tile, kGates);
+  block.for_each([&](Index row, Index v) {
+    F32* sum = &sums[row][v * kGates];
+    const F32 r = sigmoid(load(block.projected(row, kReset, v)) + sum[kReset]);
+    sum[kUpdate] = sigmoid(load(block.projected(row, kUpdate, v)) + sum[kUpdate]);
+    sum[kCandidate] = fma(r, sum[kCandidate], load(block.projected(row, kCandidate, v)));
+  });
+  block.for_each([&](Index row, Index v) {
+    block.update(row, v, sums[row][v * kGates + kUpdate], sums[row][v * kGates + kCandidate]);
+  });
 }
 
-/// Leaves z in place of its projection, and r * h in reset_state.
-inline void finish_gates(const Step& step, const Tile& tile, const Sums& sums) {
-  const int vectors = (step.hidden + kLanes - 1) / kLanes;
-  for (int s = 0; s < tile.strips; ++s) {
-    const int strip = tile.first_strip + s;
-    const Gate gate = strip < vectors ? kUpdate : kReset;
-    const Units units(step, tile, strip - gate * vectors);
-    for (int row = 0; row < tile.rows; ++row) {
-      const F32 value = sigmoid(load(units.projected(row, gate)) + sums.at[row][s]);
-      if (gate == kUpdate) {
-        store(units.projected(row, kUpdate), value);
-      } else {
-        store(units.reset_state(row), value * load(units.state(row)));
-      }
-    }
-  }
+/// The strips of z run on into those of r, as do the projections that the gates replace.
+[[gnu::flatten]] inline void finish_gates(const Step& step, const Tile& tile, const Sums& sums) {
+  const Block block(step, tile, 1);
+  block.for_each([&](Index row, Index v) {
+    float* gate = block.projected(row, kUpdate, v);
+    store(gate, sigmoid(load(gate) + sums[row][v]));
+  });
 }
 
-inline void finish_candidate(const Step& step, const Tile& tile, const Sums& sums) {
-  for (int s = 0; s < tile.strips; ++s) {
-    const Units units(step, tile, tile.first_strip + s);
-    for (int row = 0; row < tile.rows; ++row) {
-      units.update(row, load(units.projected(row, kUpdate)),
-                   load(units.projected(row, kCandidate)) + sums.at[row][s]);
-    }
-  }
+[[gnu::flatten]] inline void finish_candidate(const Step& step, const Tile& tile,
+                                              const Sums& sums) {
+  const Block block(step, tile, 1);
+  block.for_each([&](Index row, Index v) {
+    block.update(row, v, load(block.projected(row, kUpdate, v)),
+                 load(block.projected(row, kCandidate, v)) + sums[row][v]);
+  });
 }
 
 template <class Dot, int kUnit, auto kFinish>

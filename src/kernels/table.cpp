@@ -16,6 +16,7 @@ constexpr GruKernels gru_kernels() {
       .group = Dot::kGroup,
       .operand_bytes = sizeof(typename Dot::Operand),
       .encode = encode<Dot>,
+      .encode_reset_state = encode_reset_state<Dot>,
       .project = project<Dot>,
       .step_reset_after = recur<Dot, kGates, finish_reset_after>,
       .gates_reset_before = recur<Dot, 1, finish_gates>,

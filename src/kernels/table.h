@@ -52,8 +52,7 @@ struct Product {
 struct Step {
   float* projected;  ///< [rows][z | r | c], each P wide: x W + b. A step overwrites it.
   Index projected_stride;
-  float* state;        ///< [rows][P], updated in place.
-  float* reset_state;  ///< [rows][P]: r * h, between the two passes of a reset-before step.
+  float* state;  ///< [rows][P], updated in place.
   Index state_stride;
   Rows<float> output;  ///< Gets the H values of each new state too, unless its base is null.
   int hidden;
@@ -67,12 +66,14 @@ struct GruKernels {
   int operand_bytes;
 
   void (*encode)(Rows<const float> from, int rows, int width, const Operands& to) noexcept;
+  /// Encodes r * h, once gates_reset_before has run.
+  void (*encode_reset_state)(const Step&, int rows, const Operands& to) noexcept;
   /// Writes whole vectors: out is [rows][strip_count * lanes].
   void (*project)(const Product&, float* out, Index out_stride) noexcept;
 
   /// h U with strips in the order z0 r0 c0 z1 r1 c1 ..., then the whole step.
   void (*step_reset_after)(const Product&, const Step&) noexcept;
-  /// h (Uz | Ur), then z and r * h.
+  /// h (Uz | Ur), then z and r in place of their projections.
   void (*gates_reset_before)(const Product&, const Step&) noexcept;
   /// (r * h) Uc, then the new state.
   void (*candidate_reset_before)(const Product&, const Step&) noexcept;
