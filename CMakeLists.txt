@@ -31,6 +31,7 @@ add_library(raggedrnn STATIC
   src/gru/recurrence.cpp
   src/gru/run.cpp
   src/gru/schedule.cpp
+  src/gru/stream.cpp
   src/kernels/registry.cpp
   src/runtime/cpu.cpp
   src/runtime/cpu_limits.cpp

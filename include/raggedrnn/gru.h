@@ -23,11 +23,12 @@ enum class Reset : std::uint8_t { before = 1, after };
 
 enum class Activation : std::uint8_t { tanh, relu };
 
-/// How the operands of the matrix products are stored and multiplied.
-enum class Precision : std::uint8_t { f32 };
+/// How the operands of the matrix products are stored and multiplied. The gates and the carried
+/// state are f32 in all three, and int8 needs no calibration.
+enum class Precision : std::uint8_t { f32, bf16, int8 };
 
 /// One direction of one layer. Columns are three blocks of H: update z, reset r, candidate c.
-/// With W, U, b and d for the four arrays, and g for the activation:
+/// With W, U, b and d for the four arrays, each f32 or bf16, and g for the activation:
 ///
 ///   z  = sigmoid(x Wz + bz + h Uz + dz)
 ///   r  = sigmoid(x Wr + br + h Ur + dr)
@@ -100,6 +101,7 @@ class Gru {
   /// Maps x [rows, C] to y [rows, output_size()], or padded x [N, S, C] to y [N, S, output_size()],
   /// which is zero past each sequence's end. Time-major data is a matter of strides. The last axis
   /// of y may be split into [directions, H], to give the directions a stride of their own.
+  /// x and y are both f32 or both bf16, whatever the precision.
   void run(const ConstView& x, const Batch& batch, const View& y,
            const RunOptions& options = {}) const;
 
@@ -110,6 +112,8 @@ class Gru {
   std::string_view isa() const noexcept;
 
  private:
+  friend class Stream;
+
   std::shared_ptr<const detail::Model> model_;
 };
 

@@ -3,4 +3,5 @@
 
 #include "raggedrnn/gru.h"      // IWYU pragma: export
 #include "raggedrnn/runtime.h"  // IWYU pragma: export
+#include "raggedrnn/stream.h"   // IWYU pragma: export
 #include "raggedrnn/view.h"     // IWYU pragma: export

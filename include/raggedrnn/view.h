@@ -17,13 +17,22 @@ using Index = std::int64_t;
 
 inline constexpr int kMaxRank = 12;
 
-enum class DataType : std::uint8_t { f32 };
+enum class DataType : std::uint8_t { f32, bf16 };
+
+/// The high 16 bits of a float.
+struct BFloat16 {
+  std::uint16_t bits;
+
+  friend bool operator==(BFloat16, BFloat16) = default;
+};
 
 /// The DataType of a C++ element type.
 template <class T>
 struct DataTypeOf;
 template <>
 struct DataTypeOf<float> : std::integral_constant<DataType, DataType::f32> {};
+template <>
+struct DataTypeOf<BFloat16> : std::integral_constant<DataType, DataType::bf16> {};
 
 /// A shape or a set of strides, held by value.
 class Dims {

@@ -80,7 +80,7 @@ Gru::Gru(const std::vector<Layer>& layers, const GruOptions& options) {
 
 void Gru::run(const ConstView& x, const Batch& batch, const View& y,
               const RunOptions& options) const {
-  check_view("x", x, {DataType::f32});
+  check_view("x", x, {DataType::f32, DataType::bf16});
   if (x.rank() < 2 || x.rank() > 3 || x.shape()[x.rank() - 1] != input_size()) {
     fail("x: expected shape [rows, ", input_size(), "] or [N, S, ", input_size(), "], got ",
          x.shape());

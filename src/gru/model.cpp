@@ -28,14 +28,24 @@ void pack(const PlainCell& plain, PackedCell& cell) {
   }
 }
 
+const kernels::GruKernels* kernels_for(Precision precision, const kernels::Table& table) {
+  switch (precision) {
+    case Precision::f32:
+      return table.f32;
+    case Precision::bf16:
+      return table.bf16;
+    case Precision::int8:
+      return table.int8;
+  }
+  fail("precision: expected f32, bf16 or int8, got ", static_cast<int>(precision));
+}
+
 }  // namespace
 
 Model::Model(Precision precision, std::string_view isa)
-    : precision_(precision), isa_(&kernels::find_isa(isa)) {
-  if (precision != Precision::f32) {
-    fail("precision: expected f32, got ", static_cast<int>(precision));
-  }
-}
+    : precision_(precision),
+      isa_(&kernels::find_isa(isa)),
+      kernels_(kernels_for(precision, isa_->table)) {}
 
 void Model::add_layer(const std::optional<PlainCell>& forward,
                       const std::optional<PlainCell>& backward) {
@@ -57,7 +67,8 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
            layer.cells.front().inputs, " and ", inputs);
     }
     PackedCell& cell = layer.cells.emplace_back(PackedCell{
-        .kernels = &isa_->table.f32,
+        .kernels = kernels_,
+        .vector_kernels = isa_->table.vector,
         .inputs = inputs,
         .hidden = plain.recurrent.rows,
         .reset = plain.reset,

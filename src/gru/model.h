@@ -14,6 +14,7 @@ namespace raggedrnn::detail {
 
 struct PackedCell {
   const kernels::GruKernels* kernels;
+  const kernels::VectorKernels* vector_kernels;
   Index inputs;
   Index hidden;
   Reset reset;
@@ -51,6 +52,7 @@ class Model {
  private:
   Precision precision_;
   const kernels::Isa* isa_;
+  const kernels::GruKernels* kernels_;
   std::vector<PackedLayer> layers_;
   Index state_size_ = 0;
   Index cell_count_ = 0;

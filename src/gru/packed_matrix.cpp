@@ -1,8 +1,71 @@
 #include "gru/packed_matrix.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/registry.h"
 
 namespace raggedrnn::detail {
+namespace {
+
+using kernels::kLargestCode;
+
+/// Writes a matrix's elements to their places in the strips, as kernels::Weights lays them out.
+template <class T>
+void scatter(const std::vector<T>& values, Index columns, std::span<const StripSource> strips,
+             const kernels::GruKernels& kernels, std::byte* packed, Index strip_bytes) {
+  const int group = kernels.group;
+  for (const StripSource& source : strips) {
+    for (int k = 0; k * columns < std::ssize(values); ++k) {
+      const T* from = &values[k * columns + source.first_column];
+      T* to = reinterpret_cast<T*>(packed) + Index{k / group} * kernels.lanes * group + k % group;
+      for (Index lane = 0; lane < source.columns; ++lane) to[lane * group] = from[lane];
+    }
+    packed += strip_bytes;
+  }
+}
+
+/// One value for each lane of each strip.
+template <class T>
+const T* take_by_lane(Arena& arena, const std::vector<T>& by_column,
+                      std::span<const StripSource> strips, Index lanes) {
+  T* by_lane = arena.take<T>(std::ssize(strips) * lanes);
+  for (Index s = 0; s < std::ssize(strips); ++s) {
+    std::copy_n(&by_column[strips[s].first_column], strips[s].columns, by_lane + s * lanes);
+  }
+  return by_lane;
+}
+
+struct Quantized {
+  std::vector<std::int8_t> codes;
+  std::vector<float> scales;
+  std::vector<std::int32_t> starts;
+};
+
+/// Each column's largest magnitude becomes the largest code.
+Quantized quantize(const PlainMatrix& matrix, int zero_code) {
+  const Index columns = matrix.columns;
+  std::vector<float> ranges(columns, kLeastRange);
+  for (Index k = 0; k < matrix.rows; ++k) {
+    for (Index j = 0; j < columns; ++j) {
+      ranges[j] = std::max(ranges[j], std::abs(matrix.values[k * columns + j]));
+    }
+  }
+  Quantized result{std::vector<std::int8_t>(matrix.values.size()), std::vector<float>(columns),
+                   std::vector<std::int32_t>(columns)};
+  for (Index k = 0; k < matrix.rows; ++k) {
+    for (Index j = 0; j < columns; ++j) {
+      const double scaled = double{matrix.values[k * columns + j]} * kLargestCode / ranges[j];
+      result.codes[k * columns + j] = static_cast<std::int8_t>(std::lrint(scaled));
+      result.starts[j] -= zero_code * result.codes[k * columns + j];
+    }
+  }
+  for (Index j = 0; j < columns; ++j) result.scales[j] = ranges[j] / (kLargestCode * kLargestCode);
+  return result;
+}
+
+}  // namespace
 
 std::vector<StripSource> strips_of(Index first_column, Index count, int lanes) {
   std::vector<StripSource> strips;
@@ -15,34 +78,41 @@ std::vector<StripSource> strips_of(Index first_column, Index count, int lanes) {
 PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSource> strips,
                            const kernels::GruKernels& kernels) {
   const Index lanes = kernels.lanes;
-  const Index group = kernels.group;
-  const Index groups = ceil_div(matrix.rows, group);
-  const Index strip_bytes = staggered(groups * group * lanes * Index{sizeof(float)});
+  const Index groups = ceil_div(matrix.rows, kernels.group);
+  const Index strip_bytes = staggered(groups * kernels.group * lanes * kernels.weight_bytes);
   const Index strip_count = std::ssize(strips);
+  const Index by_lane_bytes = array_bytes(strip_count * lanes, sizeof(float));
 
-  memory_ = Buffer(strip_count * (strip_bytes + lanes * Index{sizeof(float)}) + kCacheLine);
+  memory_ = Buffer(strip_count * strip_bytes + 3 * by_lane_bytes);
   std::fill_n(memory_.data(), memory_.size(), std::byte{0});
   Arena arena(memory_.data());
   auto* packed = arena.take<std::byte>(strip_count * strip_bytes);
-  auto* bias = arena.take<float>(strip_count * lanes);
-  weights_ = {packed, strip_bytes, static_cast<int>(strip_count), static_cast<int>(groups), bias};
+  weights_ = {
+      .strips = packed,
+      .strip_bytes = strip_bytes,
+      .strip_count = static_cast<int>(strip_count),
+      .groups = static_cast<int>(groups),
+      .bias = take_by_lane(arena, matrix.bias, strips, lanes),
+  };
 
-  for (Index s = 0; s < strip_count; ++s) {
-    const auto [first_column, columns] = strips[s];
-    auto* strip = reinterpret_cast<float*>(packed + s * strip_bytes);
-    for (Index k = 0; k < matrix.rows; ++k) {
-      const float* from = &matrix.values[k * matrix.columns + first_column];
-      float* to = strip + k / group * lanes * group + k % group;
-      for (Index lane = 0; lane < columns; ++lane) to[lane * group] = from[lane];
-    }
-    std::copy_n(&matrix.bias[first_column], columns, bias + s * lanes);
+  if (kernels.weight_bytes == sizeof(float)) {
+    scatter(matrix.values, matrix.columns, strips, kernels, packed, strip_bytes);
+  } else if (kernels.weight_bytes == sizeof(kernels::Bf16Bits)) {
+    std::vector<kernels::Bf16Bits> rounded(matrix.values.size());
+    kernels::portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
+    scatter(rounded, matrix.columns, strips, kernels, packed, strip_bytes);
+  } else {
+    const Quantized quantized = quantize(matrix, kernels.zero_code);
+    scatter(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);
+    weights_.scales = take_by_lane(arena, quantized.scales, strips, lanes);
+    weights_.starts = take_by_lane(arena, quantized.starts, strips, lanes);
   }
 }
 
 kernels::Operands take_operands(Arena& arena, Index rows, Index width,
-                                const kernels::GruKernels& kernels) noexcept {
+                                const kernels::GruKernels& kernels, float least_range) noexcept {
   const Index row_bytes = staggered(round_up(width, kernels.lanes) * kernels.operand_bytes);
-  return {arena.take<std::byte>(rows * row_bytes), row_bytes};
+  return {arena.take<std::byte>(rows * row_bytes), row_bytes, arena.take<float>(rows), least_range};
 }
 
 }  // namespace raggedrnn::detail

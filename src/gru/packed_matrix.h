@@ -10,6 +10,9 @@
 
 namespace raggedrnn::detail {
 
+/// In int8 no range is smaller, so that rows and columns of zeros or subnormals have finite scales.
+inline constexpr float kLeastRange = 1e-12F;
+
 /// A dense f32 copy of a matrix, with a bias for each column.
 struct PlainMatrix {
   Index rows = 0;
@@ -42,6 +45,7 @@ class PackedMatrix {
 
 /// Room for `rows` operands of `width` values.
 kernels::Operands take_operands(Arena& arena, Index rows, Index width,
-                                const kernels::GruKernels& kernels) noexcept;
+                                const kernels::GruKernels& kernels,
+                                float least_range = kLeastRange) noexcept;
 
 }  // namespace raggedrnn::detail

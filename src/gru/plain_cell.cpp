@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/registry.h"
 #include "views/checks.h"
 #include "views/elements.h"
 #include "views/errors.h"
@@ -26,12 +27,13 @@ std::vector<float> read_bias(std::string_view name, const std::optional<ConstVie
 }  // namespace
 
 std::vector<float> read_weights(std::string_view name, const ConstView& view, const Dims& shape) {
-  check_view(name, view, {DataType::f32});
+  check_view(name, view, {DataType::f32, DataType::bf16});
   check_shape(name, view, shape);
   const Index columns = shape[shape.rank() - 1];
   std::vector<float> values(element_count(shape));
   for (Index row = 0; row * columns < std::ssize(values); ++row) {
-    read_floats(last_axis(view).at(row * view.strides()[0]), columns, &values[row * columns]);
+    read_floats(kernels::portable_kernels(), last_axis(view).at(row * view.strides()[0]), columns,
+                &values[row * columns]);
   }
   const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
   if (bad != values.end()) {

@@ -5,6 +5,9 @@
 namespace raggedrnn::detail {
 namespace {
 
+/// A tanh cell keeps its state within [-1, 1], so in int8 its scale never changes.
+constexpr float kLeastStateRange = 1;
+
 Index padded_hidden(const PackedCell& cell) { return round_up(cell.hidden, cell.kernels->lanes); }
 
 Index float_stride(Index width) {
@@ -24,7 +27,8 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) 
       projected_(arena.take<float>(capacity.rows * projected_stride_)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
-      state_operands_(take_operands(arena, capacity.slots, cell.hidden, *cell.kernels)) {
+      state_operands_(
+          take_operands(arena, capacity.slots, cell.hidden, *cell.kernels, kLeastStateRange)) {
   if (state_offsets_ == nullptr) return;
   for (Index slot = 0; slot < capacity.slots; ++slot) state_offsets_[slot] = slot * state_stride_;
 }
@@ -33,11 +37,11 @@ void Recurrence::clear_state(Index slot) noexcept { std::fill_n(state(slot), sta
 
 void Recurrence::set_state(Index slot, ConstRun from) noexcept {
   clear_state(slot);
-  read_floats(from, cell_->hidden, state(slot));
+  read_floats(*cell_->vector_kernels, from, cell_->hidden, state(slot));
 }
 
 void Recurrence::get_state(Index slot, Run to) const noexcept {
-  write_floats(state(slot), cell_->hidden, to);
+  write_floats(*cell_->vector_kernels, state(slot), cell_->hidden, to);
 }
 
 void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcept {
@@ -45,7 +49,8 @@ void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcep
   if (!input.is_dense_f32()) {
     for (Index row = 0; row < rows; ++row) {
       gathered_offsets_[row] = row * cell_->inputs;
-      read_floats(input.at(offsets[row]), cell_->inputs, gathered_ + gathered_offsets_[row]);
+      read_floats(*cell_->vector_kernels, input.at(offsets[row]), cell_->inputs,
+                  gathered_ + gathered_offsets_[row]);
     }
     values = {gathered_, gathered_offsets_};
   }

@@ -8,6 +8,9 @@
 
 namespace raggedrnn::detail {
 
+/// For a step whose new states are wanted nowhere else.
+inline constexpr Run kNoOutput{nullptr, DataType::f32};
+
 /// Lives in memory from an arena, and never allocates. The caller holds a FlushSubnormals.
 class Recurrence {
  public:
@@ -18,6 +21,12 @@ class Recurrence {
 
   /// With an arena that only measures, the object must not be used.
   Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept;
+
+  const PackedCell& cell() const noexcept { return *cell_; }
+
+  /// The states as the input of another layer.
+  ConstRun states() const noexcept { return {state_, DataType::f32}; }
+  const Index* state_offsets() const noexcept { return state_offsets_; }
 
   void clear_state(Index slot) noexcept;
   void set_state(Index slot, ConstRun from) noexcept;

@@ -24,7 +24,7 @@ class Block {
       : rows_(tile.rows),
         vectors_(tile.strips / strips_per_vector),
         column_(Index{tile.first_strip / strips_per_vector} * kLanes),
-        gate_stride_((step.hidden + kLanes - 1) & -kLanes),
+        gate_stride_(whole_vectors(step.hidden)),
         projected_stride_(step.projected_stride),
         state_stride_(step.state_stride),
         projected_(step.projected + tile.first_row * projected_stride_ + column_),

@@ -1,5 +1,6 @@
 #include "kernels/registry.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -11,19 +12,31 @@
 namespace raggedrnn {
 namespace kernels {
 
-// CMake lists the ISAs that it builds, best first, as RAGGEDRNN_ISA(name) lines.
-#define RAGGEDRNN_ISA(name) extern const Table name##_table;
+// CMake lists the ISAs that it builds as RAGGEDRNN_ISA(name, base) lines, each after its base.
+#define RAGGEDRNN_ISA(name, base) extern const Table name##_table;
 #include "isas.inc"
 #undef RAGGEDRNN_ISA
 
 namespace {
 
+/// Puts an ISA before all others, with the gaps in its table filled from its base's.
+void prefer(std::vector<Isa>& isas, std::string_view name, Table table,
+            std::string_view base_name) {
+  if (const auto base = std::ranges::find(isas, base_name, &Isa::name); base != isas.end()) {
+    if (table.f32 == nullptr) table.f32 = base->table.f32;
+    if (table.bf16 == nullptr) table.bf16 = base->table.bf16;
+    if (table.int8 == nullptr) table.int8 = base->table.int8;
+    if (table.vector == nullptr) table.vector = base->table.vector;
+  }
+  isas.insert(isas.begin(), {name, table});
+}
+
 const std::vector<Isa>& supported_isas() {
   static const std::vector<Isa> supported = [] {
     const detail::CpuFeatures cpu = detail::detect_cpu();
     std::vector<Isa> found;
-#define RAGGEDRNN_ISA(name) \
-  if (cpu.name) found.push_back({#name, name##_table});
+#define RAGGEDRNN_ISA(name, base) \
+  if (cpu.name) prefer(found, #name, name##_table, #base);
 #include "isas.inc"
 #undef RAGGEDRNN_ISA
     return found;
@@ -32,6 +45,8 @@ const std::vector<Isa>& supported_isas() {
 }
 
 }  // namespace
+
+const VectorKernels& portable_kernels() noexcept { return *portable_table.vector; }
 
 const Isa& find_isa(std::string_view name) {
   const char* source = "isa";

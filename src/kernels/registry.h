@@ -15,4 +15,7 @@ struct Isa {
 /// The ISA of that name, or the default for an empty one. Throws if this CPU does not run it.
 const Isa& find_isa(std::string_view name);
 
+/// For work that is done once, such as reading weights.
+const VectorKernels& portable_kernels() noexcept;
+
 }  // namespace raggedrnn::kernels

@@ -10,6 +10,10 @@
 namespace raggedrnn::kernels {
 
 using Index = std::int64_t;
+using Bf16Bits = std::uint16_t;
+
+/// In int8, the code of the largest magnitude in a row of operands or a column of weights.
+inline constexpr int kLargestCode = 127;
 
 /// Row i starts at base + offsets[i], so that rows may lie anywhere in the caller's array.
 template <class T>
@@ -29,7 +33,13 @@ struct Weights {
   Index strip_bytes;
   int strip_count;
   int groups;         ///< K / G, rounded up.
-  const float* bias;  ///< [strip_count * L]
+  const float* bias;  ///< [strip_count * L], as are the next two, which are for int8 alone.
+
+  /// Element (m, n) of the product is (starts[n] + the sum of code products) * ranges[m] *
+  /// scales[n]
+  /// + bias[n]. The start cancels the zero code of the operands.
+  const float* scales = nullptr;
+  const std::int32_t* starts = nullptr;
 };
 
 /// The left side of a product, in the form that the precision multiplies. A row has room for K
@@ -37,6 +47,10 @@ struct Weights {
 struct Operands {
   std::byte* rows;
   Index row_bytes;
+  /// In int8, the magnitude that each row's largest code stands for: at least `least_range`, and
+  /// NaN if the row holds one.
+  float* ranges;
+  float least_range;
 };
 
 /// operands [rows, K] x weights [K, N] + bias.
@@ -63,10 +77,12 @@ struct Step {
 struct GruKernels {
   int lanes;
   int group;  ///< G of Weights.
+  int weight_bytes;
   int operand_bytes;
+  int zero_code;  ///< In int8, the operand that stands for 0.
 
   void (*encode)(Rows<const float> from, int rows, int width, const Operands& to) noexcept;
-  /// Encodes r * h, once gates_reset_before has run.
+  /// Encodes r * h, once gates_reset_before has run, within the ranges that h left in `to`.
   void (*encode_reset_state)(const Step&, int rows, const Operands& to) noexcept;
   /// Writes whole vectors: out is [rows][strip_count * lanes].
   void (*project)(const Product&, float* out, Index out_stride) noexcept;
@@ -79,13 +95,23 @@ struct GruKernels {
   void (*candidate_reset_before)(const Product&, const Step&) noexcept;
 };
 
-struct Table {
-  GruKernels f32;
+struct VectorKernels {
+  void (*widen)(const Bf16Bits* from, float* to, Index count) noexcept;
+  /// To nearest, ties to even, subnormals included.
+  void (*narrow)(const float* from, Bf16Bits* to, Index count) noexcept;
 
   /// scores[j] += max over i < tags of previous[i] + transitions[i * stride + j], for j < stride,
-  /// which is a multiple of f32.lanes.
+  /// which is a multiple of the lanes.
   void (*viterbi_step)(const float* previous, const float* transitions, int tags, int stride,
                        float* scores) noexcept;
+};
+
+/// A null entry means that of the ISA that this one extends.
+struct Table {
+  const GruKernels* f32 = nullptr;
+  const GruKernels* bf16 = nullptr;
+  const GruKernels* int8 = nullptr;
+  const VectorKernels* vector = nullptr;
 };
 
 }  // namespace raggedrnn::kernels

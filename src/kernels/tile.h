@@ -1,6 +1,7 @@
 // The matrix product, one register tile at a time.
 #pragma once
 
+#include <type_traits>
 #include <utility>
 
 #include "kernels/table.h"
@@ -35,47 +36,80 @@ struct Tile {
   int strips;
 };
 
+template <class Dot>
+constexpr bool kSumsCodes = !std::is_same_v<typename Dot::Sum, F32>;
+
+/// Calls visit(i) for i < kCount, unrolled, so that arrays indexed by i stay in registers.
+template <int kCount, class Visit>
+[[gnu::always_inline]] inline void unrolled(Visit visit) {
+#pragma GCC unroll 64
+  for (int i = 0; i < kCount; ++i) visit(i);
+}
+
 /// out [kRows][kStrips vectors] = one tile of the product. Every shape adds the terms of a sum in
 /// the same order, so a row's bits do not depend on the tile that it falls in.
 template <class Dot, int kRows, int kStrips>
-void multiply(const Product& product, const Tile& tile, float* out, Index out_stride) noexcept {
+[[gnu::flatten]] void multiply(const Product& product, const Tile& tile, float* out,
+                               Index out_stride) noexcept {
+  const Operands& operands = product.operands;
   const Weights& weights = *product.weights;
+  const Index column = Index{tile.first_strip} * kLanes;
   const typename Dot::Operand* row[kRows];
   const typename Dot::Weight* strip[kStrips];
-  F32 sum[kRows][kStrips];
+  typename Dot::Sum sum[kRows][kStrips];
 
-#pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-    row[r] = reinterpret_cast<const typename Dot::Operand*>(
-        product.operands.rows + (tile.first_row + r) * product.operands.row_bytes);
-  }
-#pragma GCC unroll 8
-  for (int s = 0; s < kStrips; ++s) {
+  unrolled<kRows>([&](Index r) {
+    row[r] = reinterpret_cast<const typename Dot::Operand*>(operands.rows + (tile.first_row + r) *
+                                                                                operands.row_bytes);
+  });
+  unrolled<kStrips>([&](Index s) {
     strip[s] = reinterpret_cast<const typename Dot::Weight*>(
         weights.strips + (tile.first_strip + s) * weights.strip_bytes);
-    const F32 bias = load(weights.bias + Index{tile.first_strip + s} * kLanes);
-#pragma GCC unroll 8
-    for (int r = 0; r < kRows; ++r) sum[r][s] = bias;
-  }
+    if constexpr (kSumsCodes<Dot>) {
+      unrolled<kRows>([&](int r) { sum[r][s] = load<U32>(weights.starts + column + s * kLanes); });
+    } else {
+      unrolled<kRows>([&](int r) { sum[r][s] = load(weights.bias + column + s * kLanes); });
+    }
+  });
 
-  const Index depth = Index{weights.groups} * Dot::kGroup;
-  Index k = 0;
-  do {
-#pragma GCC unroll 64
-    for (int i = 0; i < kRows * kStrips; ++i) {
+  const auto add_part = [&](Index k, int part) {
+    unrolled<kRows * kStrips>([&](int i) {
       // The shorter side varies fastest, so that the longer side's vectors are short-lived.
       const int r = kRows < kStrips ? i % kRows : i / kStrips;
       const int s = kRows < kStrips ? i / kRows : i % kStrips;
-      sum[r][s] =
-          Dot::add(sum[r][s], Dot::operand(row[r] + k), Dot::weights(strip[s] + k * kLanes));
+      sum[r][s] = Dot::add(sum[r][s], row[r] + k, strip[s] + k * kLanes, part);
+    });
+  };
+  const Index depth = Index{weights.groups} * Dot::kGroup;
+  Index k = 0;
+  do {
+    add_part(k, 0);
+    if constexpr (Dot::kParts == 2) {
+      asm volatile(""
+                   :
+                   :
+                   : "memory");  // Loads the weights again: no register is free to keep them.
+      add_part(k, 1);
     }
     k += Dot::kGroup;
   } while (k < depth);
 
-#pragma GCC unroll 8
-  for (int r = 0; r < kRows; ++r) {
-#pragma GCC unroll 8
-    for (int s = 0; s < kStrips; ++s) store(out + r * out_stride + Index{s} * kLanes, sum[r][s]);
+  if constexpr (kSumsCodes<Dot>) {
+    const float* scales = weights.scales + column;
+    const float* bias = weights.bias + column;
+    const float* ranges = operands.ranges + tile.first_row;
+    unrolled<kRows>([&](Index r) {
+      const F32 range = splat(ranges[r]);
+      unrolled<kStrips>([&](Index s) {
+        const F32 total = __builtin_convertvector(as<I32>(sum[r][s]), F32);
+        store(out + r * out_stride + s * kLanes,
+              fma(total, range * load(scales + s * kLanes), load(bias + s * kLanes)));
+      });
+    });
+  } else {
+    unrolled<kRows>([&](Index r) {
+      unrolled<kStrips>([&](Index s) { store(out + r * out_stride + s * kLanes, sum[r][s]); });
+    });
   }
 }
 

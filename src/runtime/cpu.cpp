@@ -2,6 +2,11 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__) && defined(__linux__)
+#include <asm/hwcap.h>
+#include <sys/auxv.h>
+#elif defined(__aarch64__) && defined(__APPLE__)
+#include <sys/sysctl.h>
 #endif
 
 namespace raggedrnn::detail {
@@ -38,12 +43,35 @@ CpuFeatures detect_cpu() noexcept {
   cpu.avx2 = has_all(saved_registers(), kYmmState) && has_all(extended.ebx, bit_AVX2);
   cpu.avx512 = cpu.avx2 && has_all(saved_registers(), kZmmState) &&
                has_all(extended.ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
+
+  // Not every compiler's cpuid.h has these two, or has them right.
+  constexpr unsigned kAvxVnni = 1U << 4;
+  constexpr unsigned kAvx512Bf16 = 1U << 5;
+  const unsigned newer = extended.eax >= 1 ? Cpuid(7, 1).eax : 0;
+  cpu.avx_vnni = cpu.avx2 && has_all(newer, kAvxVnni);
+  cpu.avx512_vnni = cpu.avx512 && has_all(extended.ecx, bit_AVX512VNNI);
+  cpu.avx512_bf16 = cpu.avx512_vnni && has_all(newer, kAvx512Bf16);
   return cpu;
 }
 
 #elif defined(__aarch64__)
 
-CpuFeatures detect_cpu() noexcept { return {.neon = true}; }
+CpuFeatures detect_cpu() noexcept {
+  CpuFeatures cpu{.neon = true};
+#if defined(__linux__)
+  cpu.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+  cpu.neon_bf16 = cpu.neon_dot && (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+#elif defined(__APPLE__)
+  const auto has = [](const char* feature) {
+    int value = 0;
+    size_t size = sizeof value;
+    return sysctlbyname(feature, &value, &size, nullptr, 0) == 0 && value != 0;
+  };
+  cpu.neon_dot = has("hw.optional.arm.FEAT_DotProd");
+  cpu.neon_bf16 = cpu.neon_dot && has("hw.optional.arm.FEAT_BF16");
+#endif
+  return cpu;
+}
 
 #else
 

@@ -3,12 +3,17 @@
 
 namespace raggedrnn::detail {
 
-/// One flag for each kernel table, under the table's name.
+/// One flag for each kernel table, under the table's name. Each implies those that it builds on.
 struct CpuFeatures {
   bool portable = true;
   bool avx2 = false;
+  bool avx_vnni = false;
   bool avx512 = false;
+  bool avx512_vnni = false;
+  bool avx512_bf16 = false;
   bool neon = false;
+  bool neon_dot = false;
+  bool neon_bf16 = false;
 };
 
 CpuFeatures detect_cpu() noexcept;

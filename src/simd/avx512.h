@@ -34,5 +34,42 @@ inline void store_first(float* to, F32 value, int count) {
   _mm512_mask_storeu_ps(to, first_lanes(count), value);
 }
 
+inline U32 load_halves(const std::uint16_t* from) {
+  return as<U32>(_mm512_cvtepu16_epi32(load<__m256i>(from)));
+}
+
+inline void store_halves(std::uint16_t* to, U32 value) {
+  store(to, _mm512_cvtepi32_epi16(as<__m512i>(value)));
+}
+
+inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {
+  return sum + as<U32>(_mm512_madd_epi16(as<__m512i>(a), _mm512_cvtepi8_epi16(load<__m256i>(w))));
+}
+
+#if defined(__AVX512VNNI__)
+#define RAGGEDRNN_HAS_INT8_DOT
+constexpr int kByteDotZero = 128;
+
+inline U32 add_byte_quads(U32 sum, U32 a, U32 w) {
+  return as<U32>(_mm512_dpbusd_epi32(as<__m512i>(sum), as<__m512i>(a), as<__m512i>(w)));
+}
+
+inline void store_bytes(std::uint8_t* to, U32 value) {
+  store(to, _mm512_cvtepi32_epi8(as<__m512i>(value)));
+}
+#endif
+
+#if defined(__AVX512BF16__)
+#define RAGGEDRNN_HAS_BF16_DOT
+
+inline F32 add_bf16_pairs(F32 sum, U32 a, U32 w) {
+  return _mm512_dpbf16_ps(sum, as<__m512bh>(a), as<__m512bh>(w));
+}
+
+inline void store_bf16_flushed(std::uint16_t* to, F32 value) {
+  store(to, _mm512_cvtneps_pbh(value));
+}
+#endif
+
 }  // namespace
 }  // namespace raggedrnn::simd

@@ -14,5 +14,29 @@ inline F32 fma(F32 a, F32 b, F32 c) { return a * b + c; }
 inline F32 at_most(F32 x, F32 limit) { return limit < x ? limit : x; }
 inline F32 at_least(F32 x, F32 limit) { return limit > x ? limit : x; }
 
+using U16 = std::uint16_t __attribute__((vector_size(16)));
+using HalfU16 = std::uint16_t __attribute__((vector_size(8)));
+
+inline U32 load_halves(const std::uint16_t* from) {
+  return __builtin_convertvector(load<HalfU16>(from), U32);
+}
+
+inline void store_halves(std::uint16_t* to, U32 value) {
+  store(to, __builtin_convertvector(value, HalfU16));
+}
+
+/// The product of two codes fits 16 bits, and shifts extend either half's sign.
+inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {
+  using I16 = std::int16_t __attribute__((vector_size(16)));
+  using U64 = std::uint64_t __attribute__((vector_size(16)));
+  using I8 = std::int8_t __attribute__((vector_size(16)));
+  const auto bytes = as<I8>(U64{load<std::uint64_t>(w), 0});
+  const I16 codes = as<I16>(__builtin_shufflevector(bytes, bytes, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5,
+                                                    5, 6, 6, 7, 7)) >>
+                    8;
+  const auto products = as<U32>(as<U16>(a) * as<U16>(codes));
+  return sum + as<U32>((as<I32>(products << 16) >> 16) + (as<I32>(products) >> 16));
+}
+
 }  // namespace
 }  // namespace raggedrnn::simd

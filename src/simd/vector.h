@@ -6,6 +6,21 @@
 //   at_least(x, limit)         the maximum, and NaN if x is
 //   load_first(from, n)        n < kLanes floats, then zeros; touches no other memory
 //   store_first(to, x, n)      likewise
+//   load_halves(from)          kLanes 16-bit values, zero-extended
+//   store_halves(to, x)        the low 16 bits of each lane
+//   add_code_pairs(s, a, w)    s + a0 w0 + a1 w1 in each lane, exactly, for a lane's two 16-bit
+//                              codes in a and two of the 2 * kLanes bytes at w; all in [-128, 127]
+//
+// With RAGGEDRNN_HAS_INT8_DOT it defines too:
+//
+//   add_byte_quads(s, a, w)    s + the four products of a lane's bytes; those of w are signed
+//   kByteDotZero               128 if the bytes of a are unsigned, and else 0
+//   store_bytes(to, x)         the low byte of each lane
+//
+// and with RAGGEDRNN_HAS_BF16_DOT:
+//
+//   add_bf16_pairs(s, a, w)    s + the two products of a lane's halves
+//   store_bf16_flushed(to, x)  rounds to nearest even, and may flush subnormals
 #pragma once
 
 #if defined(RAGGEDRNN_PORTABLE)
@@ -34,6 +49,17 @@ inline void store_up_to(float* to, F32 value, std::int64_t remaining) {
   } else {
     store_first(to, value, static_cast<int>(remaining));
   }
+}
+
+constexpr std::int64_t whole_vectors(std::int64_t count) { return (count + kLanes - 1) & -kLanes; }
+
+/// Calls visit(i, remaining) for i = 0, kLanes, ... below count. For full vectors `remaining` is
+/// the constant kLanes, so the tail costs the loop nothing and yet is the same code.
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_vector(std::int64_t count, Visit visit) {
+  std::int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) visit(i, kLanes);
+  if (i < count) visit(i, (count - i) & (kLanes - 1));
 }
 
 }  // namespace

@@ -25,10 +25,10 @@ CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
   }
   inputs_ = shape[0];
   tags_ = shape[1];
-  stride_ = round_up(tags_, table_->f32.lanes);
+  stride_ = round_up(tags_, table_->f32->lanes);
   output_layer_ = PackedMatrix({inputs_, tags_, read_weights("output weights", crf.weights, shape),
                                 read_weights("output bias", crf.bias, {tags_})},
-                               strips_of(0, tags_, table_->f32.lanes), table_->f32);
+                               strips_of(0, tags_, table_->f32->lanes), *table_->f32);
   start_ = read_weights("start scores", crf.start, {tags_});
   end_ = read_weights("end scores", crf.end, {tags_});
 
@@ -45,7 +45,7 @@ CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
 }
 
 CrfDecoder::Workspace CrfDecoder::take_workspace(Arena& arena, Index longest) const noexcept {
-  return {take_operands(arena, kChunkRows, inputs_, table_->f32),
+  return {take_operands(arena, kChunkRows, inputs_, *table_->f32),
           arena.take<float>(longest * stride_)};
 }
 
@@ -56,10 +56,10 @@ void CrfDecoder::score(const float* features, Index length,
   for (Index row = 0; row < kChunkRows; ++row) offsets[row] = row * inputs_;
   for (Index first = 0; first < length; first += kChunkRows) {
     const auto rows = static_cast<int>(std::min(kChunkRows, length - first));
-    table_->f32.encode({features + first * inputs_, offsets.data()}, rows,
-                       static_cast<int>(inputs_), workspace.operands);
-    table_->f32.project({workspace.operands, rows, output_layer_.weights(), false},
-                        workspace.scores + first * stride_, stride_);
+    table_->f32->encode({features + first * inputs_, offsets.data()}, rows,
+                        static_cast<int>(inputs_), workspace.operands);
+    table_->f32->project({workspace.operands, rows, output_layer_.weights(), false},
+                         workspace.scores + first * stride_, stride_);
   }
 
   for (Index tag = 0; tag < tags_; ++tag) workspace.scores[tag] += start_[tag];
@@ -70,8 +70,8 @@ void CrfDecoder::score(const float* features, Index length,
       const float best = *std::max_element(previous, previous + tags_);
       for (Index tag = 0; tag < tags_; ++tag) previous[tag] -= best;
     }
-    table_->viterbi_step(previous, outgoing_.data(), static_cast<int>(tags_),
-                         static_cast<int>(stride_), previous + stride_);
+    table_->vector->viterbi_step(previous, outgoing_.data(), static_cast<int>(tags_),
+                                 static_cast<int>(stride_), previous + stride_);
   }
 }
 

@@ -4,11 +4,12 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "kernels/table.h"
 #include "raggedrnn/view.h"
 
 namespace raggedrnn::detail {
 
-constexpr Index size_of(DataType /*type*/) noexcept { return sizeof(float); }
+constexpr Index size_of(DataType type) noexcept { return type == DataType::f32 ? 4 : 2; }
 
 /// Element i is at data + i * stride, counted in elements.
 template <class Void>
@@ -37,8 +38,11 @@ BasicRun<Void> last_axis(const BasicView<Void>& view) noexcept {
   return {view.data(), view.type(), view.shape()[axis] > 1 ? view.strides()[axis] : 1};
 }
 
-void read_floats(ConstRun from, Index count, float* to) noexcept;
-void write_floats(const float* from, Index count, Run to) noexcept;
+/// Convert between a run of f32 or bf16 and dense floats.
+void read_floats(const kernels::VectorKernels& kernels, ConstRun from, Index count,
+                 float* to) noexcept;
+void write_floats(const kernels::VectorKernels& kernels, const float* from, Index count,
+                  Run to) noexcept;
 void write_zeros(Index count, Run to) noexcept;
 
 }  // namespace raggedrnn::detail

@@ -12,6 +12,8 @@ std::ostream& operator<<(std::ostream& out, DataType type) {
   switch (type) {
     case DataType::f32:
       return out << "f32";
+    case DataType::bf16:
+      return out << "bf16";
   }
   return out << "type " << static_cast<int>(type);
 }

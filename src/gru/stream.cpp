@@ -1,0 +1,154 @@
+#include "raggedrnn/stream.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "gru/model.h"
+#include "gru/recurrence.h"
+#include "runtime/float_mode.h"
+#include "views/checks.h"
+#include "views/errors.h"
+
+namespace raggedrnn {
+
+using namespace detail;
+
+/// A Recurrence for each layer, which lives as long as the stream. A layer reads its input straight
+/// from the state of the one before.
+class Stream::Impl {
+ public:
+  Impl(std::shared_ptr<const Model> model, Index batch)
+      : model_(std::move(model)), batch_(batch), x_offsets_(batch), y_offsets_(batch) {
+    Arena measure;
+    lay_out(measure);
+    // Touching every page now keeps page faults out of the first steps.
+    memory_ = Buffer(measure.used());
+    std::fill_n(memory_.data(), memory_.size(), std::byte{0});
+    Arena arena(memory_.data());
+    lay_out(arena);
+  }
+
+  const Model& model() const noexcept { return *model_; }
+  Index batch() const noexcept { return batch_; }
+
+  void step(const ConstView& x, const View& y) noexcept {
+    const FlushSubnormals flush;
+    const auto slots = static_cast<int>(batch_);
+    for (Index slot = 0; slot < slots; ++slot) {
+      x_offsets_[slot] = slot * x.strides()[0];
+      y_offsets_[slot] = slot * y.strides()[0];
+    }
+    ConstRun input = last_axis(x);
+    const Index* input_offsets = x_offsets_.data();
+    for (Recurrence& layer : layers_) {
+      layer.project(input, input_offsets, slots);
+      layer.step(slots, &layer == &layers_.back() ? last_axis(y) : kNoOutput, y_offsets_.data());
+      input = layer.states();
+      input_offsets = layer.state_offsets();
+    }
+  }
+
+  void get_state(Index slot, Run to) const noexcept {
+    for (const Recurrence& layer : layers_) {
+      layer.get_state(slot, to.at(layer.cell().state_column * to.stride));
+    }
+  }
+
+  void set_state(Index slot, ConstRun from) noexcept {
+    for (Recurrence& layer : layers_) {
+      layer.set_state(slot, from.at(layer.cell().state_column * from.stride));
+    }
+  }
+
+  void reset(Index slot) noexcept {
+    for (Recurrence& layer : layers_) layer.clear_state(slot);
+  }
+
+  void check_slot(Index slot) const {
+    if (slot < 0 || slot >= batch_) fail("slot: expected 0 to ", batch_ - 1, ", got ", slot);
+  }
+
+ private:
+  void lay_out(Arena& arena) {
+    layers_.clear();
+    for (const PackedLayer& layer : model_->layers()) {
+      layers_.emplace_back(layer.cells.front(), Recurrence::Capacity{batch_, batch_}, arena);
+    }
+  }
+
+  std::shared_ptr<const Model> model_;
+  Index batch_;
+  std::vector<Index> x_offsets_;
+  std::vector<Index> y_offsets_;
+  Buffer memory_;
+  std::vector<Recurrence> layers_;
+};
+
+Stream::Stream(const Gru& gru, Index batch) {
+  if (batch < 1 || batch > kMaxSlots) fail("batch: expected 1 to ", kMaxSlots, ", got ", batch);
+  const std::span<const PackedLayer> layers = gru.model_->layers();
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    if (layers[i].cells.back().backward) {
+      fail("layer ", i, ": a backward cell cannot stream, since its output depends on frames ",
+           "that have not arrived; run whole sequences instead");
+    }
+  }
+  impl_ = std::make_unique<Impl>(gru.model_, batch);
+}
+
+Stream::~Stream() = default;
+Stream::Stream(Stream&&) noexcept = default;
+Stream& Stream::operator=(Stream&&) noexcept = default;
+
+Index Stream::batch() const noexcept { return impl_->batch(); }
+
+void Stream::step(const ConstView& x, const View& y) {
+  check_view("x", x, {DataType::f32, DataType::bf16});
+  check_shape("x", x, {batch(), impl_->model().input_size()});
+  check_output("output", y, {x.type()});
+  check_shape("output", y, {batch(), impl_->model().output_size()});
+  check_disjoint("output", y, "x", x);
+  impl_->step(x, y);
+}
+
+void Stream::get_state(const View& state) const {
+  check_output("state", state, {DataType::f32});
+  check_shape("state", state, {batch(), impl_->model().state_size()});
+  for (Index slot = 0; slot < batch(); ++slot) {
+    impl_->get_state(slot, last_axis(state).at(slot * state.strides()[0]));
+  }
+}
+
+void Stream::set_state(const ConstView& state) {
+  check_view("state", state, {DataType::f32});
+  check_shape("state", state, {batch(), impl_->model().state_size()});
+  for (Index slot = 0; slot < batch(); ++slot) {
+    impl_->set_state(slot, last_axis(state).at(slot * state.strides()[0]));
+  }
+}
+
+void Stream::reset() noexcept {
+  for (Index slot = 0; slot < batch(); ++slot) impl_->reset(slot);
+}
+
+void Stream::get_state(const View& state, Index slot) const {
+  impl_->check_slot(slot);
+  check_output("state", state, {DataType::f32});
+  check_shape("state", state, {impl_->model().state_size()});
+  impl_->get_state(slot, last_axis(state));
+}
+
+void Stream::set_state(const ConstView& state, Index slot) {
+  impl_->check_slot(slot);
+  check_view("state", state, {DataType::f32});
+  check_shape("state", state, {impl_->model().state_size()});
+  impl_->set_state(slot, last_axis(state));
+}
+
+void Stream::reset(Index slot) {
+  impl_->check_slot(slot);
+  impl_->reset(slot);
+}
+
+}  // namespace raggedrnn

@@ -1,0 +1,18 @@
+// The kernels that are no part of a matrix product.
+#pragma once
+
+#include "kernels/cast.h"
+#include "kernels/table.h"
+#include "kernels/viterbi.h"
+
+namespace raggedrnn::kernels {
+namespace {
+
+[[maybe_unused]] constexpr VectorKernels kVectorKernels = {
+    .widen = cast<Bf16Bits, float>,
+    .narrow = cast<float, Bf16Bits>,
+    .viterbi_step = viterbi_step,
+};
+
+}  // namespace
+}  // namespace raggedrnn::kernels

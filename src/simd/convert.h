@@ -1,0 +1,56 @@
+// Conversions between element types, written once with the compiler's operators.
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "simd/vector.h"
+
+namespace raggedrnn::simd {
+namespace {
+
+/// The nearest bf16, ties to even, in the high half of each lane; the low half is left over from
+/// the rounding. A NaN stays one, and subnormals are rounded like any other value.
+inline U32 bf16_in_high_half(F32 values) {
+  const auto bits = as<U32>(values);
+  const U32 nearest = bits + 0x7FFF + ((bits >> 16) & 1);
+  return values == values ? nearest : bits | 0x400000;  // NOLINT(misc-redundant-expression)
+}
+
+inline F32 round_to_bf16(F32 values) { return as<F32>(bf16_in_high_half(values) & 0xFFFF0000); }
+
+/// A vector of bf16, as bit patterns, from or to half a vector's worth of memory.
+inline F32 load_bf16(const std::uint16_t* from) { return as<F32>(load_halves(from) << 16); }
+inline void store_bf16(std::uint16_t* to, F32 values) {
+  store_halves(to, bf16_in_high_half(values) >> 16);
+}
+
+inline F32 load_up_to(const std::uint16_t* from, std::int64_t remaining) {
+  if (remaining >= kLanes) return load_bf16(from);
+  std::uint16_t padded[kLanes] = {};
+  __builtin_memcpy(padded, from, static_cast<std::size_t>(remaining) * sizeof *from);
+  return load_bf16(padded);
+}
+
+inline void store_up_to(std::uint16_t* to, F32 values, std::int64_t remaining) {
+  if (remaining >= kLanes) return store_bf16(to, values);
+  std::uint16_t padded[kLanes];
+  store_bf16(padded, values);
+  __builtin_memcpy(to, padded, static_cast<std::size_t>(remaining) * sizeof *to);
+}
+
+/// Folds all lanes with an associative operation, and leaves the result in each.
+template <int kDistance = kLanes / 2, class Vector, class Combine>
+inline Vector fold_lanes(Vector values, Combine combine) {
+  if constexpr (kDistance == 0) {
+    return values;
+  } else {
+    const Vector partners = [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+      return __builtin_shufflevector(values, values, (kLane ^ kDistance)...);
+    }(std::make_integer_sequence<int, kLanes>());
+    return fold_lanes<kDistance / 2>(combine(values, partners), combine);
+  }
+}
+
+}  // namespace
+}  // namespace raggedrnn::simd
