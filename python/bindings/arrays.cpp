@@ -6,6 +6,7 @@ namespace {
 
 DataType type_of(nb::dlpack::dtype dtype) {
   if (dtype == nb::dtype<float>()) return DataType::f32;
+  if (dtype == nb::dtype<std::uint16_t>()) return DataType::bf16;
   throw nb::type_error("unsupported element type");
 }
 

@@ -58,7 +58,10 @@ void bind_gru(nb::module_& module) {
   nb::enum_<Activation>(module, "Activation")
       .value("tanh", Activation::tanh)
       .value("relu", Activation::relu);
-  nb::enum_<Precision>(module, "Precision").value("f32", Precision::f32);
+  nb::enum_<Precision>(module, "Precision")
+      .value("f32", Precision::f32)
+      .value("bf16", Precision::bf16)
+      .value("int8", Precision::int8);
 
   nb::class_<Cell>(module, "Cell")
       .def(nb::init<Input, Input, std::optional<Input>, std::optional<Input>, Reset, Activation>(),

@@ -20,5 +20,6 @@ NB_MODULE(_core, module) {
   module.attr("MAX_THREADS") = kMaxThreads;
   python::bind_arrays(module);
   python::bind_gru(module);
+  python::bind_stream(module);
   python::bind_tagging(module);
 }

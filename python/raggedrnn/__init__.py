@@ -2,6 +2,7 @@
 
 from raggedrnn._gru import Gru, GruCell, Layer
 from raggedrnn._options import isas
+from raggedrnn._stream import Stream
 
-__all__ = ["Gru", "GruCell", "Layer", "isas"]
+__all__ = ["Gru", "GruCell", "Layer", "Stream", "isas"]
 __version__ = "0.1.0"

@@ -3,7 +3,6 @@
 import sys
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +11,21 @@ Array: TypeAlias = NDArray[Any]
 Tensor: TypeAlias = Any
 
 F32 = np.dtype(np.float32)
-BF16 = np.dtype(ml_dtypes.bfloat16)
+
+
+def bf16() -> np.dtype[Any]:
+    import ml_dtypes  # Slow to import, and most programs never need it.
+
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def is_bf16(array: Array) -> bool:
+    return array.dtype.type.__name__ == "bfloat16"
+
+
+def native(array: Array) -> Array:
+    """NumPy cannot export bf16, so the native module takes its bits as uint16."""
+    return array.view(np.uint16) if array.itemsize == 2 else array
 
 
 def _is_torch(value: object) -> bool:
@@ -20,13 +33,28 @@ def _is_torch(value: object) -> bool:
     return torch is not None and isinstance(value, torch.Tensor)
 
 
+def _from_torch(tensor: Tensor) -> Array:
+    """The same as DLPack gives, at a fraction of its cost for each call."""
+    torch = sys.modules["torch"]
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    array: Array
+    if tensor.dtype == torch.bfloat16:
+        array = tensor.view(torch.int16).numpy().view(bf16())
+    else:
+        array = tensor.numpy()
+    return array
+
+
 def as_numpy(name: str, value: Tensor) -> Array:
     """Shares the memory of an array or tensor, and converts nested sequences."""
     if isinstance(value, np.ndarray):
         return value
     try:
-        if hasattr(value, "__dlpack__"):
-            return np.from_dlpack(value.detach() if _is_torch(value) else value)
+        if _is_torch(value):
+            return _from_torch(value)
+        if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            return np.from_dlpack(value)
         return np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(f"{name}: expected an array in CPU memory: {error}") from error
@@ -34,17 +62,26 @@ def as_numpy(name: str, value: Tensor) -> Array:
 
 def like(original: Tensor, result: Array) -> Tensor:
     """The result as a torch tensor if the original is one."""
-    return sys.modules["torch"].from_numpy(result) if _is_torch(original) else result
+    if not _is_torch(original):
+        return result
+    torch = sys.modules["torch"]
+    if is_bf16(result):
+        return torch.from_numpy(result.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(result)
 
 
 def input_array(name: str, value: Tensor) -> Array:
-    """An f32 array. Copies only float64, or data that is not aligned or in native byte order."""
+    """An f32 or bf16 array. Copies only float64, and data that is misaligned or byte-swapped."""
     array = as_numpy(name, value)
-    if array.dtype == F32 and array.flags.aligned:
-        return array
+    if array.dtype == F32 or is_bf16(array):
+        return array if array.flags.aligned else array.copy()
     if array.dtype.type not in (np.float32, np.float64):
-        raise TypeError(f"{name}: expected float32 or float64, got {array.dtype}")
+        raise TypeError(f"{name}: expected float32, bfloat16 or float64, got {array.dtype}")
     return array.astype(F32)
+
+
+def state_array(value: Tensor) -> Array:
+    return input_array("state", value).astype(F32, copy=False)
 
 
 def output_array(out: Tensor, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
@@ -72,13 +109,13 @@ def index_array(name: str, value: Tensor) -> Array:
         raise ValueError(f"{name}: expected one dimension, got shape {list(array.shape)}")
     if array.size and array.dtype.kind not in "iu":
         raise TypeError(f"{name}: expected integers, got {array.dtype}")
-    return np.require(array, np.int64, "CA")
+    return np.require(array, np.int64, ["C", "A"])
 
 
 def weight_array(name: str, value: Tensor) -> Array:
     """A read-only f32 copy of weights of any floating type."""
     array = as_numpy(name, value)
-    if array.dtype.kind != "f" and array.dtype != BF16:
+    if array.dtype.kind != "f" and not is_bf16(array):
         raise TypeError(f"{name}: expected a floating type, got {array.dtype}")
     with np.errstate(over="ignore"):  # The infinity is refused by name later.
         copy = np.array(array, F32, order="C")

@@ -10,6 +10,7 @@ import numpy as np
 
 from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import Array, Tensor
+from raggedrnn._stream import Stream
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -101,7 +102,7 @@ class Gru:
 
     Args:
         layers: From the input to the output.
-        precision: How the matrix products are computed.
+        precision: "f32", "bf16" or "int8": how the matrix products are computed.
         isa: One of `isas()`. The default is RAGGEDRNN_ISA, or else the best.
     """
 
@@ -159,7 +160,7 @@ class Gru:
         """Runs a batch of N sequences, in any order and of any lengths, 0 included.
 
         Args:
-            x: [rows, C] with the sequences end to end, or padded [N, S, C].
+            x: [rows, C] with the sequences end to end, or padded [N, S, C]; f32 or bf16.
             lengths: [N]. Without lengths or offsets, every row of x counts.
             offsets: [N + 1], from 0 to rows, in place of lengths. Not for padded input.
             state: [N, state_size]: each layer's forward and then backward state. Zeros by default.
@@ -167,7 +168,8 @@ class Gru:
             threads: The most to use. The result does not depend on it.
 
         Returns:
-            y, in the form of x and zero past a padded sequence's end, and the final state.
+            y, in the form and type of x and zero past a padded sequence's end, and the final
+            state in f32.
         """
         if lengths is not None and offsets is not None:
             raise ValueError("lengths and offsets: expected one of them, got both")
@@ -182,15 +184,27 @@ class Gru:
             offsets = _arrays.index_array("offsets", offsets)
             sequences = max(len(offsets) - 1, 0)
         if state is not None:
-            state = _arrays.input_array("state", state)
+            state = _arrays.state_array(state)
             if state.ndim != 2:
                 expected = [sequences, self.state_size]
                 raise ValueError(f"state: expected shape {expected}, got {list(state.shape)}")
 
         y = _arrays.output_array(out, (*rows.shape[:-1], self.output_size), rows.dtype)
         final = np.empty((sequences, self.state_size), np.float32)
-        self._native.run(rows, lengths, offsets, y, state, final, _options.thread_count(threads))
+        self._native.run(
+            _arrays.native(rows),
+            lengths,
+            offsets,
+            _arrays.native(y),
+            state,
+            final,
+            _options.thread_count(threads),
+        )
         return _arrays.like(x, y) if out is None else out, _arrays.like(x, final)
+
+    def stream(self, batch: int = 1) -> Stream:
+        """A stream of `batch` independent slots, all starting from zeros. Forward layers only."""
+        return Stream(self._native, batch)
 
     def __repr__(self) -> str:
         return (

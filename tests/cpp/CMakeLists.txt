@@ -7,16 +7,28 @@ FetchContent_Declare(googletest
   FIND_PACKAGE_ARGS NAMES GTest)
 FetchContent_MakeAvailable(googletest)
 
-add_executable(raggedrnn_tests
+include(GoogleTest)
+
+add_library(test_support STATIC support.cpp)
+target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_support PUBLIC raggedrnn GTest::gtest_main)
+
+function(raggedrnn_add_tests name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_support)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 600)
+endfunction()
+
+raggedrnn_add_tests(raggedrnn_tests
   crf_decoder_test.cpp
   gru_test.cpp
+  precision_test.cpp
   runtime_test.cpp
-  support.cpp
+  stream_test.cpp
   views_test.cpp)
-target_compile_options(raggedrnn_tests PRIVATE ${RAGGEDRNN_WARNINGS})
-target_include_directories(raggedrnn_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(raggedrnn_tests PRIVATE raggedrnn GTest::gtest_main)
 
-include(GoogleTest)
-gtest_discover_tests(raggedrnn_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                     NO_PRETTY_VALUES PROPERTIES TIMEOUT 600)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  raggedrnn_add_tests(real_time_tests real_time_test.cpp)
+endif()

@@ -21,6 +21,11 @@ def isa(request):
     return request.param
 
 
+@pytest.fixture(params=["f32", "bf16", "int8"])
+def precision(request):
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def test_data():
     folder = os.environ.get("RAGGEDRNN_TEST_DATA")

@@ -16,6 +16,7 @@ from subprocess import PIPE
 import numpy as np
 import pytest
 
+from raggedrnn import Gru, lac
 from raggedrnn._cli import main
 from raggedrnn._cli._lines import line_batches
 from raggedrnn._cli.tag import MAX_LINE_LENGTH
@@ -70,6 +71,13 @@ def test_real_sentences(test_data, isa):
     expected = by_character(map(reference_words, sentences, tags))
     assert len(words) == len(sentences)
     assert np.mean([a == b for a, b in zip(by_character(words), expected, strict=True)]) >= 0.9999
+
+
+def test_precision_reaches_the_model(tag, precision, monkeypatch):
+    built = []
+    monkeypatch.setattr(lac, "Gru", lambda *a, **k: built.append(Gru(*a, **k)) or built[0])
+    assert tag(SENTENCE, "--precision", precision) == (0, TAGGED, "")
+    assert built[0].precision == precision
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,11 @@
-"""A sequence's result depends on nothing but the sequence, the model and the ISA."""
+"""A sequence's result depends on nothing but the sequence, the model, the precision and the ISA."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from ml_dtypes import bfloat16
 
 import raggedrnn as rr
 from stacks import assert_same_bits, normal, offsets_of, pad, problems, random_layers
@@ -15,10 +16,10 @@ def reset(request):
     return request.param
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(problems())
-def test_alone_batched_padded_and_threaded(isa, problem):
-    gru = rr.Gru(problem.layers, isa=isa)
+def test_alone_batched_padded_and_threaded(isa, precision, problem):
+    gru = rr.Gru(problem.layers, precision, isa)
     x, lengths, state = problem.x, problem.lengths, problem.state
     y, final = gru(x, lengths, state=state, threads=1)
 
@@ -42,9 +43,9 @@ def test_alone_batched_padded_and_threaded(isa, problem):
 
 @pytest.mark.parametrize("others", [2, 7, 64])
 @pytest.mark.parametrize("threads", [1, 2])
-def test_loud_neighbours_change_nothing(isa, reset, others, threads):
+def test_loud_neighbours_change_nothing(isa, precision, reset, others, threads):
     rng = np.random.default_rng(others)
-    gru = rr.Gru(random_layers(rng, [40, 100, 67], reset=reset), isa=isa)
+    gru = rr.Gru(random_layers(rng, [40, 100, 67], reset=reset), precision, isa)
     lengths = rng.integers(20, 40, others + 1)
     x = 100 * normal(rng, lengths.sum(), 40)
     rows = slice(lengths[0], lengths[0] + lengths[1])
@@ -53,9 +54,9 @@ def test_loud_neighbours_change_nothing(isa, reset, others, threads):
 
 
 @pytest.mark.parametrize("cuts", [[7, 7], range(1, 100)])
-def test_chunks_carry_the_state(isa, reset, cuts):
+def test_chunks_carry_the_state(isa, precision, reset, cuts):
     rng = np.random.default_rng(0)
-    gru = rr.Gru(random_layers(rng, [5, 70, 18], ["forward"], reset=reset), isa=isa)
+    gru = rr.Gru(random_layers(rng, [5, 70, 18], ["forward"], reset=reset), precision, isa)
     x = normal(rng, 100, 5)
     state, pieces = None, []
     for chunk in np.split(x, cuts):
@@ -87,13 +88,13 @@ LAYOUTS = {
 
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 @pytest.mark.parametrize("shape", [(12, 19), (3, 7, 19)])
-def test_any_layout_gives_the_bits_of_a_dense_copy(isa, layout, shape):
+def test_any_layout_gives_the_bits_of_a_dense_copy(isa, precision, layout, shape):
     rng = np.random.default_rng(0)
     shapes = [shape, (3, 21), (19, 63), (21, 63), (63,), (63,)]
     arrays = [layout(normal(rng, *each) / 4) for each in shapes]
 
     def run(x, state, *weights):
-        gru = rr.Gru([rr.Layer(rr.GruCell(*weights, reset="after"))], isa=isa)
+        gru = rr.Gru([rr.Layer(rr.GruCell(*weights, reset="after"))], precision, isa)
         return gru(x, [4, 1, 7], state=state)
 
     dense = run(*(np.array(array, np.float32, order="C") for array in arrays))
@@ -102,9 +103,9 @@ def test_any_layout_gives_the_bits_of_a_dense_copy(isa, layout, shape):
 
 
 @pytest.mark.parametrize("layout", ["transposed", "stepped", "reversed"])
-def test_strided_output(isa, layout):
+def test_strided_output(isa, precision, layout):
     rng = np.random.default_rng(0)
-    gru = rr.Gru(random_layers(rng, [5, 19]), isa=isa)
+    gru = rr.Gru(random_layers(rng, [5, 19]), precision, isa)
     x = normal(rng, 3, 7, 5)
     out = LAYOUTS[layout](np.full((3, 7, 38), np.nan, np.float32))
     assert gru(x, [4, 0, 7], out=out)[0] is out
@@ -112,15 +113,30 @@ def test_strided_output(isa, layout):
 
 
 @pytest.mark.parametrize("activation", ["tanh", "relu"])
-def test_nan_reaches_its_own_sequence_and_no_other(isa, reset, activation):
+def test_nan_reaches_its_own_sequence_and_no_other(isa, precision, reset, activation):
     rng = np.random.default_rng(0)
-    gru = rr.Gru(random_layers(rng, [21, 19, 7], reset=reset, activation=activation), isa=isa)
+    gru = rr.Gru(
+        random_layers(rng, [21, 19, 7], reset=reset, activation=activation), precision, isa
+    )
     x = normal(rng, 15, 21)
     clean = gru(x, [5, 5, 5])[0]
     x[7, 20] = np.nan
     y = gru(x, [5, 5, 5])[0]
     assert np.isnan(y[5:10]).all()
     assert_same_bits(np.delete(y, range(5, 10), 0), np.delete(clean, range(5, 10), 0))
+
+
+@pytest.mark.parametrize("layout", [np.asarray, stepped])
+@pytest.mark.parametrize("width", [5, 48, 300])
+def test_bf16_arrays_give_the_rounded_result_of_f32_ones(isa, precision, layout, width):
+    rng = np.random.default_rng(0)
+    gru = rr.Gru(random_layers(rng, [width, 9, width]), precision, isa)
+    x = layout(normal(rng, 2, 4, width).astype(bfloat16))
+    wanted, wanted_state = gru(x.astype(np.float32), [4, 2])
+    for out in (None, layout(np.ones(wanted.shape, bfloat16))):
+        y, state = gru(x, [4, 2], out=out)
+        assert_same_bits(y, wanted.astype(bfloat16))
+        assert_same_bits(state, wanted_state)
 
 
 def test_python_threads_share_a_model():

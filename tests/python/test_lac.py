@@ -230,8 +230,9 @@ def test_the_result_that_users_of_jieba_published(isa):
     ]
 
 
-def test_real_sentences_get_the_tags_of_the_float64_model(test_data, isa):
+@pytest.mark.parametrize(("low", "share"), [("f32", 0.9999), ("bf16", 0.998), ("int8", 0.994)])
+def test_real_sentences_get_the_tags_of_the_float64_model(test_data, isa, low, share):
     sentences = (test_data / "lac/sentences.txt").read_text("utf-8").splitlines()
     expected = (test_data / "lac/tags.txt").read_text("utf-8").split()
-    tags = [tag for row in Tagger(isa=isa).tags(sentences) for tag in row]
-    assert np.mean([a == b for a, b in zip(tags, expected, strict=True)]) >= 0.9999
+    tags = [tag for row in Tagger(low, isa=isa).tags(sentences) for tag in row]
+    assert np.mean([a == b for a, b in zip(tags, expected, strict=True)]) >= share

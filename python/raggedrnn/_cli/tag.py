@@ -11,6 +11,7 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import BinaryIO
 
+from raggedrnn import _core
 from raggedrnn._cli._lines import line_batches
 from raggedrnn.lac import Tagger, Word
 
@@ -51,6 +52,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a folder with word.dic, tag.dic and model_baseline/ (default: the jieba package's)",
     )
     parser.add_argument(
+        "--precision",
+        choices=list(_core.Precision.__members__),
+        default="f32",
+        help="the arithmetic of the GRU: bf16 and int8 change a few tags in 1000 (default: f32)",
+    )
+    parser.add_argument(
         "--threads",
         type=int,
         metavar="N",
@@ -68,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
         open(_STDIN if from_stdin else arguments.file, "rb", closefd=not from_stdin) as source,
         closing(_read(source)) as chunks,
     ):
-        tagger = Tagger(model=arguments.model, threads=arguments.threads)
+        tagger = Tagger(arguments.precision, model=arguments.model, threads=arguments.threads)
         for lines in line_batches(
             chunks,
             name="standard input" if from_stdin else arguments.file,

@@ -1,0 +1,49 @@
+"""A GRU that takes one frame at a time."""
+
+import numpy as np
+
+from raggedrnn import _arrays, _core, _options
+from raggedrnn._arrays import Array, Tensor
+
+
+class Stream:
+    """The states of a batch of independent slots, which advance one frame a call.
+
+    `Gru.stream` makes one. Its steps give the same bits as the `Gru` over the whole sequences.
+    It serves one thread at a time.
+    """
+
+    def __init__(self, gru: _core.Gru, batch: int) -> None:
+        self._batch = _options.integer("batch", batch, 1, _core.MAX_SLOTS)
+        self._native = _core.Stream(gru, self._batch)
+        self._output_shape = (self._batch, gru.output_size)
+        self._state_shape = (self._batch, gru.state_size)
+
+    @property
+    def batch(self) -> int:
+        return self._batch
+
+    @property
+    def state(self) -> Array:
+        """A copy of all slots' states, [batch, state_size]."""
+        state = np.empty(self._state_shape, np.float32)
+        self._native.get_state(state)
+        return state
+
+    def step(self, x: Tensor, out: Tensor | None = None) -> Tensor:
+        """Advances every slot: x [batch, C] gives [batch, H] of the same type."""
+        frame = _arrays.input_array("x", x)
+        y = _arrays.output_array(out, self._output_shape, frame.dtype)
+        self._native.step(_arrays.native(frame), _arrays.native(y))
+        return _arrays.like(x, y) if out is None else out
+
+    def set_state(self, state: Tensor, slot: int | None = None) -> None:
+        """Restores all slots from [batch, state_size], or one from [state_size]."""
+        self._native.set_state(_arrays.state_array(state), self._slot(slot))
+
+    def reset(self, slot: int | None = None) -> None:
+        """Returns all slots, or one, to zeros."""
+        self._native.reset(self._slot(slot))
+
+    def _slot(self, slot: int | None) -> int | None:
+        return None if slot is None else _options.integer("slot", slot, 0, self._batch - 1)

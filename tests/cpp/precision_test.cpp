@@ -1,0 +1,88 @@
+// bf16 and int8 on data that they hold exactly, where they must be as accurate as f32. Any fault in
+// packing, a scale or a zero code then shows, on every ISA and with no model of the rounding.
+#include <bit>
+#include <cmath>
+
+#include "support.h"
+
+namespace raggedrnn::test {
+namespace {
+
+using PrecisionTest = OnEveryIsa;
+RUN_ON_EVERY_ISA(PrecisionTest);
+
+/// Codes times a power of two that differs from line to line. Each line holds the largest code.
+void make_exact(Floats& values, Index lines, Index line_stride, Index step, int exponent) {
+  const Index length = std::ssize(values) / lines;
+  for (Index line = 0; line < lines; ++line) {
+    for (Index i = 0; i < length; ++i) {
+      float& value = values[line * line_stride + i * step];
+      const float code =
+          i == line % length ? std::copysign(127.0F, value) : std::round(value * 127);
+      value = std::ldexp(code, exponent + static_cast<int>(line % 2));
+    }
+  }
+}
+
+TEST_P(PrecisionTest, ExactOperandsGiveTheReferenceInEveryTileShape) {
+  for (Index hidden = 1; hidden <= 67; hidden += 3) {
+    const auto inputs = static_cast<Index>(1 + random_() % 40);
+    const auto rows = static_cast<Index>(1 + random_() % 11);
+    RandomCell cell(random_, inputs, hidden, hidden % 2 == 0 ? Reset::before : Reset::after);
+    if (cell.reset == Reset::before) std::fill_n(&cell.b[hidden], hidden, 60.0F);  // r * h is h.
+    Floats x = uniform(random_, rows * inputs);
+    Floats state = uniform(random_, rows * hidden);
+    make_exact(cell.w, 3 * hidden, 1, 3 * hidden, -9);
+    make_exact(cell.u, 3 * hidden, 1, 3 * hidden, -10);
+    make_exact(x, rows, inputs, 1, -7);
+    make_exact(state, rows, hidden, 1, -6);
+
+    for (const Precision precision : {Precision::bf16, Precision::int8}) {
+      SCOPED_TRACE(testing::Message() << rows << " rows, " << inputs << " to " << hidden
+                                      << ", precision " << static_cast<int>(precision));
+      const Guarded input(x);
+      const Guarded y(Floats(rows * hidden));
+      Gru({{cell.view()}}, {precision, GetParam()})
+          .run({input.data(), {rows, 1, inputs}}, {}, {y.data(), {rows, 1, hidden}},
+               {.initial_state = ConstView(state.data(), {rows, hidden})});
+      for (Index row = 0; row < rows; ++row) {
+        std::vector<double> h(state.data() + row * hidden, state.data() + (row + 1) * hidden);
+        cell.step(&x[row * inputs], h);
+        for (Index j = 0; j < hidden; ++j) ASSERT_NEAR(y.data()[row * hidden + j], h[j], 1e-5);
+      }
+    }
+  }
+}
+
+TEST_P(PrecisionTest, Int8SumsOfTheLargestCodesDoNotSaturate) {
+  for (const Index inputs : {Index{64}, kMaxWidth}) {
+    Floats weights(inputs * 3);
+    for (Index k = 0; k < inputs; ++k) weights[3 * k + 2] = 127;
+    const Floats zeros(3), x(inputs, 127);
+    const GruCell halved_sum{.input_weights = {weights.data(), {inputs, 3}},
+                             .recurrent_weights = {zeros.data(), {1, 3}},
+                             .reset = Reset::after,
+                             .activation = Activation::relu};
+    const Gru gru({{halved_sum}}, {Precision::int8, GetParam()});
+    EXPECT_FLOAT_EQ(output_of(gru, x, std::vector<Index>{1})[0],
+                    static_cast<float>(inputs * 127 * 127) / 2);
+  }
+}
+
+TEST_P(PrecisionTest, Bf16RowsStayWithinTheirBuffers) {
+  for (Index width = 1; width <= 35; ++width) {
+    const RandomCell cell(random_, width, width, Reset::after);
+    const Gru gru({{cell.view()}}, {Precision::bf16, GetParam()});
+    const Guarded x(std::vector<BFloat16>(2 * width, {0x3F00}));
+    const Guarded y(std::vector<BFloat16>(2 * width));
+    gru.run({x.data(), {2, width}}, {}, {y.data(), {2, width}});
+    const Floats expected = output_of(gru, Floats(2 * width, 0.5F), std::vector<Index>{2});
+    for (Index i = 0; i < 2 * width; ++i) {
+      const auto widened = std::bit_cast<float>(std::uint32_t{y.data()[i].bits} << 16);
+      ASSERT_NEAR(widened, expected[i], std::abs(expected[i]) / 256);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace raggedrnn::test

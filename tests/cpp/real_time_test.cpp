@@ -1,0 +1,95 @@
+// Proves that a stream's members do not allocate or make a system call. It replaces the global
+// operator new, so it is a program of its own.
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <new>
+
+#include "support.h"
+
+namespace {
+
+std::size_t allocations = 0;
+
+void* allocate(std::size_t size, std::size_t alignment) {
+  ++allocations;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, std::max(alignment, sizeof(void*)), size) != 0)
+    throw std::bad_alloc();
+  return memory;
+}
+
+}  // namespace
+
+void* operator new(std::size_t size) { return allocate(size, alignof(std::max_align_t)); }
+void* operator new(std::size_t size, std::align_val_t alignment) {
+  return allocate(size, static_cast<std::size_t>(alignment));
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t) noexcept { operator delete(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept { operator delete(memory); }
+
+namespace raggedrnn::test {
+namespace {
+
+class RealTime : public OnEveryIsa {
+ protected:
+  void SetUp() override {
+    const RandomCell first(random_, 5, 18, Reset::before, Activation::relu);
+    const RandomCell second(random_, 18, 9, Reset::after);
+    for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int8}) {
+      streams_.emplace_back(Gru({{first.view()}, {second.view()}}, {precision, GetParam()}), 2);
+    }
+  }
+
+  void take_steps() {
+    for (Stream& stream : streams_) {
+      for (int step = 0; step < 5000; ++step) {
+        stream.step({x_.data(), {2, 5}}, {y_.data(), {2, 9}});
+        stream.step({narrow_.data(), {2, 5}, {1, 2}}, {&narrow_[10], {2, 9}, {1, 2}});
+      }
+      stream.get_state({state_.data(), {2, 27}});
+      stream.reset();
+      stream.set_state({state_.data(), {27}}, 1);
+    }
+  }
+
+  std::vector<Stream> streams_;
+  Floats x_ = uniform(random_, 10);
+  Floats y_ = Floats(18);
+  Floats state_ = Floats(54);
+  std::vector<BFloat16> narrow_ = std::vector<BFloat16>(28);
+};
+RUN_ON_EVERY_ISA(RealTime);
+
+TEST_P(RealTime, TenThousandStepsAllocateNothing) {
+  const std::size_t before = allocations;
+  take_steps();
+  EXPECT_EQ(allocations, before);
+  EXPECT_GT(before, 0U);
+}
+
+// In strict mode the kernel kills a process for any system call but read, write and exit.
+TEST_P(RealTime, TenThousandStepsMakeNoSystemCall) {
+  constexpr int kUnavailable = 77;
+  const pid_t child = fork();
+  if (child == 0) {
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) != 0) _exit(kUnavailable);
+    take_steps();
+    syscall(SYS_exit, 0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kUnavailable) {
+    GTEST_SKIP() << "this system does not offer seccomp's strict mode";
+  }
+  EXPECT_EQ(status, 0);
+}
+
+}  // namespace
+}  // namespace raggedrnn::test
