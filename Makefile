@@ -65,4 +65,4 @@ $(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build
 	cp build/python/python/bindings/_core.pyi python/raggedrnn/
 	touch $@
 
--include bench/bench.mk
+include bench/bench.mk

@@ -1,0 +1,271 @@
+// Four ways to run a GRU stack on oneDNN, whose primitives know only sequences of equal length.
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "contender.h"
+#include "onednn_primitives.h"
+
+namespace bench {
+namespace onednn {
+namespace {
+
+Layout layout_of(const Settings& settings) {
+  return settings.is("layout", "batch-major") ? Layout::batch_major : Layout::time_major;
+}
+
+/// A list of prepared calls.
+class Schedule : public Contender {
+ public:
+  Schedule(const Problem& problem, const Settings& settings)
+      : Contender(problem), primitives_(problem, settings.is("weights", "plain")) {}
+
+  void run() override {
+    for (const Call& call : calls_) call();
+  }
+
+  std::string description() const override { return primitives_.description(); }
+
+ protected:
+  Call prepare(const Cells& cells, const Grid& grid, const Operands& operands) {
+    return primitives_.prepare(cells, grid, operands);
+  }
+
+  void append(const Cells& cells, const Grid& grid, const Operands& operands) {
+    calls_.push_back(prepare(cells, grid, operands));
+  }
+
+  /// A matrix of zeros that lives as long as the calls do.
+  float* allocate(Index rows, Index columns) { return owned_.emplace_back(rows, columns).data(); }
+
+  /// Stores input row `row` as row `slot` of x, and expects its output in that row of y.
+  void place(const Problem& problem, Index row, Index slot, float* x, float* y) {
+    std::copy_n(problem.input.row(row), problem.input_size, x + slot * problem.input_size);
+    for (Index direction = 0; direction < problem.directions; ++direction) {
+      output(row, direction) = y + slot * problem.output_size() + direction * problem.hidden_size;
+    }
+  }
+
+  /// Entry k is the input of layer k, and the last entry is the output.
+  std::vector<float*> allocate_activations(const Problem& problem) {
+    std::vector<float*> activations;
+    for (Index layer = 0; layer <= problem.layers; ++layer) {
+      activations.push_back(allocate(problem.rows(), problem.input_size_of(layer)));
+    }
+    return activations;
+  }
+
+ private:
+  Primitives primitives_;
+  std::vector<Matrix> owned_;
+  std::vector<Call> calls_;
+};
+
+/// Pads a batch to its longest sequence, for each layer and direction, and copies the real rows of
+/// the result into their half of the layer's output. The copies are timed. With the whole batch
+/// in batch-major order, this is how Paddle drives oneDNN; with `bucket`, it pads sorted groups.
+class Padded : public Schedule {
+ public:
+  Padded(const Problem& problem, const Settings& settings)
+      : Schedule(problem, settings), hidden_(problem.hidden_size) {
+    const std::vector<Sequences> buckets =
+        settings.has("bucket") ? sorted_buckets(problem.sequences, settings.number("bucket"))
+                               : std::vector<Sequences>{problem.sequences};
+    const Index most_rows = longest(buckets.front()) * std::ssize(buckets.front());
+    padded_x_ = allocate(most_rows, std::max(problem.input_size, problem.output_size()));
+    padded_y_ = allocate(most_rows, hidden_);
+    const std::vector<float*> activations = allocate_activations(problem);
+    for (Index row = 0; row < problem.rows(); ++row) {
+      place(problem, row, row, activations.front(), activations.back());
+    }
+
+    for (const Sequences& bucket : buckets) {
+      const Grid grid{longest(bucket), std::ssize(bucket), layout_of(settings)};
+      auto x = activations.begin();
+      for (Index layer = 0; layer < problem.layers; ++layer, ++x) {
+        for (Index direction = 0; direction < problem.directions; ++direction) {
+          passes_.push_back({.call = prepare({.first_layer = layer, .first_direction = direction},
+                                             grid, {padded_x_, padded_y_, hidden_}),
+                             .rows = pad(bucket, grid, direction == 1),
+                             .x = x[0],
+                             .x_width = problem.input_size_of(layer),
+                             .y = x[1] + direction * hidden_,
+                             .y_stride = problem.output_size()});
+        }
+      }
+    }
+  }
+
+  // Padding keeps whatever an earlier pass left there. It is finite, and reaches no real row.
+  void run() override {
+    for (const Pass& pass : passes_) {
+      for (const auto [ragged, padded] : pass.rows) {
+        std::copy_n(pass.x + ragged * pass.x_width, pass.x_width,
+                    padded_x_ + padded * pass.x_width);
+      }
+      pass.call();
+      for (const auto [ragged, padded] : pass.rows) {
+        std::copy_n(padded_y_ + padded * hidden_, hidden_, pass.y + ragged * pass.y_stride);
+      }
+    }
+  }
+
+ private:
+  struct RowPair {
+    Index ragged;
+    Index padded;
+  };
+
+  struct Pass {
+    Call call;
+    std::vector<RowPair> rows;
+    const float* x;
+    Index x_width;
+    float* y;
+    Index y_stride;
+  };
+
+  /// A backward pass aligns sequences to the end, so that it too meets the padding last.
+  static std::vector<RowPair> pad(const Sequences& bucket, const Grid& grid, bool backward) {
+    std::vector<RowPair> rows;
+    for (Index column = 0; const Sequence& sequence : bucket) {
+      const Index start = backward ? grid.steps - sequence.length : 0;
+      for (Index step = 0; step < sequence.length; ++step) {
+        rows.push_back({sequence.first_row + step, grid.row(start + step, column)});
+      }
+      ++column;
+    }
+    return rows;
+  }
+
+  Index hidden_;
+  float* padded_x_;
+  float* padded_y_;
+  std::vector<Pass> passes_;
+};
+
+/// One primitive for both directions of a layer. The sequences must have equal lengths, and the
+/// input is laid out beforehand.
+class Fused : public Schedule {
+ public:
+  Fused(const Problem& problem, const Settings& settings) : Schedule(problem, settings) {
+    const Grid grid{longest(problem.sequences), std::ssize(problem.sequences), layout_of(settings)};
+    if (grid.rows() != problem.rows()) throw std::invalid_argument("fused needs equal lengths");
+    const std::vector<float*> activations = allocate_activations(problem);
+    for (Index row = 0; row < problem.rows(); ++row) {
+      place(problem, row, grid.row(row % grid.steps, row / grid.steps), activations.front(),
+            activations.back());
+    }
+    auto x = activations.begin();
+    for (Index layer = 0; layer < problem.layers; ++layer, ++x) {
+      append({.first_layer = layer, .directions = problem.directions}, grid,
+             {x[0], x[1], problem.output_size()});
+    }
+  }
+};
+
+/// Sorts by length, then cuts time wherever the live batch shrinks, and at least every `steps`,
+/// carrying the state over each cut. Nothing is padded or copied: the input is laid out beforehand,
+/// step after step with only the live sequences in each.
+class Cut : public Schedule {
+ public:
+  Cut(const Problem& problem, const Settings& settings) : Schedule(problem, settings) {
+    const Sequences sorted = longest_first(problem.sequences);
+    const Index most_steps = settings.number("steps", longest(sorted));
+    const std::vector<float*> activations = allocate_activations(problem);
+
+    std::vector<Segment> segments;
+    for (Index step = 0, slot = 0; step < longest(sorted); ++step) {
+      const Index first_slot = slot;
+      for (const Sequence& sequence : sorted) {
+        if (sequence.length <= step) break;
+        place(problem, sequence.first_row + step, slot++, activations.front(), activations.back());
+      }
+      const Index live = slot - first_slot;
+      if (segments.empty() || segments.back().grid.batch != live ||
+          segments.back().grid.steps == most_steps) {
+        segments.push_back({first_slot, {.steps = 0, .batch = live}});
+      }
+      ++segments.back().grid.steps;
+    }
+
+    auto x = activations.begin();
+    for (Index layer = 0; layer < problem.layers; ++layer, ++x) {
+      for (Index direction = 0; direction < problem.directions; ++direction) {
+        append_pass(problem, {.first_layer = layer, .first_direction = direction}, segments, x[0],
+                    x[1] + direction * problem.hidden_size);
+      }
+    }
+  }
+
+ private:
+  struct Segment {
+    Index first_slot;
+    Grid grid;
+  };
+
+  /// Going backward the batch grows. Each cut has a state of its own, so the rows of the sequences
+  /// that join there are never written, and stay zero.
+  void append_pass(const Problem& problem, const Cells& cells, std::vector<Segment> segments,
+                   float* x, float* y) {
+    if (cells.first_direction == 1) std::ranges::reverse(segments);
+    float* state = nullptr;
+    for (const Segment& segment : segments) {
+      float* next = &segment == &segments.back()
+                        ? nullptr
+                        : allocate(std::ssize(problem.sequences), problem.hidden_size);
+      append(cells, segment.grid,
+             {.x = x + segment.first_slot * problem.input_size_of(cells.first_layer),
+              .y = y + segment.first_slot * problem.output_size(),
+              .y_stride = problem.output_size(),
+              .initial_state = std::exchange(state, next),
+              .final_state = next});
+    }
+  }
+};
+
+/// A step at a time: one primitive for each layer, or with `layers=fused` one for the stack.
+/// Step t reads row t of a history of states and writes row t + 1, so no state is copied.
+class Steps : public Schedule {
+ public:
+  Steps(const Problem& problem, const Settings& settings) : Schedule(problem, settings) {
+    const bool fused = settings.is("layers", "fused");
+    const Grid one{.steps = 1, .batch = 1};
+    const Index hidden = problem.hidden_size;
+    const Index state_size = problem.layers * hidden;
+    float* state = allocate(problem.rows() + 1, state_size);
+    float* unused_y = allocate(1, hidden);
+
+    for (Index step = 0; step < problem.rows(); ++step, state += state_size) {
+      float* x = problem.input.row(step);
+      float* next = state + state_size;
+      output(step, 0) = next + state_size - hidden;
+      if (fused) {
+        append({.layers = problem.layers}, one, {x, unused_y, hidden, state, next});
+        continue;
+      }
+      for (Index layer = 0; layer < problem.layers; ++layer) {
+        float* y = next + layer * hidden;
+        append({.first_layer = layer}, one, {x, y, hidden, state + layer * hidden});
+        x = y;
+      }
+    }
+  }
+};
+
+}  // namespace
+}  // namespace onednn
+
+std::unique_ptr<Contender> make_contender(const Problem& problem, const Settings& settings) {
+  if (problem.streaming) return std::make_unique<onednn::Steps>(problem, settings);
+  const std::string& plan = settings.text("plan");
+  if (plan == "padded") return std::make_unique<onednn::Padded>(problem, settings);
+  if (plan == "fused") return std::make_unique<onednn::Fused>(problem, settings);
+  if (plan == "cut") return std::make_unique<onednn::Cut>(problem, settings);
+  throw std::invalid_argument("expected the plan padded, fused or cut, got " + plan);
+}
+
+}  // namespace bench

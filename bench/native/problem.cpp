@@ -1,0 +1,56 @@
+#include "problem.h"
+
+#include <fstream>
+#include <functional>
+#include <stdexcept>
+
+namespace bench {
+namespace {
+
+Matrix read_matrix(std::istream& file, Index rows, Index columns) {
+  Matrix matrix(rows, columns);
+  file.read(reinterpret_cast<char*>(matrix.data()), static_cast<std::streamsize>(matrix.bytes()));
+  return matrix;
+}
+
+}  // namespace
+
+Problem Problem::load(const std::filesystem::path& directory) {
+  Problem problem;
+  std::ifstream shape(directory / "shape.txt");
+  shape >> problem.layers >> problem.directions >> problem.input_size >> problem.hidden_size >>
+      problem.reset_after >> problem.streaming;
+  Index rows = 0;
+  for (Index length = 0; shape >> length; rows += length) {
+    problem.sequences.push_back({rows, length});
+  }
+
+  std::ifstream values(directory / "values.f32", std::ios::binary);
+  problem.input = read_matrix(values, rows, problem.input_size);
+  const Index hidden = problem.hidden_size;
+  for (Index layer = 0; layer < problem.layers; ++layer) {
+    for (Index direction = 0; direction < problem.directions; ++direction) {
+      problem.cells.push_back({read_matrix(values, problem.input_size_of(layer), 3 * hidden),
+                               read_matrix(values, hidden, 3 * hidden),
+                               read_matrix(values, problem.reset_after ? 4 : 3, hidden)});
+    }
+  }
+  if (rows == 0 || !values) throw std::runtime_error("no whole problem in " + directory.string());
+  return problem;
+}
+
+Sequences longest_first(Sequences sequences) {
+  std::ranges::stable_sort(sequences, std::greater{}, &Sequence::length);
+  return sequences;
+}
+
+std::vector<Sequences> sorted_buckets(const Sequences& sequences, Index size) {
+  std::vector<Sequences> buckets;
+  for (const Sequence& sequence : longest_first(sequences)) {
+    if (buckets.empty() || std::ssize(buckets.back()) == size) buckets.emplace_back();
+    buckets.back().push_back(sequence);
+  }
+  return buckets;
+}
+
+}  // namespace bench

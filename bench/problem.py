@@ -1,0 +1,98 @@
+"""A workload's numbers: weights, input and the output that they must give."""
+
+import hashlib
+import inspect
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.workloads import Workload
+from tests.python import reference
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Columns are three blocks of H: update, reset, candidate. The update gate keeps the state."""
+
+    input_weights: Floats  # [C, 3H]
+    recurrent_weights: Floats  # [H, 3H]
+    bias: Floats  # [3, H]. Reset-after adds a row: the bias of the candidate's recurrent product.
+
+
+@dataclass(frozen=True)
+class Problem:
+    workload: Workload
+    x: Floats  # [rows, C]
+    layers: list[list[Cell]]  # Forward, then backward.
+
+    @classmethod
+    def generate(cls, workload: Workload) -> "Problem":
+        """Normal input, and weights uniform within 1 / sqrt(H) as PyTorch initialises them."""
+        rng = np.random.default_rng(0)
+        hidden = workload.hidden_size
+
+        def weights(*shape: int) -> Floats:
+            return rng.uniform(-(hidden**-0.5), hidden**-0.5, shape).astype(np.float32)
+
+        def cell(width: int) -> Cell:
+            bias = weights(4 if workload.reset == "after" else 3, hidden)
+            return Cell(weights(width, 3 * hidden), weights(hidden, 3 * hidden), bias)
+
+        x = rng.standard_normal((workload.rows, workload.input_size), np.float32)
+        widths = [workload.input_size] + [workload.output_size] * (workload.layers - 1)
+        return cls(workload, x, [[cell(c) for _ in range(workload.directions)] for c in widths])
+
+    def save(self, directory: Path) -> None:
+        """Writes what Problem::load in native/problem.cpp reads."""
+        (directory / "shape.txt").write_text(self._shape())
+        (directory / "values.f32").write_bytes(self._values())
+
+    def expected(self, cache: Path) -> NDArray[np.float64]:
+        """The reference's output. It takes seconds, so it is kept under a hash of its causes."""
+        code = inspect.getsource(reference) + inspect.getsource(Problem)
+        key = hashlib.sha256((code + self._shape()).encode() + self._values()).hexdigest()
+        path = cache / f"{self.workload.name}-{key[:16]}.npy"
+        if not path.exists():
+            cache.mkdir(parents=True, exist_ok=True)
+            partial = path.with_suffix(".partial.npy")
+            np.save(partial, self._run_reference())
+            partial.replace(path)
+        return np.asarray(np.load(path), np.float64)
+
+    def _shape(self) -> str:
+        w = self.workload
+        model = (w.layers, w.directions, w.input_size, w.hidden_size, w.reset == "after")
+        return " ".join(f"{number:d}" for number in (*model, w.streaming, *w.lengths))
+
+    def _values(self) -> bytes:
+        arrays = [self.x]
+        for layer in self.layers:
+            for cell in layer:
+                arrays += [cell.input_weights, cell.recurrent_weights, cell.bias]
+        return b"".join(array.tobytes() for array in arrays)
+
+    def _run_reference(self) -> NDArray[np.float64]:
+        offsets = [0, *accumulate(self.workload.lengths)]
+        x = self.x.astype(np.float64)
+        for layer in self.layers:
+            passes = [
+                reference.gru(_in_float64(cell), x, offsets, reverse=direction == 1)[0]
+                for direction, cell in enumerate(layer)
+            ]
+            x = np.hstack(passes, dtype=np.float64)
+        return x
+
+
+def _in_float64(cell: Cell) -> reference.Cell:
+    bias = cell.bias.astype(np.float64)
+    return reference.Cell(
+        cell.input_weights.astype(np.float64),
+        cell.recurrent_weights.astype(np.float64),
+        bias[:3].ravel(),
+        bias[3] if len(bias) == 4 else None,
+    )

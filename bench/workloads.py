@@ -1,0 +1,53 @@
+"""The models and batches that are timed."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    stands_for: str
+    layers: int
+    directions: Literal[1, 2]
+    input_size: int
+    hidden_size: int
+    reset: Literal["before", "after"]
+    lengths: tuple[int, ...]
+    streaming: bool = False  # One sequence, fed a step per call.
+
+    @property
+    def rows(self) -> int:
+        return sum(self.lengths)
+
+    @property
+    def output_size(self) -> int:
+        return self.directions * self.hidden_size
+
+    @property
+    def ragged(self) -> bool:
+        return len(set(self.lengths)) > 1
+
+    @property
+    def calls(self) -> int:
+        """How many calls make one pass over the rows. Times are given per call."""
+        return self.rows if self.streaming else 1
+
+
+def _sentence_lengths(count: int) -> tuple[int, ...]:
+    lengths = np.random.default_rng(0).lognormal(3.2, 0.7, count)
+    return tuple(int(length) for length in np.clip(np.round(lengths), 1, 200))
+
+
+WORKLOADS = (
+    Workload("tagger", "LAC, text", 2, 2, 128, 128, "before", _sentence_lengths(64)),
+    Workload("tagger-one", "one request", 2, 2, 128, 128, "before", (30,)),
+    Workload("tagger-even", "the peers' best case", 2, 2, 128, 128, "before", (32,) * 64),
+    Workload("polish", "medaka, genomes", 2, 2, 10, 128, "after", (2000,) * 16),
+    Workload("speech", "speech recognition", 1, 2, 1024, 1024, "after", (150,) * 4),
+    Workload("stream", "noise suppression", 2, 1, 400, 400, "after", (64,), streaming=True),
+    Workload("stream-small", "keyword spotting", 1, 1, 64, 64, "after", (64,), streaming=True),
+    Workload("tiny", "GTCRN's bands", 1, 2, 8, 8, "after", (33,) * 64),
+)
