@@ -22,25 +22,9 @@ set(RAGGEDRNN_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
-add_library(raggedrnn STATIC
-  src/gru/gru.cpp
-  src/gru/model.cpp
-  src/gru/packed_matrix.cpp
-  src/gru/pass.cpp
-  src/gru/plain_cell.cpp
-  src/gru/recurrence.cpp
-  src/gru/run.cpp
-  src/gru/schedule.cpp
-  src/gru/stream.cpp
-  src/kernels/registry.cpp
-  src/runtime/cpu.cpp
-  src/runtime/cpu_limits.cpp
-  src/runtime/memory.cpp
-  src/runtime/thread_pool.cpp
-  src/tagging/crf_decoder.cpp
-  src/views/checks.cpp
-  src/views/elements.cpp
-  src/views/errors.cpp)
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/table.cpp$")  # Compiled once per ISA.
+add_library(raggedrnn STATIC ${sources})
 add_library(raggedrnn::raggedrnn ALIAS raggedrnn)
 target_compile_features(raggedrnn PUBLIC cxx_std_20)
 target_compile_options(raggedrnn PRIVATE ${RAGGEDRNN_WARNINGS} -ffp-contract=off)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "raggedrnn/gru.h"      // IWYU pragma: export
+#include "raggedrnn/ops.h"      // IWYU pragma: export
 #include "raggedrnn/runtime.h"  // IWYU pragma: export
 #include "raggedrnn/stream.h"   // IWYU pragma: export
 #include "raggedrnn/view.h"     // IWYU pragma: export

@@ -1,8 +1,8 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE
-  arrays.cpp gru.cpp module.cpp stream.cpp tagging.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(_core PRIVATE ${RAGGEDRNN_WARNINGS})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE raggedrnn)

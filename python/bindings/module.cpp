@@ -20,6 +20,7 @@ NB_MODULE(_core, module) {
   module.attr("MAX_THREADS") = kMaxThreads;
   python::bind_arrays(module);
   python::bind_gru(module);
+  python::bind_ops(module);
   python::bind_stream(module);
   python::bind_tagging(module);
 }

@@ -7,10 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace raggedrnn::kernels {
+#include "kernels/vector_table.h"
 
-using Index = std::int64_t;
-using Bf16Bits = std::uint16_t;
+namespace raggedrnn::kernels {
 
 /// In int8, the code of the largest magnitude in a row of operands or a column of weights.
 inline constexpr int kLargestCode = 127;
@@ -93,17 +92,6 @@ struct GruKernels {
   void (*gates_reset_before)(const Product&, const Step&) noexcept;
   /// (r * h) Uc, then the new state.
   void (*candidate_reset_before)(const Product&, const Step&) noexcept;
-};
-
-struct VectorKernels {
-  void (*widen)(const Bf16Bits* from, float* to, Index count) noexcept;
-  /// To nearest, ties to even, subnormals included.
-  void (*narrow)(const float* from, Bf16Bits* to, Index count) noexcept;
-
-  /// scores[j] += max over i < tags of previous[i] + transitions[i * stride + j], for j < stride,
-  /// which is a multiple of the lanes.
-  void (*viterbi_step)(const float* previous, const float* transitions, int tags, int stride,
-                       float* scores) noexcept;
 };
 
 /// A null entry means that of the ISA that this one extends.

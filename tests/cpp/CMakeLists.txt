@@ -21,13 +21,9 @@ function(raggedrnn_add_tests name)
                        PROPERTIES TIMEOUT 600)
 endfunction()
 
-raggedrnn_add_tests(raggedrnn_tests
-  crf_decoder_test.cpp
-  gru_test.cpp
-  precision_test.cpp
-  runtime_test.cpp
-  stream_test.cpp
-  views_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+list(FILTER sources EXCLUDE REGEX "/real_time_test.cpp$")
+raggedrnn_add_tests(raggedrnn_tests ${sources})
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   raggedrnn_add_tests(real_time_tests real_time_test.cpp)
