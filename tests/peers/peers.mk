@@ -1,0 +1,28 @@
+# make test-peers PEERS_ARGS="-k paddle"     (pytest's options)
+#
+# The peers have an environment of their own, which also sees everything in .venv, so raggedrnn is
+# compiled once. A target that depends on $(PEERS_INSTALLED) may run $(PEERS_PYTHON).
+# Never import Paddle and PyTorch in one process: each brings its own libdnnl.so.3.
+
+PEERS_ENV := $(abspath build/peers)
+PEERS_PYTHON := $(PEERS_ENV)/bin/python
+PEERS_INSTALLED := $(PEERS_ENV)/.installed
+
+PRINT_PYTHON_VERSION := -c 'import sysconfig; print(sysconfig.get_python_version())'
+PRINT_SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("platlib"))'
+
+.PHONY: test-peers
+test-peers: $(PEERS_INSTALLED)  ## Compare results with other libraries, which it installs
+	$(PEERS_PYTHON) -m pytest tests/peers $(PEERS_ARGS)
+
+# .venv is linked last, so that pip resolves the peers' requirements without regard to it.
+$(PEERS_INSTALLED): tests/peers/requirements.txt | $(INSTALLED) $(VENV)/.group-test
+	$(if $(BENCH_CONDA),,$(error PyTorch is installed from conda-forge. \
+	  Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path))
+	rm -rf $(@D)
+	$(BENCH_CONDA) create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge \
+	  python=$$($(PYTHON) $(PRINT_PYTHON_VERSION)) pip pytorch-cpu
+	$(PEERS_PYTHON) -m pip install --quiet --no-compile --root-user-action=ignore --requirement $<
+	echo "import site; site.addsitedir('$$($(PYTHON) $(PRINT_SITE_PACKAGES))')" \
+	  > "$$($(PEERS_PYTHON) $(PRINT_SITE_PACKAGES))/raggedrnn_venv.pth"
+	touch $@
