@@ -1,7 +1,9 @@
 // The kernels that are no part of a matrix product.
 #pragma once
 
+#include "kernels/add.h"
 #include "kernels/cast.h"
+#include "kernels/layer_norm.h"
 #include "kernels/table.h"
 #include "kernels/viterbi.h"
 
@@ -11,6 +13,8 @@ namespace {
 [[maybe_unused]] constexpr VectorKernels kVectorKernels = {
     .widen = cast<Bf16Bits, float>,
     .narrow = cast<float, Bf16Bits>,
+    .f32 = {add<float>, layer_norm<float>},
+    .bf16 = {add<Bf16Bits>, layer_norm<Bf16Bits>},
     .viterbi_step = viterbi_step,
 };
 

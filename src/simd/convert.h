@@ -39,6 +39,41 @@ inline void store_up_to(std::uint16_t* to, F32 values, std::int64_t remaining) {
   __builtin_memcpy(to, padded, static_cast<std::size_t>(remaining) * sizeof *to);
 }
 
+/// 2 * kLanes neighbouring elements as floats. Which lane holds which element depends on their
+/// type, so a pair suits elementwise work from one type to the same.
+struct Pair {
+  F32 first;
+  F32 second;
+};
+
+inline Pair operator+(Pair a, Pair b) { return {a.first + b.first, a.second + b.second}; }
+
+inline Pair load_pair(const float* from) { return {load(from), load(from + kLanes)}; }
+
+inline void store_pair(float* to, Pair values) {
+  store(to, values.first);
+  store(to + kLanes, values.second);
+}
+
+/// Taking bf16 as the two halves of each lane needs no shuffle in either direction.
+inline Pair load_pair(const std::uint16_t* from) {
+  const auto bits = load<U32>(from);
+  return {as<F32>(bits << 16), as<F32>(bits & 0xFFFF0000)};
+}
+
+inline void store_pair(std::uint16_t* to, Pair values) {
+  store(to, bf16_in_high_half(values.first) >> 16 | as<U32>(round_to_bf16(values.second)));
+}
+
+/// Zeroes the lanes from `count` on.
+inline F32 keep_first(F32 values, std::int64_t count) {
+  if (count >= kLanes) return values;
+  const I32 lanes = []<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return I32{kLane...};
+  }(std::make_integer_sequence<int, kLanes>());
+  return lanes < splat(static_cast<std::int32_t>(count)) ? values : F32{};
+}
+
 /// Folds all lanes with an associative operation, and leaves the result in each.
 template <int kDistance = kLanes / 2, class Vector, class Combine>
 inline Vector fold_lanes(Vector values, Combine combine) {

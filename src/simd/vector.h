@@ -51,6 +51,18 @@ inline void store_up_to(float* to, F32 value, std::int64_t remaining) {
   }
 }
 
+/// Asks for the cache lines a little way after `count` elements that are being read or written in
+/// order. The hardware's own prefetcher stops at each page. No address can fault here.
+template <class T>
+inline void prefetch_after(const T* elements, int count) {
+  constexpr std::uintptr_t kDistance = 2048;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(elements) + kDistance;
+  for (std::uintptr_t byte = 0; byte < count * sizeof(T); byte += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the array.
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + byte));
+  }
+}
+
 constexpr std::int64_t whole_vectors(std::int64_t count) { return (count + kLanes - 1) & -kLanes; }
 
 /// Calls visit(i, remaining) for i = 0, kLanes, ... below count. For full vectors `remaining` is

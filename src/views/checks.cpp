@@ -147,6 +147,13 @@ void check_disjoint(std::string_view output_name, const ConstView& output,
   if (!disjoint(output, other)) fail(output_name, ": overlaps ", other_name, " in memory");
 }
 
+void check_in_place_or_disjoint(std::string_view output_name, const ConstView& output,
+                                std::string_view other_name, const ConstView& other) {
+  if (!same_elements(output, other) && !disjoint(output, other)) {
+    fail(output_name, ": overlaps ", other_name, " in memory without being the very same view");
+  }
+}
+
 bool same_elements(const ConstView& a, const ConstView& b) noexcept {
   if (a.data() != b.data() || a.type() != b.type() || a.shape() != b.shape()) return false;
   for (int axis = 0; axis < a.rank(); ++axis) {

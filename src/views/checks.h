@@ -25,6 +25,10 @@ void check_shape(std::string_view name, const ConstView& view, const Dims& expec
 void check_disjoint(std::string_view output_name, const ConstView& output,
                     std::string_view other_name, const ConstView& other);
 
+/// check_disjoint, unless the output is the very same view.
+void check_in_place_or_disjoint(std::string_view output_name, const ConstView& output,
+                                std::string_view other_name, const ConstView& other);
+
 /// Whether every element has the same address and type in both.
 bool same_elements(const ConstView& a, const ConstView& b) noexcept;
 

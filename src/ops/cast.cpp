@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "ops/context.h"
+#include "raggedrnn/ops.h"
+#include "views/checks.h"
+#include "views/elements.h"
+
+namespace raggedrnn {
+namespace {
+
+using namespace detail;
+
+template <class T>
+void copy_run(ConstRun from, Run to, Index count) {
+  const auto* source = static_cast<const T*>(from.data);
+  auto* target = static_cast<T*>(to.data);
+  if (from.stride == 1 && to.stride == 1) {
+    std::memcpy(target, source, count * sizeof(T));
+  } else {
+    for (Index i = 0; i < count; ++i) target[i * to.stride] = source[i * from.stride];
+  }
+}
+
+void cast_run(const kernels::VectorKernels& kernels, ConstRun from, Run to, Index count) {
+  if (from.is_dense_f32()) {
+    return write_floats(kernels, static_cast<const float*>(from.data), count, to);
+  }
+  if (to.is_dense_f32()) return read_floats(kernels, from, count, static_cast<float*>(to.data));
+  // Narrowing would make a signalling NaN quiet, so equal types are copied.
+  if (from.type == to.type) {
+    return from.type == DataType::f32 ? copy_run<float>(from, to, count)
+                                      : copy_run<BFloat16>(from, to, count);
+  }
+  alignas(kCacheLine) std::array<float, kStagedFloats> block;
+  for (Index done = 0; done < count; done += kStagedFloats) {
+    const Index size = std::min(kStagedFloats, count - done);
+    read_floats(kernels, from.at(done * from.stride), size, block.data());
+    write_floats(kernels, block.data(), size, to.at(done * to.stride));
+  }
+}
+
+}  // namespace
+
+void cast(const ConstView& x, const View& out, const OpOptions& options) {
+  const ConstView target = out;
+  check_view("x", x, {DataType::f32, DataType::bf16});
+  check_output("out", target, {DataType::f32, DataType::bf16});
+  check_shape("out", target, x.shape());
+  check_in_place_or_disjoint("out", target, "x", x);
+  const OpContext context(options.isa, options.threads);
+  if (element_count(x.shape()) == 0 || same_elements(x, target)) return;
+
+  const Walk walk =
+      Walk::in_memory_order(target, x.rank(), [&](const auto& test) { return test(x.strides()); });
+  context.for_each_run(walk, 1, [&](int /*member*/, const Walk::Position& at, Index length) {
+    cast_run(context.kernels(), walk.run(x, at), walk.run(out, at), length);
+  });
+}
+
+}  // namespace raggedrnn
