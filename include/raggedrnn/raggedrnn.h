@@ -3,6 +3,7 @@
 
 #include "raggedrnn/gru.h"      // IWYU pragma: export
 #include "raggedrnn/ops.h"      // IWYU pragma: export
+#include "raggedrnn/paddle.h"   // IWYU pragma: export
 #include "raggedrnn/runtime.h"  // IWYU pragma: export
 #include "raggedrnn/stream.h"   // IWYU pragma: export
 #include "raggedrnn/view.h"     // IWYU pragma: export

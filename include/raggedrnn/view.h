@@ -17,7 +17,8 @@ using Index = std::int64_t;
 
 inline constexpr int kMaxRank = 12;
 
-enum class DataType : std::uint8_t { f32, bf16 };
+/// The 8-bit types are codes, which only the Paddle operators take.
+enum class DataType : std::uint8_t { f32, bf16, u8, s8 };
 
 /// The high 16 bits of a float.
 struct BFloat16 {
@@ -33,6 +34,10 @@ template <>
 struct DataTypeOf<float> : std::integral_constant<DataType, DataType::f32> {};
 template <>
 struct DataTypeOf<BFloat16> : std::integral_constant<DataType, DataType::bf16> {};
+template <>
+struct DataTypeOf<std::uint8_t> : std::integral_constant<DataType, DataType::u8> {};
+template <>
+struct DataTypeOf<std::int8_t> : std::integral_constant<DataType, DataType::s8> {};
 
 /// A shape or a set of strides, held by value.
 class Dims {

@@ -7,6 +7,8 @@ namespace {
 DataType type_of(nb::dlpack::dtype dtype) {
   if (dtype == nb::dtype<float>()) return DataType::f32;
   if (dtype == nb::dtype<std::uint16_t>()) return DataType::bf16;
+  if (dtype == nb::dtype<std::uint8_t>()) return DataType::u8;
+  if (dtype == nb::dtype<std::int8_t>()) return DataType::s8;
   throw nb::type_error("unsupported element type");
 }
 

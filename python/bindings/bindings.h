@@ -34,6 +34,7 @@ inline std::span<const Index> span_of(const Indices& array) { return {array.data
 void bind_arrays(nb::module_& module);
 void bind_gru(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_paddle(nb::module_& module);
 void bind_stream(nb::module_& module);
 void bind_tagging(nb::module_& module);
 

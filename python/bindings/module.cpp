@@ -21,6 +21,7 @@ NB_MODULE(_core, module) {
   python::bind_arrays(module);
   python::bind_gru(module);
   python::bind_ops(module);
+  python::bind_paddle(module);
   python::bind_stream(module);
   python::bind_tagging(module);
 }

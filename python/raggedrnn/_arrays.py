@@ -1,6 +1,7 @@
 """Callers' arrays as NumPy arrays over the same memory, and results in the callers' own kind."""
 
 import sys
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -70,18 +71,23 @@ def like(original: Tensor, result: Array) -> Tensor:
     return torch.from_numpy(result)
 
 
-def input_array(name: str, value: Tensor) -> Array:
-    """An f32 or bf16 array. Copies only float64, and data that is misaligned or byte-swapped."""
+def typed_array(name: str, value: Tensor, types: Collection[str]) -> Array:
+    """An array of one of these types. Copies only data that is misaligned or byte-swapped."""
     array = as_numpy(name, value)
-    if array.dtype == F32 or is_bf16(array):
-        return array if array.flags.aligned else array.copy()
-    if array.dtype.type not in (np.float32, np.float64):
-        raise TypeError(f"{name}: expected float32, bfloat16 or float64, got {array.dtype}")
-    return array.astype(F32)
+    dtype = array.dtype
+    if dtype.type.__name__ not in types:
+        raise TypeError(f"{name}: expected {' or '.join(types)}, got {dtype}")
+    return array if dtype.isnative and array.flags.aligned else array.astype(dtype.type)
 
 
-def state_array(value: Tensor) -> Array:
-    return input_array("state", value).astype(F32, copy=False)
+def input_array(name: str, value: Tensor) -> Array:
+    """An f32 or bf16 array, with float64 converted to f32."""
+    array = typed_array(name, value, ("float32", "bfloat16", "float64"))
+    return array.astype(F32) if array.itemsize == 8 else array
+
+
+def f32_array(name: str, value: Tensor) -> Array:
+    return input_array(name, value).astype(F32, copy=False)
 
 
 def output_array(out: Tensor, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

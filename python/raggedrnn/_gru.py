@@ -184,7 +184,7 @@ class Gru:
             offsets = _arrays.index_array("offsets", offsets)
             sequences = max(len(offsets) - 1, 0)
         if state is not None:
-            state = _arrays.state_array(state)
+            state = _arrays.f32_array("state", state)
             if state.ndim != 2:
                 expected = [sequences, self.state_size]
                 raise ValueError(f"state: expected shape {expected}, got {list(state.shape)}")

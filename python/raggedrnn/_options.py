@@ -1,7 +1,9 @@
 """The options that many calls share, in the form that the native module takes."""
 
 import enum
+import numbers
 import operator
+from collections.abc import Collection
 from typing import SupportsIndex, TypeVar
 
 from raggedrnn import _core
@@ -14,11 +16,26 @@ def isas() -> list[str]:
     return _core.isas()
 
 
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    raise ValueError(f"{name}: expected {' or '.join(map(repr, choices))}, got {value!r}")
+
+
 def choice(name: str, value: object, choices: type[Choice]) -> Choice:
-    if isinstance(value, str) and value in choices.__members__:
-        return choices[value]
-    expected = " or ".join(map(repr, choices.__members__))
-    raise ValueError(f"{name}: expected {expected}, got {value!r}")
+    return choices[one_of(name, value, choices.__members__)]
+
+
+def flag(name: str, value: object) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name}: expected True or False, got {value!r}")
+    return bool(value)
+
+
+def real(name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name}: expected a number, got {value!r}")
+    return float(value)
 
 
 def integer(name: str, value: SupportsIndex, least: int, most: int) -> int:

@@ -39,7 +39,7 @@ class Stream:
 
     def set_state(self, state: Tensor, slot: int | None = None) -> None:
         """Restores all slots from [batch, state_size], or one from [state_size]."""
-        self._native.set_state(_arrays.state_array(state), self._slot(slot))
+        self._native.set_state(_arrays.f32_array("state", state), self._slot(slot))
 
     def reset(self, slot: int | None = None) -> None:
         """Returns all slots, or one, to zeros."""

@@ -12,12 +12,16 @@ padding, name or checksum::
 """
 
 import math
+import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+from raggedrnn import _arrays
 
 _ELEMENT_TYPES: dict[int, np.dtype[Any]] = {
     0: np.dtype("?"),
@@ -40,11 +44,35 @@ _PACKED_DIMENSIONS_KEY = 0x12
 _MAX_RANK = 32  # The most that every NumPy release can hold.
 
 
-def read_tensors(path: Path) -> list[NDArray[Any]]:
-    """Returns every tensor of a file, in order. Offset levels (LoD) are skipped.
+@overload
+def read_tensors(path: str | os.PathLike[str]) -> list[NDArray[Any]]: ...
+@overload
+def read_tensors(path: str | os.PathLike[str], names: Iterable[str]) -> dict[str, NDArray[Any]]: ...
+def read_tensors(
+    path: str | os.PathLike[str], names: Iterable[str] | None = None
+) -> list[NDArray[Any]] | dict[str, NDArray[Any]]:
+    """Returns every tensor of a combined file (.pdiparams), in order.
+
+    The file holds no names, only the order of the sorted names. Given all of them, in any order,
+    this returns a dictionary. Offset levels (LoD) are skipped.
 
     Raises ValueError, naming the file and the cause, unless the whole file is valid records.
     """
+    tensors = _read_records(Path(path))
+    if names is None:
+        return tensors
+    if isinstance(names, str):
+        raise TypeError("names: expected a list of str, got str")
+    ordered = sorted(set(names))
+    if len(ordered) != len(tensors):
+        raise ValueError(
+            f"names: expected one for each of the {len(tensors)} tensors of {path}, "
+            f"got {len(ordered)} distinct names"
+        )
+    return dict(zip(ordered, tensors, strict=True))
+
+
+def _read_records(path: Path) -> list[NDArray[Any]]:
     file = _Cursor(memoryview(path.read_bytes()), "file")
     tensors: list[NDArray[Any]] = []
     try:
@@ -61,7 +89,7 @@ def read_tensors(path: Path) -> list[NDArray[Any]]:
     return tensors
 
 
-def read_tensor(path: Path) -> NDArray[Any]:
+def read_tensor(path: str | os.PathLike[str]) -> NDArray[Any]:
     """Returns the tensor of a file that must hold exactly one."""
     tensors = read_tensors(path)
     if len(tensors) != 1:
@@ -147,10 +175,7 @@ def _read_descriptor(descriptor: _Cursor) -> tuple[np.dtype[Any], list[int]]:
 
 def _element_type(code: int) -> np.dtype[Any]:
     if code == _BFLOAT16_CODE:
-        import ml_dtypes  # Only on demand: importing version 0.7.0 takes 2 s.
-
-        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
-        return bfloat16
+        return _arrays.bf16()
     if code not in _ELEMENT_TYPES:
         raise ValueError(f"unknown element type {code}")
     return _ELEMENT_TYPES[code]

@@ -70,7 +70,7 @@ Gru::Gru(const std::vector<Layer>& layers, const GruOptions& options) {
   if (layers.empty() || layers.size() > kMaxLayers) {
     fail("layers: expected 1 to ", kMaxLayers, ", got ", layers.size());
   }
-  auto model = std::make_shared<Model>(options.precision, options.isa);
+  auto model = std::make_shared<Model>(Arithmetic{options.precision}, options.isa);
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const auto forward = read_direction(layers[i].forward, i, "forward");
     model->add_layer(forward, read_direction(layers[i].backward, i, "backward"));

@@ -10,6 +10,7 @@ namespace {
 
 void pack(const PlainCell& plain, PackedCell& cell) {
   const kernels::GruKernels& kernels = *cell.kernels;
+  const kernels::Grid grid = cell.arithmetic.grid;
   std::vector<StripSource> by_gate;
   for (Index gate = 0; gate < 3; ++gate) {
     std::ranges::copy(strips_of(gate * cell.hidden, cell.hidden, kernels.lanes),
@@ -17,14 +18,15 @@ void pack(const PlainCell& plain, PackedCell& cell) {
   }
   const std::size_t vectors = by_gate.size() / 3;
 
-  cell.input = PackedMatrix(plain.input, by_gate, kernels);
+  cell.input = PackedMatrix(plain.input, by_gate, kernels, grid);
   if (cell.reset == Reset::before) {
-    cell.recurrent = PackedMatrix(plain.recurrent, std::span(by_gate).first(2 * vectors), kernels);
-    cell.candidate = PackedMatrix(plain.recurrent, std::span(by_gate).last(vectors), kernels);
+    cell.recurrent =
+        PackedMatrix(plain.recurrent, std::span(by_gate).first(2 * vectors), kernels, grid);
+    cell.candidate = PackedMatrix(plain.recurrent, std::span(by_gate).last(vectors), kernels, grid);
   } else {
     std::vector<StripSource> by_unit(by_gate.size());
     for (std::size_t i = 0; i < by_unit.size(); ++i) by_unit[i] = by_gate[i % 3 * vectors + i / 3];
-    cell.recurrent = PackedMatrix(plain.recurrent, by_unit, kernels);
+    cell.recurrent = PackedMatrix(plain.recurrent, by_unit, kernels, grid);
   }
 }
 
@@ -42,10 +44,10 @@ const kernels::GruKernels* kernels_for(Precision precision, const kernels::Table
 
 }  // namespace
 
-Model::Model(Precision precision, std::string_view isa)
-    : precision_(precision),
+Model::Model(const Arithmetic& arithmetic, std::string_view isa)
+    : arithmetic_(arithmetic),
       isa_(&kernels::find_isa(isa)),
-      kernels_(kernels_for(precision, isa_->table)) {}
+      kernels_(kernels_for(arithmetic.precision, isa_->table)) {}
 
 void Model::add_layer(const std::optional<PlainCell>& forward,
                       const std::optional<PlainCell>& backward) {
@@ -67,6 +69,7 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
            layer.cells.front().inputs, " and ", inputs);
     }
     PackedCell& cell = layer.cells.emplace_back(PackedCell{
+        .arithmetic = arithmetic_,
         .kernels = kernels_,
         .vector_kernels = isa_->table.vector,
         .inputs = inputs,

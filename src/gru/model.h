@@ -12,7 +12,17 @@
 
 namespace raggedrnn::detail {
 
+/// Gru sets the precision alone. The rest is Paddle's way with low precision.
+struct Arithmetic {
+  Precision precision;
+  /// The state is rounded like an operand at every step, and no finer copy survives.
+  bool rounds_state = false;
+  /// In int8, one fixed grid for all operands, in place of a range for each row.
+  kernels::Grid grid{};
+};
+
 struct PackedCell {
+  Arithmetic arithmetic;
   const kernels::GruKernels* kernels;
   const kernels::VectorKernels* vector_kernels;
   Index inputs;
@@ -37,7 +47,7 @@ struct PackedLayer {
 
 class Model {
  public:
-  Model(Precision precision, std::string_view isa);
+  Model(const Arithmetic& arithmetic, std::string_view isa);
 
   /// Appends a layer. Throws unless it has a direction and takes what the last one gives.
   void add_layer(const std::optional<PlainCell>& forward, const std::optional<PlainCell>& backward);
@@ -46,11 +56,11 @@ class Model {
   Index input_size() const noexcept { return layers_.front().cells.front().inputs; }
   Index output_size() const noexcept { return layers_.back().outputs; }
   Index state_size() const noexcept { return state_size_; }
-  Precision precision() const noexcept { return precision_; }
+  Precision precision() const noexcept { return arithmetic_.precision; }
   const kernels::Isa& isa() const noexcept { return *isa_; }
 
  private:
-  Precision precision_;
+  Arithmetic arithmetic_;
   const kernels::Isa* isa_;
   const kernels::GruKernels* kernels_;
   std::vector<PackedLayer> layers_;

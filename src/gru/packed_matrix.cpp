@@ -37,35 +37,55 @@ const T* take_by_lane(Arena& arena, const std::vector<T>& by_column,
   return by_lane;
 }
 
+/// A matrix as the terms of the int8 equation of kernels::Weights.
 struct Quantized {
   std::vector<std::int8_t> codes;
   std::vector<float> scales;
   std::vector<std::int32_t> starts;
+  std::vector<float> bias;
 };
 
-/// Each column's largest magnitude becomes the largest code.
-Quantized quantize(const PlainMatrix& matrix, int zero_code) {
+/// Without a grid, each column's range becomes the largest code. With one, the codes are given, and
+/// the grid's shift is taken out of the sums: its whole part exactly, and the rest through the
+/// bias.
+Quantized quantize(const PlainMatrix& matrix, int zero_code, kernels::Grid grid) {
   const Index columns = matrix.columns;
-  std::vector<float> ranges(columns, kLeastRange);
-  for (Index k = 0; k < matrix.rows; ++k) {
-    for (Index j = 0; j < columns; ++j) {
-      ranges[j] = std::max(ranges[j], std::abs(matrix.values[k * columns + j]));
-    }
-  }
+  const bool given = !matrix.code_scales.empty();
+  const std::vector<float> ranges = column_ranges(matrix);
   Quantized result{std::vector<std::int8_t>(matrix.values.size()), std::vector<float>(columns),
-                   std::vector<std::int32_t>(columns)};
+                   std::vector<std::int32_t>(columns), matrix.bias};
+  std::vector<std::int32_t> totals(columns);
   for (Index k = 0; k < matrix.rows; ++k) {
     for (Index j = 0; j < columns; ++j) {
-      const double scaled = double{matrix.values[k * columns + j]} * kLargestCode / ranges[j];
-      result.codes[k * columns + j] = static_cast<std::int8_t>(std::lrint(scaled));
-      result.starts[j] -= zero_code * result.codes[k * columns + j];
+      const double value = matrix.values[k * columns + j];
+      const auto code =
+          static_cast<std::int8_t>(std::lrint(given ? value : value * kLargestCode / ranges[j]));
+      result.codes[k * columns + j] = code;
+      totals[j] += code;
     }
   }
-  for (Index j = 0; j < columns; ++j) result.scales[j] = ranges[j] / (kLargestCode * kLargestCode);
+  const auto whole_shift = static_cast<int>(grid.shift);
+  for (Index j = 0; j < columns; ++j) {
+    const double scale = given ? 1 / (double{grid.scale} * matrix.code_scales[j])
+                               : double{ranges[j]} / (kLargestCode * kLargestCode);
+    result.scales[j] = static_cast<float>(scale);
+    result.starts[j] = -(zero_code + (given ? whole_shift - 128 : 0)) * totals[j];
+    result.bias[j] -= static_cast<float>((double{grid.shift} - whole_shift) * totals[j] * scale);
+  }
   return result;
 }
 
 }  // namespace
+
+std::vector<float> column_ranges(const PlainMatrix& matrix) {
+  std::vector<float> ranges(matrix.columns, kLeastRange);
+  for (Index k = 0; k < matrix.rows; ++k) {
+    for (Index j = 0; j < matrix.columns; ++j) {
+      ranges[j] = std::max(ranges[j], std::abs(matrix.values[k * matrix.columns + j]));
+    }
+  }
+  return ranges;
+}
 
 std::vector<StripSource> strips_of(Index first_column, Index count, int lanes) {
   std::vector<StripSource> strips;
@@ -76,7 +96,7 @@ std::vector<StripSource> strips_of(Index first_column, Index count, int lanes) {
 }
 
 PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSource> strips,
-                           const kernels::GruKernels& kernels) {
+                           const kernels::GruKernels& kernels, kernels::Grid grid) {
   const Index lanes = kernels.lanes;
   const Index groups = ceil_div(matrix.rows, kernels.group);
   const Index strip_bytes = staggered(groups * kernels.group * lanes * kernels.weight_bytes);
@@ -92,9 +112,9 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSourc
       .strip_bytes = strip_bytes,
       .strip_count = static_cast<int>(strip_count),
       .groups = static_cast<int>(groups),
-      .bias = take_by_lane(arena, matrix.bias, strips, lanes),
   };
 
+  std::vector<float> bias = matrix.bias;
   if (kernels.weight_bytes == sizeof(float)) {
     scatter(matrix.values, matrix.columns, strips, kernels, packed, strip_bytes);
   } else if (kernels.weight_bytes == sizeof(kernels::Bf16Bits)) {
@@ -102,17 +122,21 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSourc
     kernels::portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
     scatter(rounded, matrix.columns, strips, kernels, packed, strip_bytes);
   } else {
-    const Quantized quantized = quantize(matrix, kernels.zero_code);
+    const Quantized quantized = quantize(matrix, kernels.zero_code, grid);
     scatter(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);
     weights_.scales = take_by_lane(arena, quantized.scales, strips, lanes);
     weights_.starts = take_by_lane(arena, quantized.starts, strips, lanes);
+    bias = quantized.bias;
   }
+  weights_.bias = take_by_lane(arena, bias, strips, lanes);
 }
 
 kernels::Operands take_operands(Arena& arena, Index rows, Index width,
-                                const kernels::GruKernels& kernels, float least_range) noexcept {
+                                const kernels::GruKernels& kernels, float least_range,
+                                kernels::Grid grid) noexcept {
   const Index row_bytes = staggered(round_up(width, kernels.lanes) * kernels.operand_bytes);
-  return {arena.take<std::byte>(rows * row_bytes), row_bytes, arena.take<float>(rows), least_range};
+  return {arena.take<std::byte>(rows * row_bytes), row_bytes, arena.take<float>(rows), least_range,
+          grid};
 }
 
 }  // namespace raggedrnn::detail

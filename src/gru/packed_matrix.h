@@ -19,7 +19,12 @@ struct PlainMatrix {
   Index columns = 0;
   std::vector<float> values;
   std::vector<float> bias;
+  /// If not empty, the values are already int8 codes, each standing for code / code_scales[column].
+  std::vector<float> code_scales{};
 };
+
+/// The largest magnitude in each column, and at least kLeastRange.
+std::vector<float> column_ranges(const PlainMatrix& matrix);
 
 /// The columns of a plain matrix that fill one strip: at most a vector's worth.
 struct StripSource {
@@ -33,8 +38,9 @@ std::vector<StripSource> strips_of(Index first_column, Index count, int lanes);
 class PackedMatrix {
  public:
   PackedMatrix() = default;
+  /// A matrix of codes needs the grid of the operands that it will multiply.
   PackedMatrix(const PlainMatrix& matrix, std::span<const StripSource> strips,
-               const kernels::GruKernels& kernels);
+               const kernels::GruKernels& kernels, kernels::Grid grid = {});
 
   const kernels::Weights* weights() const noexcept { return &weights_; }
 
@@ -45,7 +51,7 @@ class PackedMatrix {
 
 /// Room for `rows` operands of `width` values.
 kernels::Operands take_operands(Arena& arena, Index rows, Index width,
-                                const kernels::GruKernels& kernels,
-                                float least_range = kLeastRange) noexcept;
+                                const kernels::GruKernels& kernels, float least_range = kLeastRange,
+                                kernels::Grid grid = {}) noexcept;
 
 }  // namespace raggedrnn::detail

@@ -19,18 +19,10 @@ Index height_of(std::string_view name, const ConstView& matrix, std::string_view
   return matrix.shape()[0];
 }
 
-std::vector<float> read_bias(std::string_view name, const std::optional<ConstView>& bias,
-                             Index columns) {
-  return bias ? read_weights(name, *bias, {columns}) : std::vector<float>(columns);
-}
-
-}  // namespace
-
-std::vector<float> read_weights(std::string_view name, const ConstView& view, const Dims& shape) {
-  check_view(name, view, {DataType::f32, DataType::bf16});
-  check_shape(name, view, shape);
-  const Index columns = shape[shape.rank() - 1];
-  std::vector<float> values(element_count(shape));
+/// Copies a checked view of rank 1 or 2.
+std::vector<float> copy_finite(std::string_view name, const ConstView& view) {
+  const Index columns = view.shape()[view.rank() - 1];
+  std::vector<float> values(element_count(view.shape()));
   for (Index row = 0; row * columns < std::ssize(values); ++row) {
     read_floats(kernels::portable_kernels(), last_axis(view).at(row * view.strides()[0]), columns,
                 &values[row * columns]);
@@ -39,34 +31,59 @@ std::vector<float> read_weights(std::string_view name, const ConstView& view, co
   if (bad != values.end()) {
     const Index at = bad - values.begin();
     fail(name, ": expected finite values, got ", *bad, " at ",
-         shape.rank() == 2 ? Dims{at / columns, at % columns} : Dims{at});
+         view.rank() == 2 ? Dims{at / columns, at % columns} : Dims{at});
   }
   return values;
+}
+
+}  // namespace
+
+std::vector<float> read_weights(std::string_view name, const ConstView& view, const Dims& shape) {
+  check_view(name, view, {DataType::f32, DataType::bf16});
+  check_shape(name, view, shape);
+  return copy_finite(name, view);
+}
+
+PlainCell read_matrices(std::string_view input_name, const ConstView& input,
+                        std::string_view recurrent_name, const ConstView& recurrent) {
+  const Index inputs = height_of(input_name, input, "C");
+  const Index hidden = height_of(recurrent_name, recurrent, "H");
+  const Index columns = 3 * hidden;
+  // H comes from the recurrent weights, so a fault in their shape is reported first.
+  check_shape(recurrent_name, recurrent, {hidden, columns});
+  check_shape(input_name, input, {inputs, columns});
+  const std::vector<float> zeros(columns);
+  return {.input = {inputs, columns, copy_finite(input_name, input), zeros},
+          .recurrent = {hidden, columns, copy_finite(recurrent_name, recurrent), zeros}};
+}
+
+void check_activation(std::string_view name, Activation activation) {
+  if (activation != Activation::tanh && activation != Activation::relu) {
+    fail(name, ": expected tanh or relu, got ", static_cast<int>(activation));
+  }
 }
 
 PlainCell read_cell(const std::string& prefix, const GruCell& cell) {
   if (cell.reset != Reset::before && cell.reset != Reset::after) {
     fail(prefix, "reset: expected Reset::before or Reset::after; it has no default");
   }
-  if (cell.activation != Activation::tanh && cell.activation != Activation::relu) {
-    fail(prefix, "activation: expected tanh or relu, got ", static_cast<int>(cell.activation));
-  }
+  check_activation(prefix + "activation", cell.activation);
   const std::string input_name = prefix + "input_weights";
   const std::string recurrent_name = prefix + "recurrent_weights";
-  const Index inputs = height_of(input_name, cell.input_weights, "C");
-  const Index hidden = height_of(recurrent_name, cell.recurrent_weights, "H");
-  const Index columns = 3 * hidden;
-  // H comes from the recurrent weights, so a fault in their shape is reported first.
-  check_shape(recurrent_name, cell.recurrent_weights, {hidden, columns});
-  return {
-      .input = {inputs, columns, read_weights(input_name, cell.input_weights, {inputs, columns}),
-                read_bias(prefix + "bias", cell.bias, columns)},
-      .recurrent = {hidden, columns,
-                    read_weights(recurrent_name, cell.recurrent_weights, {hidden, columns}),
-                    read_bias(prefix + "recurrent_bias", cell.recurrent_bias, columns)},
-      .reset = cell.reset,
-      .activation = cell.activation,
-  };
+  check_view(input_name, cell.input_weights, {DataType::f32, DataType::bf16});
+  check_view(recurrent_name, cell.recurrent_weights, {DataType::f32, DataType::bf16});
+
+  PlainCell plain =
+      read_matrices(input_name, cell.input_weights, recurrent_name, cell.recurrent_weights);
+  const Dims bias_shape{plain.input.columns};
+  if (cell.bias) plain.input.bias = read_weights(prefix + "bias", *cell.bias, bias_shape);
+  if (cell.recurrent_bias) {
+    plain.recurrent.bias =
+        read_weights(prefix + "recurrent_bias", *cell.recurrent_bias, bias_shape);
+  }
+  plain.reset = cell.reset;
+  plain.activation = cell.activation;
+  return plain;
 }
 
 }  // namespace raggedrnn::detail

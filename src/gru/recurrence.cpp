@@ -23,25 +23,47 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) 
       state_stride_(float_stride(padded_hidden(cell))),
       gathered_(arena.take<float>(capacity.rows * cell.inputs)),
       gathered_offsets_(arena.take<Index>(capacity.rows)),
-      input_operands_(take_operands(arena, capacity.rows, cell.inputs, *cell.kernels)),
+      input_operands_(take_operands(arena, capacity.rows, cell.inputs, *cell.kernels, kLeastRange,
+                                    cell.arithmetic.grid)),
       projected_(arena.take<float>(capacity.rows * projected_stride_)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
-      state_operands_(
-          take_operands(arena, capacity.slots, cell.hidden, *cell.kernels, kLeastStateRange)) {
+      state_operands_(take_operands(arena, capacity.slots, cell.hidden, *cell.kernels,
+                                    kLeastStateRange, cell.arithmetic.grid)) {
   if (state_offsets_ == nullptr) return;
   for (Index slot = 0; slot < capacity.slots; ++slot) state_offsets_[slot] = slot * state_stride_;
 }
 
-void Recurrence::clear_state(Index slot) noexcept { std::fill_n(state(slot), state_stride_, 0.0F); }
+void Recurrence::read(ConstRun from, Index count, float* to) const noexcept {
+  if (from.type == DataType::u8) {
+    read_codes(*cell_->kernels, cell_->arithmetic.grid, from, count, to);
+  } else {
+    read_floats(*cell_->vector_kernels, from, count, to);
+  }
+}
+
+void Recurrence::round_state(Index slot) noexcept {
+  if (!cell_->arithmetic.rounds_state) return;
+  cell_->kernels->round(state(slot), cell_->hidden, cell_->arithmetic.grid);
+}
+
+void Recurrence::clear_state(Index slot) noexcept {
+  std::fill_n(state(slot), state_stride_, 0.0F);
+  round_state(slot);  // A grid need not have a code for zero.
+}
 
 void Recurrence::set_state(Index slot, ConstRun from) noexcept {
-  clear_state(slot);
-  read_floats(*cell_->vector_kernels, from, cell_->hidden, state(slot));
+  std::fill(state(slot) + cell_->hidden, state(slot + 1), 0.0F);
+  read(from, cell_->hidden, state(slot));
+  round_state(slot);
 }
 
 void Recurrence::get_state(Index slot, Run to) const noexcept {
-  write_floats(*cell_->vector_kernels, state(slot), cell_->hidden, to);
+  if (to.type == DataType::u8) {
+    write_codes(*cell_->kernels, cell_->arithmetic.grid, state(slot), cell_->hidden, to);
+  } else {
+    write_floats(*cell_->vector_kernels, state(slot), cell_->hidden, to);
+  }
 }
 
 void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcept {
@@ -49,8 +71,7 @@ void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcep
   if (!input.is_dense_f32()) {
     for (Index row = 0; row < rows; ++row) {
       gathered_offsets_[row] = row * cell_->inputs;
-      read_floats(*cell_->vector_kernels, input.at(offsets[row]), cell_->inputs,
-                  gathered_ + gathered_offsets_[row]);
+      read(input.at(offsets[row]), cell_->inputs, gathered_ + gathered_offsets_[row]);
     }
     values = {gathered_, gathered_offsets_};
   }
@@ -63,7 +84,7 @@ void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcep
 }
 
 void Recurrence::step(int slots, Run output, const Index* offsets) noexcept {
-  const bool direct = output.is_dense_f32();
+  const bool direct = output.is_dense_f32() && !cell_->arithmetic.rounds_state;
   const kernels::Step step{
       .projected = projected_ + next_row_ * projected_stride_,
       .projected_stride = projected_stride_,
@@ -86,7 +107,10 @@ void Recurrence::step(int slots, Run output, const Index* offsets) noexcept {
         {state_operands_, slots, cell_->candidate.weights(), mirror_step_}, step);
   }
   if (!direct) {
-    for (Index slot = 0; slot < slots; ++slot) get_state(slot, output.at(offsets[slot]));
+    for (Index slot = 0; slot < slots; ++slot) {
+      round_state(slot);
+      get_state(slot, output.at(offsets[slot]));
+    }
   }
   mirror_step_ = !mirror_step_;
   next_row_ += slots;

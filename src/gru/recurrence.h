@@ -42,6 +42,8 @@ class Recurrence {
 
  private:
   float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
+  void read(ConstRun from, Index count, float* to) const noexcept;
+  void round_state(Index slot) noexcept;
 
   const PackedCell* cell_;
   Index projected_stride_;

@@ -1,6 +1,7 @@
 // Rows of f32 values to the operands of a product.
 #pragma once
 
+#include "kernels/grid.h"
 #include "kernels/table.h"
 #include "kernels/tile.h"
 #include "simd/convert.h"
@@ -24,17 +25,21 @@ inline float range_of(const float* values, int width, float least) {
 template <class Dot, class Values>
 inline void encode_row(Values values, int width, const Operands& to, Index row) {
   auto* operands = reinterpret_cast<typename Dot::Operand*>(to.rows + row * to.row_bytes);
-  if constexpr (kSumsCodes<Dot>) {
-    // Adding 1.5 * 2^23 leaves the nearest integer in the low bits, in two's complement. The
-    // multiplication is not fused with it, so that every ISA decides ties alike.
-    const F32 rounder = splat(0x1.8p23F + Dot::kZeroCode);
-    const F32 scale = splat(kLargestCode / to.ranges[row]);
+  const auto store_each = [&](auto convert) {
     for_each_vector(width, [&](Index k, Index remaining) {
-      Dot::encode(operands + k, as<U32>(values(k, remaining) * scale + rounder));
+      Dot::encode(operands + k, convert(values(k, remaining)));
+    });
+  };
+  if constexpr (!kSumsCodes<Dot>) {
+    store_each([](F32 x) { return x; });
+  } else if (const Grid grid = to.grid; grid.scale != 0) {
+    store_each([grid](F32 x) {
+      return as<U32>(position_on(grid, x) + (kRounder + Dot::kZeroCode - 128));
     });
   } else {
-    for_each_vector(
-        width, [&](Index k, Index remaining) { Dot::encode(operands + k, values(k, remaining)); });
+    // The multiplication is not fused, so that every ISA decides ties alike.
+    const float scale = kLargestCode / to.ranges[row];
+    store_each([scale](F32 x) { return as<U32>(x * scale + (kRounder + Dot::kZeroCode)); });
   }
 }
 
@@ -43,7 +48,8 @@ template <class Dot>
                              const Operands& to) noexcept {
   if constexpr (kSumsCodes<Dot>) {
     for (Index row = 0; row < rows; ++row) {
-      to.ranges[row] = range_of(from.base + from.offsets[row], width, to.least_range);
+      to.ranges[row] =
+          to.grid.scale != 0 ? 1 : range_of(from.base + from.offsets[row], width, to.least_range);
     }
   }
   for (Index row = 0; row < rows; ++row) {
@@ -62,6 +68,14 @@ template <class Dot>
       return load_up_to(r + k, remaining) * load_up_to(h + k, remaining);
     };
     encode_row<Dot>(product, step.hidden, to, row);
+  }
+}
+
+template <class Dot>
+void round_in_place(float* values, Index count, Grid grid) noexcept {
+  for (Index i = 0; i < count; i += kLanes) {
+    const F32 x = load(values + i);
+    store(values + i, kSumsCodes<Dot> ? round_to(grid, x) : round_to_bf16(x));
   }
 }
 

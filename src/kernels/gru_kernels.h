@@ -22,6 +22,9 @@ constexpr GruKernels kGruKernels = {
     .step_reset_after = recur<Dot, kGates, finish_reset_after>,
     .gates_reset_before = recur<Dot, 1, finish_gates>,
     .candidate_reset_before = recur<Dot, 1, finish_candidate>,
+    .round = round_in_place<Dot>,
+    .read_codes = read_codes,
+    .write_codes = write_codes,
 };
 
 }  // namespace

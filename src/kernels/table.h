@@ -14,6 +14,12 @@ namespace raggedrnn::kernels {
 /// In int8, the code of the largest magnitude in a row of operands or a column of weights.
 inline constexpr int kLargestCode = 127;
 
+/// Codes from 0 to 255 that stand for (code - shift) / scale. A scale of 0 means no grid.
+struct Grid {
+  float scale;
+  float shift;
+};
+
 /// Row i starts at base + offsets[i], so that rows may lie anywhere in the caller's array.
 template <class T>
 struct Rows {
@@ -31,8 +37,9 @@ struct Weights {
   const std::byte* strips;
   Index strip_bytes;
   int strip_count;
-  int groups;         ///< K / G, rounded up.
-  const float* bias;  ///< [strip_count * L], as are the next two, which are for int8 alone.
+  int groups;  ///< K / G, rounded up.
+  const float* bias =
+      nullptr;  ///< [strip_count * L], as are the next two, which are for int8 alone.
 
   /// Element (m, n) of the product is (starts[n] + the sum of code products) * ranges[m] *
   /// scales[n]
@@ -50,6 +57,8 @@ struct Operands {
   /// NaN if the row holds one.
   float* ranges;
   float least_range;
+  /// With a grid, an operand is instead its code less 128, and every range is 1.
+  Grid grid;
 };
 
 /// operands [rows, K] x weights [K, N] + bias.
@@ -92,6 +101,11 @@ struct GruKernels {
   void (*gates_reset_before)(const Product&, const Step&) noexcept;
   /// (r * h) Uc, then the new state.
   void (*candidate_reset_before)(const Product&, const Step&) noexcept;
+
+  /// Rounds whole vectors in place: to bf16, or in int8 to the grid.
+  void (*round)(float* values, Index count, Grid) noexcept;
+  void (*read_codes)(const std::uint8_t* from, float* to, Index count, Grid) noexcept;
+  void (*write_codes)(const float* from, std::uint8_t* to, Index count, Grid) noexcept;
 };
 
 /// A null entry means that of the ISA that this one extends.

@@ -9,7 +9,7 @@ namespace {
 
 using kernels::Bf16Bits;
 
-/// Strided bf16 goes through a dense block of this many, so that one kernel does all rounding.
+/// A strided run goes through a dense block of this many, so that one kernel does all rounding.
 constexpr Index kBlock = 256;
 
 template <class T>
@@ -30,36 +30,63 @@ void fill_zeros(T* to, Index stride, Index count) {
   }
 }
 
+template <class T, class Convert>
+void read_converted(ConstRun from, Index count, float* to, Convert convert) {
+  const auto* elements = static_cast<const T*>(from.data);
+  if (from.stride == 1) return convert(elements, to, count);
+  std::array<T, kBlock> block;
+  for (Index done = 0; done < count; done += kBlock) {
+    const Index size = std::min(kBlock, count - done);
+    copy_strided(elements + done * from.stride, from.stride, block.data(), 1, size);
+    convert(block.data(), to + done, size);
+  }
+}
+
+template <class T, class Convert>
+void write_converted(const float* from, Index count, Run to, Convert convert) {
+  auto* elements = static_cast<T*>(to.data);
+  if (to.stride == 1) return convert(from, elements, count);
+  std::array<T, kBlock> block;
+  for (Index done = 0; done < count; done += kBlock) {
+    const Index size = std::min(kBlock, count - done);
+    convert(from + done, block.data(), size);
+    copy_strided(block.data(), 1, elements + done * to.stride, to.stride, size);
+  }
+}
+
 }  // namespace
 
 void read_floats(const kernels::VectorKernels& kernels, ConstRun from, Index count,
                  float* to) noexcept {
   if (from.type == DataType::f32) {
-    return copy_strided(static_cast<const float*>(from.data), from.stride, to, 1, count);
-  }
-  const auto* bits = static_cast<const Bf16Bits*>(from.data);
-  if (from.stride == 1) return kernels.widen(bits, to, count);
-  std::array<Bf16Bits, kBlock> block;
-  for (Index done = 0; done < count; done += kBlock) {
-    const Index size = std::min(kBlock, count - done);
-    copy_strided(bits + done * from.stride, from.stride, block.data(), 1, size);
-    kernels.widen(block.data(), to + done, size);
+    copy_strided(static_cast<const float*>(from.data), from.stride, to, 1, count);
+  } else if (from.type == DataType::bf16) {
+    read_converted<Bf16Bits>(from, count, to, kernels.widen);
+  } else {
+    const auto* integers = static_cast<const std::int8_t*>(from.data);
+    for (Index i = 0; i < count; ++i) to[i] = integers[i * from.stride];
   }
 }
 
 void write_floats(const kernels::VectorKernels& kernels, const float* from, Index count,
                   Run to) noexcept {
   if (to.type == DataType::f32) {
-    return copy_strided(from, 1, static_cast<float*>(to.data), to.stride, count);
+    copy_strided(from, 1, static_cast<float*>(to.data), to.stride, count);
+  } else {
+    write_converted<Bf16Bits>(from, count, to, kernels.narrow);
   }
-  auto* bits = static_cast<Bf16Bits*>(to.data);
-  if (to.stride == 1) return kernels.narrow(from, bits, count);
-  std::array<Bf16Bits, kBlock> block;
-  for (Index done = 0; done < count; done += kBlock) {
-    const Index size = std::min(kBlock, count - done);
-    kernels.narrow(from + done, block.data(), size);
-    copy_strided(block.data(), 1, bits + done * to.stride, to.stride, size);
-  }
+}
+
+void read_codes(const kernels::GruKernels& kernels, kernels::Grid grid, ConstRun from, Index count,
+                float* to) noexcept {
+  read_converted<std::uint8_t>(from, count, to,
+                               [&](auto... run) { kernels.read_codes(run..., grid); });
+}
+
+void write_codes(const kernels::GruKernels& kernels, kernels::Grid grid, const float* from,
+                 Index count, Run to) noexcept {
+  write_converted<std::uint8_t>(from, count, to,
+                                [&](auto... run) { kernels.write_codes(run..., grid); });
 }
 
 void write_zeros(Index count, Run to) noexcept {

@@ -9,7 +9,10 @@
 
 namespace raggedrnn::detail {
 
-constexpr Index size_of(DataType type) noexcept { return type == DataType::f32 ? 4 : 2; }
+constexpr Index size_of(DataType type) noexcept {
+  if (type == DataType::f32) return 4;
+  return type == DataType::bf16 ? 2 : 1;
+}
 
 /// Element i is at data + i * stride, counted in elements.
 template <class Void>
@@ -38,11 +41,18 @@ BasicRun<Void> last_axis(const BasicView<Void>& view) noexcept {
   return {view.data(), view.type(), view.shape()[axis] > 1 ? view.strides()[axis] : 1};
 }
 
-/// Convert between a run of f32 or bf16 and dense floats.
+/// Convert between a run of f32 or bf16 and dense floats. s8 can be read too, as integers.
 void read_floats(const kernels::VectorKernels& kernels, ConstRun from, Index count,
                  float* to) noexcept;
 void write_floats(const kernels::VectorKernels& kernels, const float* from, Index count,
                   Run to) noexcept;
+
+/// Convert between a run of u8 codes and dense floats.
+void read_codes(const kernels::GruKernels& kernels, kernels::Grid grid, ConstRun from, Index count,
+                float* to) noexcept;
+void write_codes(const kernels::GruKernels& kernels, kernels::Grid grid, const float* from,
+                 Index count, Run to) noexcept;
+
 void write_zeros(Index count, Run to) noexcept;
 
 }  // namespace raggedrnn::detail

@@ -14,6 +14,10 @@ std::ostream& operator<<(std::ostream& out, DataType type) {
       return out << "f32";
     case DataType::bf16:
       return out << "bf16";
+    case DataType::u8:
+      return out << "u8";
+    case DataType::s8:
+      return out << "s8";
   }
   return out << "type " << static_cast<int>(type);
 }

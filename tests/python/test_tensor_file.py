@@ -7,7 +7,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from raggedrnn._tensor_file import read_tensor, read_tensors
+from raggedrnn.paddle import read_tensor, read_tensors
 
 TYPE_CODES = {
     np.bool_: 0,
@@ -145,3 +145,12 @@ def test_random_damage_is_refused_or_stays_inside_the_file(file):
             refusals.append(str(error))
     assert len(refusals) > 500
     assert all(message.startswith(f"{path}: ") for message in refusals)
+
+
+def test_a_combined_file_is_in_the_order_of_its_sorted_names(file):
+    path = file(saved(MATRIX) + saved(MATRIX + 1))
+    tensors = read_tensors(str(path), ["fc_2", "fc_10"])
+    np.testing.assert_array_equal(tensors["fc_10"], MATRIX)
+    np.testing.assert_array_equal(tensors["fc_2"], MATRIX + 1)
+    with pytest.raises(ValueError, match=r"names: expected one for each of the 2 tensors.*got 1"):
+        read_tensors(path, ["fc_2", "fc_2"])
