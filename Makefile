@@ -66,3 +66,4 @@ $(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build
 	touch $@
 
 include bench/bench.mk
+include tests/peers/peers.mk
