@@ -13,7 +13,7 @@ PRINT_SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("platlib")
 
 .PHONY: test-peers
 test-peers: $(PEERS_INSTALLED)  ## Compare results with other libraries, which it installs
-	$(PEERS_PYTHON) -m pytest tests/peers $(PEERS_ARGS)
+	$(PEERS_PYTHON) -m pytest tests/peers -o pythonpath=tests/python $(PEERS_ARGS)
 
 # .venv is linked last, so that pip resolves the peers' requirements without regard to it.
 $(PEERS_INSTALLED): tests/peers/requirements.txt | $(INSTALLED) $(VENV)/.group-test
