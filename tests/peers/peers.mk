@@ -12,8 +12,12 @@ PRINT_PYTHON_VERSION := -c 'import sysconfig; print(sysconfig.get_python_version
 PRINT_SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("platlib"))'
 
 .PHONY: test-peers
-test-peers: $(PEERS_INSTALLED)  ## Compare results with other libraries, which it installs
+test-peers: $(PEERS_INSTALLED) build/onednn_gru  ## Compare results with other libraries, which it installs
 	$(PEERS_PYTHON) -m pytest tests/peers -o pythonpath=tests/python $(PEERS_ARGS)
+
+build/onednn_gru: tests/peers/onednn_gru.cpp $(BENCH_PEERS)/.installed
+	$(CXX) -std=c++20 -Wall -Wextra -Wconversion -isystem $(BENCH_PEERS)/include $< -o $@ \
+	  -L$(BENCH_PEERS)/lib -Wl,-rpath,$(BENCH_PEERS)/lib -ldnnl
 
 # .venv is linked last, so that pip resolves the peers' requirements without regard to it.
 $(PEERS_INSTALLED): tests/peers/requirements.txt | $(INSTALLED) $(VENV)/.group-test
