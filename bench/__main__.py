@@ -1,95 +1,114 @@
-"""Times raggedrnn beside oneDNN and ONNX Runtime, in f32, and checks every result."""
+"""Times raggedrnn beside its peers and the machine's limits, and checks every result."""
 
 import argparse
-import json
-import os
 import sys
-from functools import partial
-from pathlib import Path
+from contextlib import closing
 
 from rich.console import Console
-from rich.progress import Progress
 
-from bench import report
-from bench.contenders import CONTENDERS, OURS, Entry
-from bench.measure import Method, measure
-from bench.worker import WorkerError
-from bench.workloads import WORKLOADS, Workload
+from bench import options, probes, report
+from bench.cases import Case, GruCase
+from bench.contenders import (
+    CONTENDERS,
+    OPERATOR_CONTENDERS,
+    OURS,
+    RAGGEDRNN,
+    Entry,
+    Selection,
+)
+from bench.limits import Limits
+from bench.measure import Timer
+from bench.operators import OPERATORS, SIZES, OperatorCase
+from bench.results import Results
+from bench.worker import Pool
+from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
-_BUILD = Path(__file__).resolve().parents[1] / "build" / "bench"
+Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
+_PROBES = ("growth", "memory", "shapes")
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    options.add_names(parser, "--workload", [*(w.name for w in WORKLOADS), *OPERATORS, *_PROBES])
+    options.add_names(parser, "--contender", [contender.name for contender in CONTENDERS])
     add = parser.add_argument
-    for flags, names in (
-        (("-w", "--workload"), [workload.name for workload in WORKLOADS]),
-        (("-c", "--contender"), [contender.name for contender in CONTENDERS]),
-    ):
-        add(*flags, nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
-    add("-t", "--threads", nargs="+", type=positive, default=[1, 2], help="default: 1 2")
-    add(
-        "--isa",
-        default=os.environ.get("RAGGEDRNN_ISA", ""),
-        help="one of raggedrnn.isas(); it caps oneDNN too, but cannot cap ONNX Runtime",
-    )
-    add("--rounds", type=positive, default=9, help="turns of each contender (default: 9)")
-    add("--turn-ms", type=positive, default=40, help="least length of a turn (default: 40)")
+    add("-t", "--threads", nargs="+", type=options.positive, default=[1, 2], help="default: 1 2")
+    options.add_common(parser, rounds=9, turn_ms=20)
     add("--all-variants", action="store_true", help="show the peers' slower variants too")
-    add("--json", type=Path, default=_BUILD / "results.json", help="default: %(default)s")
     return parser.parse_args()
 
 
-def select_entries(workload: Workload, arguments: argparse.Namespace) -> list[Entry]:
-    return [
-        Entry(contender, variant, threads, arguments.isa)
-        for threads in sorted(set(arguments.threads))
-        for contender in CONTENDERS
-        if contender.name in arguments.contender
-        for variant in contender.variants(workload)
-    ]
+def make_plan(names: list[str], selection: Selection) -> Plan:
+    def pairs(case: Case, entries: list[Entry]) -> list[tuple[Case, Entry]]:
+        return [(case, entry) for entry in entries]
+
+    plan = {
+        workload.name: pairs(GruCase(workload), selection.entries(CONTENDERS, workload))
+        for workload in WORKLOADS
+        if workload.name in names
+    }
+    for case in (OperatorCase(name, size) for name in OPERATORS if name in names for size in SIZES):
+        plan[case.name] = pairs(case, selection.entries(OPERATOR_CONTENDERS))
+    if "growth" in names:
+        entry = Entry(RAGGEDRNN, "", "f32", 1, selection.isa)
+        plan["growth"] = [(GruCase(workload), entry) for workload in (GROWN_FROM, *GROWN)]
+    return {name: found for name, found in plan.items() if found}
+
+
+def probe(names: list[str], selection: Selection, results: Results) -> None:
+    if "memory" in names:
+        entry = Entry(RAGGEDRNN, "", "f32", max(selection.threads), selection.isa)
+        batches = [w for w in (*WORKLOADS, GROWN_FROM, *GROWN) if not w.streaming]
+        results.footprints = [found for w in batches if (found := probes.footprint(w, entry))]
+    if "shapes" in names:
+        results.new_shape_cost = probes.new_shape_cost(GROWN_FROM, selection.isa)
+
+
+def add_shares(plan: Plan, results: Results) -> None:
+    cases = {case.name: case for pairs in plan.values() for case, _ in pairs}
+    for timing in results.timings:
+        if timing.contender == OURS and results.limits.peak:
+            demand = cases[timing.case].demand(timing.precision)
+            floor, timing.limit = results.limits.floor(demand, timing.precision, timing.threads)
+            timing.share = floor / timing.minimum
 
 
 def main() -> None:
     arguments = parse_arguments()
-    method = Method(_BUILD, arguments.rounds, arguments.turn_ms / 1000)
-    plan = {
-        workload: entries
-        for workload in WORKLOADS
-        if workload.name in arguments.workload and (entries := select_entries(workload, arguments))
-    }
-    if not plan:
+    names, isa = arguments.workload, arguments.isa
+    selection = Selection(arguments.contender, arguments.precision, arguments.threads, isa)
+    plan = make_plan(names, selection)
+    if not plan and not set(names) & set(_PROBES):
         sys.exit("error: none of these contenders runs any of these workloads")
 
-    console = Console(highlight=False)
-    console.print(f"{report.cpu_name()}; f32; {method.rounds} interleaved rounds\n")
-    results: report.Results = {}
-    # Redrawn only between rounds: a refreshing thread would take time from the workers.
-    with Progress(console=console, auto_refresh=False, transient=True) as progress:
-        task = progress.add_task("", total=len(plan) * method.rounds)
-        advance = partial(progress.update, task, advance=1, refresh=True)
-        for workload, entries in plan.items():
-            progress.update(task, description=workload.name, refresh=True)
-            timings = results[workload] = measure(workload, entries, method, advance)
-            console.print(report.workload_table(workload, timings, arguments.all_variants))
+    results = Results.begin(options.method(arguments), isa)
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
+    console.print(report.headline(results), end="\n\n")
+    limits = Limits.measure(isa)
+    with closing(Pool()) as pool:
+        for name, pairs in options.track(console, plan):
+            results.timings += Timer(pool, results.method).measure(pairs)
+            if (table := report.case_table(results, name, arguments.all_variants)).rows:
+                console.print(table)
+    probe(names, selection, results)
+    results.limits = limits.best(Limits.measure(isa))
+    add_shares(plan, results)
+    path = arguments.json or options.json_path("results", isa)
+    results.save(path)
 
-    if OURS in arguments.contender:
-        console.print(report.summary_table(results))
-    for library in sorted({timing.library for timings in results.values() for timing in timings}):
-        console.print(library, style="dim")
-    arguments.json.parent.mkdir(parents=True, exist_ok=True)
-    arguments.json.write_text(json.dumps(report.as_json(results, method, arguments.isa), indent=1))
-    console.print(f"Wrote {arguments.json}")
+    for table in (
+        *(report.peers_table(results, list(plan), threads) for threads in selection.threads),
+        report.failures_table(results),
+        report.limits_table(results),
+        report.own_table(results, list(plan)),
+        report.gates_table(results),
+    ):
+        if table.rows:
+            console.print(table)
+    console.print("; ".join(report.libraries(results)), style="dim")
+    console.print(f"Wrote {path}")
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (WorkerError, OSError) as error:
-        sys.exit(f"error: {error}")
+    options.run(main)

@@ -5,15 +5,25 @@ BENCH_PEERS := $(abspath $(BENCH_BUILD))/peers
 BENCH_PACKAGES := 'onednn>=3.13=omp*' 'onnxruntime-cpp>=1.24=*cpu'
 BENCH_CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-.PHONY: bench
-bench: $(INSTALLED) $(BENCH_BUILD)/workers/build.ninja  ## Time the GRU beside oneDNN and ONNX Runtime
-	cmake --build $(BENCH_BUILD)/workers
+.PHONY: bench bench-avx2 bench-workers lint-bench
+
+bench: bench-workers  ## Time the GRU and the small operators beside their peers
 	$(PYTHON) -m bench $(BENCH_ARGS)
+
+bench-avx2: bench-workers  ## Time f32 beside oneDNN, with both capped at AVX2
+	$(PYTHON) -m bench --isa avx2 --precision f32 --threads 1 --contender raggedrnn onednn \
+	  --workload tagger tagger-one tagger-even polish speech stream stream-small tiny $(BENCH_ARGS)
+
+lint-bench: $(BENCH_BUILD)/workers/build.ninja $(VENV)/.group-lint  ## Run clang-tidy on bench/native
+	$(TIDY) -p $(BENCH_BUILD)/workers /bench/native/
+
+bench-workers: $(INSTALLED) $(BENCH_BUILD)/workers/build.ninja
+	cmake --build $(BENCH_BUILD)/workers
 
 $(BENCH_BUILD)/workers/build.ninja: $(BENCH_PEERS)/.installed | $(INSTALLED)
 	cmake -S bench -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
 
-$(BENCH_PEERS)/.installed: bench/bench.mk
+$(BENCH_PEERS)/.installed:
 	$(if $(BENCH_CONDA),,$(error The benchmark installs oneDNN and ONNX Runtime from conda-forge. \
 	  Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path))
 	rm -rf $(@D)

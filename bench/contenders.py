@@ -1,12 +1,17 @@
 """Who is timed, and every way in which each of them may run a workload."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
-from bench.workloads import Workload
+from bench import machine
+from bench.paths import PROGRAMS, ROOT
+from bench.workloads import Reset, Workload
 
 OURS = "raggedrnn"
+OURS_FROM_PYTHON = "raggedrnn-python"
+NO_AMX = "-no-amx"  # Ends the name of a contender that is capped below AMX.
+PRECISIONS = ("f32", "bf16", "int8")
 
 # oneDNN's name for each of our x86 ISAs. It cannot be capped on Arm, and ONNX Runtime never can.
 _ONEDNN_ISA = {
@@ -24,32 +29,70 @@ _CUT_STEPS = 32  # Keeps oneDNN's projected input in cache on long sequences.
 @dataclass(frozen=True)
 class Contender:
     name: str
-    program: str
-    variants: Callable[[Workload], list[str]]  # Settings for the program. The fastest one counts.
+    program: tuple[str, ...]
+    # Settings for the program, given the workload and the precision. The fastest one counts.
+    variants: Callable[[Workload, str], list[str]] = lambda workload, precision: [""]
+    precisions: tuple[str, ...] = PRECISIONS
+    # The only cell that it has in a precision, if it lacks one. That cell stands in for the other.
+    only_reset: Callable[[str], Reset | None] = lambda precision: None
+
+    @property
+    def ours(self) -> bool:
+        return self.name in (OURS, OURS_FROM_PYTHON)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One variant of a contender at one thread count: what a worker process runs."""
+    """One variant of a contender in one precision at one thread count: what a worker runs."""
 
     contender: Contender
     variant: str
+    precision: str
     threads: int
     isa: str  # Empty for each library's best.
 
-    def command(self, programs: Path, problem: Path) -> list[str]:
-        common = [f"problem={problem}", f"threads={self.threads}", f"isa={self.isa}"]
-        return [str(programs / self.contender.program), *common, *self.variant.split()]
+    def command(self) -> list[str]:
+        common = [f"precision={self.precision}", f"threads={self.threads}", f"isa={self.isa}"]
+        return [*self.contender.program, *common, *self.variant.split()]
 
     def environment(self) -> dict[str, str]:
+        best = "AVX512_CORE_FP16" if self.contender.name.endswith(NO_AMX) else "DEFAULT"
         return {
             "OMP_NUM_THREADS": str(self.threads),
             "OMP_WAIT_POLICY": "active",
-            "ONEDNN_MAX_CPU_ISA": _ONEDNN_ISA.get(self.isa, "DEFAULT"),
+            "ONEDNN_MAX_CPU_ISA": _ONEDNN_ISA.get(self.isa, best),
+            "PYTHONPATH": str(ROOT),
         }
 
     def __str__(self) -> str:
-        return f"{self.contender.name} {self.variant}".strip() + f" threads={self.threads}"
+        words = [self.contender.name, self.variant, self.precision, f"threads={self.threads}"]
+        return " ".join(filter(None, words))
+
+
+@dataclass(frozen=True)
+class Selection:
+    contenders: list[str]
+    precisions: list[str]
+    threads: list[int]
+    isa: str
+
+    def entries(
+        self, contenders: Iterable[Contender], workload: Workload | None = None
+    ) -> list[Entry]:
+        capped = machine.has_amx() and not self.isa
+        chosen = [
+            contender
+            for contender in contenders
+            if contender.name in self.contenders and (capped or not contender.name.endswith(NO_AMX))
+        ]
+        return [
+            Entry(contender, variant, precision, threads, self.isa)
+            for threads in sorted(set(self.threads))
+            for precision in PRECISIONS
+            for contender in chosen
+            if precision in self.precisions and precision in contender.precisions
+            for variant in (contender.variants(workload, precision) if workload else [""])
+        ]
 
 
 def _buckets(workload: Workload) -> list[str]:
@@ -57,28 +100,66 @@ def _buckets(workload: Workload) -> list[str]:
     return [f"bucket={size}" for size in sizes if size < len(workload.lengths)]
 
 
-def _onednn_padded(workload: Workload) -> list[str]:
-    return [] if workload.streaming else ["plan=padded layout=batch-major"]
+def _onednn_padded(workload: Workload, precision: str) -> list[str]:
+    """Without padding this is only a slower form of oneDNN's other plans."""
+    layout = "time-major" if precision == "int8" else "batch-major"
+    return [f"plan=padded layout={layout}"] if workload.ragged else []
 
 
-def _onednn_best(workload: Workload) -> list[str]:
-    """native/onednn.cpp describes the plans."""
+def _onednn_best(workload: Workload, precision: str) -> list[str]:
+    """native/onednn.cpp describes the plans. int8 takes only time-major data and packed weights."""
     if workload.streaming:
-        plans = ["layers=separate"]
+        plans = ["plan=steps"]
         if workload.layers > 1 and workload.input_size == workload.hidden_size:
-            plans.append("layers=fused")
+            plans.append("plan=steps layers=fused")
     else:
         plans = ["plan=cut", *(f"plan=padded {bucket}" for bucket in _buckets(workload))]
         if not workload.ragged:
-            plans += ["plan=fused", "plan=fused layout=batch-major"]
+            plans.append("plan=fused")
+            if precision != "int8" and len(workload.lengths) > 1:
+                plans.append("plan=fused layout=batch-major")
         if min(workload.lengths) > 2 * _CUT_STEPS:
             plans.append(f"plan=cut steps={_CUT_STEPS}")
-    return plans + [f"{plan} weights=plain" for plan in plans]
+    return plans if precision == "int8" else plans + [f"{plan} weights=plain" for plan in plans]
 
+
+def _onednn_reset(precision: str) -> Reset | None:
+    return "before" if precision == "int8" else None
+
+
+def _native(name: str) -> tuple[str, ...]:
+    return (str(PROGRAMS / f"{name}_worker"),)
+
+
+def _below_amx(contender: Contender) -> Contender:
+    return replace(contender, name=contender.name + NO_AMX, precisions=("bf16", "int8"))
+
+
+RAGGEDRNN = Contender(OURS, _native("raggedrnn"))
+_PADDED = Contender("onednn-padded", _native("onednn"), _onednn_padded, only_reset=_onednn_reset)
+_ONEDNN = Contender("onednn", _native("onednn"), _onednn_best, only_reset=_onednn_reset)
 
 CONTENDERS = (
-    Contender(OURS, "raggedrnn_worker", lambda _: [""]),
-    Contender("onednn-padded", "onednn_worker", _onednn_padded),
-    Contender("onednn", "onednn_worker", _onednn_best),
-    Contender("onnxruntime", "onnxruntime_worker", lambda workload: ["", *_buckets(workload)]),
+    RAGGEDRNN,
+    Contender(
+        OURS_FROM_PYTHON,
+        (sys.executable, "-m", "bench.python.raggedrnn_steps"),
+        lambda workload, _: [""] if workload.streaming else [],
+        precisions=("f32",),
+    ),
+    _PADDED,
+    _below_amx(_PADDED),
+    _ONEDNN,
+    _below_amx(_ONEDNN),
+    Contender(
+        "onnxruntime",
+        _native("onnxruntime"),
+        lambda workload, _: ["", *_buckets(workload)],
+        precisions=("f32",),
+    ),
+)
+
+OPERATOR_CONTENDERS = (
+    Contender(OURS, _native("raggedrnn_operators"), precisions=("f32", "bf16")),
+    Contender("onednn", _native("onednn_operators"), precisions=("f32", "bf16")),
 )

@@ -1,120 +1,124 @@
-"""Times the entries of one workload in interleaved rounds, and checks what they compute."""
+"""Times entries in interleaved rounds, and checks what they compute."""
 
+import math
 import random
-import statistics
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bench.cases import Case
 from bench.contenders import Entry
-from bench.onnx_model import save_onnx_model
-from bench.problem import Problem
-from bench.worker import Worker, WorkerError
-from bench.workloads import Workload
+from bench.results import Method, Timing
+from bench.worker import Pool, Worker, WorkerError
 
-TOLERANCE = 1e-5  # Absolute, against the float64 reference. Outputs lie within [-1, 1].
-
-# After these rounds, a variant goes on only while it is near its contender's best.
-_QUALIFYING_ROUNDS = 3
-_QUALIFYING_RATIO = 1.15
+# After round k, a variant goes on only while it is within this factor of its contender's best.
+_QUALIFYING_RATIOS = (2.0, 1.4, 1.15)
+_LEAST_ROUNDS = 3
+# A first run is a warm-up. One that is longer than this counts too: its cold start is negligible.
+_LONG_RUN_SECONDS = 0.25
 
 
-@dataclass(frozen=True)
-class Method:
-    build: Path  # Holds the worker programs and the reference's outputs.
-    rounds: int
-    turn_seconds: float
+class _Trial:
+    """One entry on one case. A peer's failure ends its trial; ours ends the benchmark."""
 
-
-@dataclass
-class Timing:
-    entry: Entry
-    library: str
-    turns: list[list[float]] = field(default_factory=list)  # Seconds per call, of each run.
-    error: float = 0.0
+    def __init__(self, case: Case, entry: Entry, worker: Worker, scratch: Path) -> None:
+        self._case, self._entry, self._worker = case, entry, worker
+        self.key = (case.name, entry.contender.name, entry.precision, entry.threads)
+        self.turns: list[list[float]] = []  # Seconds per call, of each run.
+        self.failure = self._library = ""
+        self.unchecked = False  # Whether the worker holds an output that has not been checked.
+        self._error = 0.0
+        directory, self._check = case.prepare(entry, scratch)
+        with self._recording_failure():
+            self._library = worker.load(directory)
 
     @property
     def minimum(self) -> float:
-        return min(map(min, self.turns))
+        return math.inf if self.failure else min(map(min, self.turns), default=math.inf)
 
-    @property
-    def median(self) -> float:
-        return statistics.median(self._runs())
+    def take_turn(self, seconds: float) -> None:
+        with self._recording_failure():
+            times = []
+            if not self.turns:
+                times = [first for first in self._worker.run(0) if first > _LONG_RUN_SECONDS]
+                self.check()
+            if not self.failure:
+                self.turns.append(
+                    [t / self._case.calls for t in times or self._worker.run(seconds)]
+                )
+                self.unchecked = not times
 
-    @property
-    def spread(self) -> float:
-        """The interquartile range over the median."""
-        lower, upper = np.percentile(self._runs(), [25, 75])
-        return float(upper - lower) / self.median
+    def check(self) -> None:
+        with self._recording_failure():
+            error = self._check.error(self._worker.output())
+            if math.isnan(error) or error > self._check.tolerance:
+                raise WorkerError(f"wrong: off by {error:.2g}, over {self._check.tolerance:.2g}")
+            self._error = max(self._error, error)
 
-    def _runs(self) -> list[float]:
-        return [seconds for turn in self.turns for seconds in turn]
+    def timing(self) -> Timing:
+        turns = [] if self.failure else self.turns
+        runs = [seconds for turn in turns for seconds in turn]
+        lower, median, upper = map(float, np.percentile(runs, [25, 50, 75])) if runs else (0, 0, 0)
+        return Timing(
+            *self.key,
+            variant=self._entry.variant,
+            library=self._library,
+            stand_in=self._check.stand_in,
+            failure=self.failure,
+            round_minima=[min(turn) for turn in turns],
+            median=median,
+            spread=(upper - lower) / median if runs else 0,
+            error=self._error,
+        )
 
-
-def best_variants(timings: list[Timing]) -> dict[tuple[str, int], Timing]:
-    """The timing with the least minimum for each contender and thread count, in their order."""
-    best: dict[tuple[str, int], Timing] = {}
-    for timing in timings:
-        key = (timing.entry.contender.name, timing.entry.threads)
-        if key not in best or timing.minimum < best[key].minimum:
-            best[key] = timing
-    return best
-
-
-def measure(
-    workload: Workload, entries: list[Entry], method: Method, advance: Callable[[], None]
-) -> list[Timing]:
-    """Calls `advance` after each round. Raises WorkerError at the first wrong result."""
-    problem = Problem.generate(workload)
-    expected = problem.expected(method.build / "expected")
-    with ExitStack() as stack:
-        directory = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        problem.save(directory)
-        save_onnx_model(problem, directory)
-
-        workers: dict[Entry, Worker] = {}
-        for entry in entries:
-            command = entry.command(method.build / "workers", directory)
-            worker = Worker(f"{workload.name}: {entry}", command, entry.environment())
-            workers[entry] = stack.enter_context(closing(worker))
-
-        timings = [Timing(entry, worker.description) for entry, worker in workers.items()]
-        output = np.empty(expected.shape, np.float32)
-        for order in _rounds(timings, method.rounds):
-            for timing in order:
-                times = workers[timing.entry].take_turn(method.turn_seconds, output)
-                timing.turns.append([seconds / workload.calls for seconds in times])
-                error = _check(f"{workload.name}: {timing.entry}", output, expected)
-                timing.error = max(timing.error, error)
-            advance()
-    return timings
+    @contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except WorkerError as error:
+            if self._entry.contender.ours:
+                raise RuntimeError(f"{self._case.name}: {self._entry}: {error}") from error
+            self.failure = str(error)
 
 
-def _rounds(timings: list[Timing], count: int) -> Iterator[list[Timing]]:
-    """Who runs in each round. The order changes, so that none always follows the same rival."""
-    rng = random.Random(0)
-    for index in range(count):
-        running = timings if index < _QUALIFYING_ROUNDS else _qualified(timings)
-        yield rng.sample(running, len(running))
+@dataclass(frozen=True)
+class Timer:
+    pool: Pool
+    method: Method
 
+    def measure(self, pairs: list[tuple[Case, Entry]]) -> list[Timing]:
+        """All pairs share rounds. The first and the last output of each are checked."""
+        with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
+            trials = [
+                _Trial(case, entry, stack.enter_context(self.pool.borrow(entry)), Path(scratch))
+                for case, entry in pairs
+            ]
+            for order in self._rounds(trials):
+                for trial in order:
+                    trial.take_turn(self.method.turn_seconds)
+            for trial in trials:
+                if trial.unchecked and not trial.failure:
+                    trial.check()
+            return [trial.timing() for trial in trials]
 
-def _qualified(timings: list[Timing]) -> list[Timing]:
-    best = best_variants(timings)
-    return [
-        timing
-        for timing in timings
-        if timing.minimum
-        <= _QUALIFYING_RATIO * best[timing.entry.contender.name, timing.entry.threads].minimum
-    ]
-
-
-def _check(name: str, output: NDArray[np.float32], expected: NDArray[np.float64]) -> float:
-    error = float(np.abs(output - expected).max())
-    if np.isnan(error) or error > TOLERANCE:
-        raise WorkerError(f"{name} is {error:.2g} from the reference; the limit is {TOLERANCE}")
-    return error
+    def _rounds(self, trials: list[_Trial]) -> Iterator[list[_Trial]]:
+        """Who runs in each round. The order changes, so that none always follows the same rival."""
+        rng = random.Random(0)
+        deadline = time.monotonic() + self.method.case_seconds
+        running = [trial for trial in trials if not trial.failure]
+        for index in range(self.method.rounds):
+            if index >= _LEAST_ROUNDS and time.monotonic() > deadline:
+                return
+            yield rng.sample(running, len(running))
+            ratio = _QUALIFYING_RATIOS[min(index, len(_QUALIFYING_RATIOS) - 1)]
+            running = [
+                trial
+                for trial in trials
+                if not trial.failure
+                and trial.minimum <= ratio * min(t.minimum for t in trials if t.key == trial.key)
+            ]

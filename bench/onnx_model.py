@@ -62,15 +62,10 @@ def _gru(workload: Workload, k: int, lengths: str, state: str, outputs: list[str
 
 
 def _weights(k: int, cells: list[Cell]) -> list[TensorProto]:
-    biases = np.zeros((len(cells), 6, cells[0].bias.shape[1]), np.float32)
-    for bias, cell in zip(biases, cells, strict=True):
-        bias[:3] = cell.bias[:3]
-        if len(cell.bias) == 4:
-            bias[5] = cell.bias[3]
     return [
         numpy_helper.from_array(np.stack([cell.input_weights.T for cell in cells]), f"W{k}"),
         numpy_helper.from_array(np.stack([cell.recurrent_weights.T for cell in cells]), f"R{k}"),
-        numpy_helper.from_array(biases.reshape(len(cells), -1), f"B{k}"),
+        numpy_helper.from_array(np.stack([np.concatenate(cell.biases) for cell in cells]), f"B{k}"),
     ]
 
 

@@ -2,14 +2,16 @@
 
 import hashlib
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import accumulate
+from math import prod
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.workloads import Workload
+from bench.workloads import Reset, Workload
 from tests.python import reference
 
 Floats = NDArray[np.float32]
@@ -23,6 +25,14 @@ class Cell:
     recurrent_weights: Floats  # [H, 3H]
     bias: Floats  # [3, H]. Reset-after adds a row: the bias of the candidate's recurrent product.
 
+    @property
+    def biases(self) -> tuple[Floats, Floats]:
+        """The input's and the recurrent product's, each [3H]."""
+        recurrent = np.zeros_like(self.bias[:3])
+        if len(self.bias) == 4:
+            recurrent[2] = self.bias[3]
+        return self.bias[:3].ravel(), recurrent.ravel()
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -32,20 +42,43 @@ class Problem:
 
     @classmethod
     def generate(cls, workload: Workload) -> "Problem":
-        """Normal input, and weights uniform within 1 / sqrt(H) as PyTorch initialises them."""
+        """Weights are uniform within 1 / sqrt(H), as PyTorch initialises them.
+
+        The input is uniform within 1, like the state: oneDNN's int8 has one scale for both.
+        """
         rng = np.random.default_rng(0)
+        return cls._assemble(
+            workload, lambda shape, bound: rng.uniform(-bound, bound, shape).astype(np.float32)
+        )
+
+    @classmethod
+    def load(cls, directory: Path) -> "Problem":
+        numbers = map(int, (directory / "shape.txt").read_text().split())
+        layers, directions, width, hidden, after, streaming, *lengths = numbers
+        reset: Reset = "after" if after else "before"
+        workload = Workload(
+            "", "", layers, directions, width, hidden, reset, tuple(lengths), bool(streaming)
+        )
+        with (directory / "values.f32").open("rb") as file:
+            return cls._assemble(
+                workload, lambda shape, _: np.fromfile(file, np.float32, prod(shape)).reshape(shape)
+            )
+
+    @classmethod
+    def _assemble(
+        cls, workload: Workload, array: Callable[[tuple[int, int], float], Floats]
+    ) -> "Problem":
+        """Asks for each array, by its shape and the bound of its values, in the file's order."""
         hidden = workload.hidden_size
 
-        def weights(*shape: int) -> Floats:
-            return rng.uniform(-(hidden**-0.5), hidden**-0.5, shape).astype(np.float32)
-
         def cell(width: int) -> Cell:
-            bias = weights(4 if workload.reset == "after" else 3, hidden)
-            return Cell(weights(width, 3 * hidden), weights(hidden, 3 * hidden), bias)
+            biases = 4 if workload.reset == "after" else 3
+            shapes = [(width, 3 * hidden), (hidden, 3 * hidden), (biases, hidden)]
+            return Cell(*(array(shape, hidden**-0.5) for shape in shapes))
 
-        x = rng.standard_normal((workload.rows, workload.input_size), np.float32)
-        widths = [workload.input_size] + [workload.output_size] * (workload.layers - 1)
-        return cls(workload, x, [[cell(c) for _ in range(workload.directions)] for c in widths])
+        x = array((workload.rows, workload.input_size), 1)
+        layers = [[cell(c) for _ in range(workload.directions)] for c in workload.input_sizes]
+        return cls(workload, x, layers)
 
     def save(self, directory: Path) -> None:
         """Writes what Problem::load in native/problem.cpp reads."""

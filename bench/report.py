@@ -1,132 +1,115 @@
-"""Turns timings into tables and JSON. A ratio is a rival's minimum over ours: above 1, we win."""
+"""Turns results into tables. A ratio is a rival's minimum over ours: above 1, we win."""
 
-import platform
-import subprocess
-from dataclasses import asdict
-from pathlib import Path
+from collections import defaultdict
 
-from rich import box
-from rich.table import Table
+from bench.contenders import OURS
+from bench.gates import judge
+from bench.results import Results, Timing, ratio
+from bench.tables import Loss, Table, duration, times
 
-from bench.contenders import CONTENDERS, OURS
-from bench.measure import TOLERANCE, Method, Timing, best_variants
-from bench.workloads import Workload
-
-Results = dict[Workload, list[Timing]]
+STAND_IN = "* The peer lacks this kind of cell, so its other kind stands in, in the same shape."
 
 
-def cpu_name() -> str:
-    if platform.system() == "Darwin":
-        command = ["sysctl", "-n", "machdep.cpu.brand_string"]
-        return subprocess.check_output(command, text=True).strip()
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
-    if "model name" not in fields:
-        return f"{platform.machine()}, CPU part {fields.get('CPU part', 'unknown')}"
-    # Virtual machines often give every generation the same name.
-    numbers = [f"{key} {fields[key]}" for key in ("cpu family", "model") if key in fields]
-    return ", ".join([fields["model name"], *numbers])
+def headline(results: Results) -> str:
+    method = results.method
+    return (
+        f"{results.cpu}; {results.isa}; up to {method.rounds} interleaved rounds of at least "
+        f"{method.turn_seconds * 1e3:.0f} ms a turn."
+    )
 
 
-def workload_table(workload: Workload, timings: list[Timing], all_variants: bool) -> Table:
-    title = f"{workload.name} ({workload.stands_for})" + ", per step" * workload.streaming
-    table = _table(title, "contender", ["threads", "minimum", "median", "spread", "ratio"])
-    table.add_column("variant", style="dim")
-    for timing in timings if all_variants else best_variants(timings).values():
-        entry = timing.entry
-        table.add_row(
-            entry.contender.name,
-            str(entry.threads),
-            _duration(timing.minimum),
-            _duration(timing.median),
-            f"{timing.spread:.0%}",
-            _times(_ratio(timing, timings)),
-            entry.variant,
-        )
+def libraries(results: Results) -> list[str]:
+    return sorted({timing.library.partition(",")[0] for timing in results.timings} - {"", OURS})
+
+
+def case_table(results: Results, case: str, all_variants: bool = False) -> Table:
+    header = ["contender", "type", "threads", "minimum", "median", "spread", "ratio", "variant"]
+    table = Table(case, header, range(2, 7))
+    for timing in results.timings:
+        if timing.case != case or not (all_variants or _counts(results, timing)):
+            continue
+        row = [timing.contender + "*" * timing.stand_in, timing.precision, str(timing.threads)]
+        if timing.failure:
+            row += ["", "", "", "", Loss(f"{timing.variant} {timing.failure}".strip())]
+        else:
+            ours = results.ours(case, timing.precision, timing.threads)
+            row += [duration(timing.minimum), duration(timing.median), f"{timing.spread:.0%}"]
+            row += ["" if timing is ours else times(ratio(timing, ours)), timing.variant]
+        table.rows.append(row)
     return table
 
 
-def summary_table(results: Results) -> Table:
-    timed = {timing.entry.contender for timings in results.values() for timing in timings}
-    peers = [peer.name for peer in CONTENDERS if peer in timed and peer.name != OURS]
-    table = _table("Each peer's time over ours", "workload", ["threads", OURS, "scaling", *peers])
-    table.caption = "Minima. Scaling is our one-thread time over this row's."
-    for workload, timings in results.items():
-        best = best_variants(timings)
-        for (name, threads), ours in best.items():
-            if name != OURS:
-                continue
-            rivals = [best.get((peer, threads)) for peer in peers]
-            table.add_row(
-                workload.name,
-                str(threads),
-                _duration(ours.minimum),
-                _times(_scaling(ours, timings)),
-                *(_times(_ratio(rival, timings)) if rival else "" for rival in rivals),
-            )
+def _counts(results: Results, timing: Timing) -> bool:
+    """Whether it is its contender's best variant, or one of several that all failed."""
+    best = results.best(timing.case, [timing.contender], timing.precision, timing.threads)
+    return best is None or best is timing
+
+
+def peers_table(results: Results, cases: list[str], threads: int) -> Table:
+    timings = [t for t in results.timings if t.case in cases and t.threads == threads]
+    peers = [peer for peer in results.peers if any(t.contender == peer for t in timings)]
+    header = ["case", "type", OURS, *peers]
+    title = f"Our minimum on {threads} thread{'s' * (threads > 1)}, and each peer's over it"
+    table = Table(title, header, range(2, len(header)))
+    table.note = STAND_IN if any(timing.stand_in for timing in timings) else ""
+
+    def cell(ours: Timing, peer: str) -> str:
+        if best := results.best(ours.case, [peer], ours.precision, threads):
+            return times(ratio(best, ours), best.stand_in)
+        key = (ours.case, peer, ours.precision)
+        failed = (t.failure for t in timings if (t.case, t.contender, t.precision) == key)
+        return next(failed, "").partition(":")[0]
+
+    for ours in (timing for timing in timings if timing.contender == OURS):
+        row = [ours.case, ours.precision, duration(ours.minimum)]
+        table.rows.append(row + [cell(ours, peer) for peer in peers])
     return table
 
 
-def as_json(results: Results, method: Method, isa: str) -> dict[str, object]:
-    """Times are in seconds per call. Every variant is listed, and the one that counts is marked."""
-    return {
-        "cpu": cpu_name(),
-        "system": platform.platform(),
-        "isa": isa or None,
-        "rounds": method.rounds,
-        "turn_seconds": method.turn_seconds,
-        "tolerance": TOLERANCE,
-        "workloads": [
-            asdict(workload) | {"timings": [_timing_json(timing, timings) for timing in timings]}
-            for workload, timings in results.items()
-        ],
-    }
-
-
-def _timing_json(timing: Timing, timings: list[Timing]) -> dict[str, object]:
-    return {
-        "contender": timing.entry.contender.name,
-        "library": timing.library,
-        "precision": "f32",
-        "threads": timing.entry.threads,
-        "variant": timing.entry.variant,
-        "best_variant": timing in best_variants(timings).values(),
-        "minimum": timing.minimum,
-        "median": timing.median,
-        "spread": timing.spread,
-        "ratio": _ratio(timing, timings),
-        "scaling": _scaling(timing, timings),
-        "runs": sum(map(len, timing.turns)),
-        "round_minima": [min(turn) for turn in timing.turns],
-        "error": timing.error,
-    }
-
-
-def _ratio(timing: Timing, timings: list[Timing]) -> float | None:
-    ours = best_variants(timings).get((OURS, timing.entry.threads))
-    return timing.minimum / ours.minimum if ours and ours is not timing else None
-
-
-def _scaling(timing: Timing, timings: list[Timing]) -> float | None:
-    alone = best_variants(timings).get((timing.entry.contender.name, 1))
-    return alone.minimum / timing.minimum if alone and timing.entry.threads > 1 else None
-
-
-def _table(title: str, label: str, figures: list[str]) -> Table:
-    table = Table(label, title=title, title_justify="left", caption_justify="left")
-    table.box, table.collapse_padding = box.SIMPLE_HEAD, True
-    for name in figures:
-        table.add_column(name, justify="right", no_wrap=True)
-    table.columns[0].no_wrap = True
+def own_table(results: Results, cases: list[str]) -> Table:
+    header = ["case", "type", "threads", "minimum", "median", "spread", "vs f32", "vs 1", "share"]
+    table = Table("raggedrnn against itself and the machine", [*header, "of"], range(2, 9))
+    table.note = "vs f32 and vs 1 are the speed-ups over our f32 and over our one thread."
+    for ours in results.timings:
+        if ours.contender != OURS or ours.case not in cases:
+            continue
+        f32 = None if ours.precision == "f32" else results.ours(ours.case, "f32", ours.threads)
+        alone = None if ours.threads == 1 else results.ours(ours.case, ours.precision)
+        row = [ours.case, ours.precision, str(ours.threads), duration(ours.minimum)]
+        row += [duration(ours.median), f"{ours.spread:.0%}"]
+        row += [times(ratio(f32, ours)), times(ratio(alone, ours))]
+        table.rows.append([*row, "" if ours.share is None else f"{ours.share:.0%}", ours.limit])
     return table
 
 
-def _duration(seconds: float) -> str:
-    value, unit = (seconds * 1e3, "ms") if seconds >= 1e-3 else (seconds * 1e6, "µs")
-    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
+def limits_table(results: Results) -> Table:
+    limits = results.limits
+    rows = [[f"{name} peak", f"{rate / 1e9:.0f} Gop/s"] for name, rate in limits.peak.items()]
+    rows += [[f"{name} reads", f"{rate / 1e9:.1f} GB/s"] for name, rate in limits.bandwidth.items()]
+    return Table("Limits of one core", ["limit", "measured"], range(1, 2), rows=rows)
 
 
-def _times(ratio: float | None) -> str:
-    if ratio is None:
-        return ""
-    return f"[{'green' if ratio >= 1 else 'red'}]{ratio:.2f}x[/]"
+def failures_table(results: Results) -> Table:
+    cases: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    for timing in results.timings:
+        if timing.failure:
+            cases[timing.contender, timing.precision, timing.variant, timing.failure][
+                timing.case
+            ] = None
+    rows = [[*key, ", ".join(names)] for key, names in cases.items()]
+    header = ["peer", "type", "variant", "why", "cases"]
+    return Table("Peers' variants that do not count", header, range(0), rows=rows)
+
+
+def gates_table(results: Results) -> Table:
+    gates = judge(results)
+    table = Table("Gates", ["group", "subject", "measured", "gate", "goal", "verdict"], range(2, 5))
+    for gate in gates:
+        if gate.value is not None:
+            bound = f"{'≤' if gate.at_most else '≥'} {gate.bound:.2f}{gate.unit}"
+            row = [gate.group, gate.subject, f"{gate.value:.2f}{gate.unit}", bound]
+            row += [f"{gate.goal:.2f}{gate.unit}" if gate.goal else ""]
+            table.rows.append([*row, "pass" if gate.passed else Loss("miss")])
+    passed, measured = sum(gate.passed for gate in gates), len(table.rows)
+    table.note = f"{passed} pass, {measured - passed} miss, {len(gates) - measured} not measured."
+    return table

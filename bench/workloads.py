@@ -1,9 +1,11 @@
 """The models and batches that are timed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+
+Reset = Literal["before", "after"]
 
 
 @dataclass(frozen=True)
@@ -11,10 +13,10 @@ class Workload:
     name: str
     stands_for: str
     layers: int
-    directions: Literal[1, 2]
+    directions: int  # 1: forward. 2: forward and backward.
     input_size: int
     hidden_size: int
-    reset: Literal["before", "after"]
+    reset: Reset
     lengths: tuple[int, ...]
     streaming: bool = False  # One sequence, fed a step per call.
 
@@ -25,6 +27,10 @@ class Workload:
     @property
     def output_size(self) -> int:
         return self.directions * self.hidden_size
+
+    @property
+    def input_sizes(self) -> list[int]:
+        return [self.input_size] + [self.output_size] * (self.layers - 1)
 
     @property
     def ragged(self) -> bool:
@@ -50,4 +56,13 @@ WORKLOADS = (
     Workload("stream", "noise suppression", 2, 1, 400, 400, "after", (64,), streaming=True),
     Workload("stream-small", "keyword spotting", 1, 1, 64, 64, "after", (64,), streaming=True),
     Workload("tiny", "GTCRN's bands", 1, 2, 8, 8, "after", (33,) * 64),
+)
+
+# The tagger at three sizes, which are timed in the same rounds to show how cost grows.
+GROWN_FROM = replace(WORKLOADS[0], name="tagger as it is")
+GROWN = (
+    replace(GROWN_FROM, name="tagger, 10x the sequences", lengths=GROWN_FROM.lengths * 10),
+    replace(
+        GROWN_FROM, name="tagger, 10x the length", lengths=tuple(10 * n for n in GROWN_FROM.lengths)
+    ),
 )

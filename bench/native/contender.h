@@ -1,42 +1,42 @@
-// What a library implements in order to be timed.
+// A task that runs a GRU over a whole problem, from a zero state.
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <string>
+#include <filesystem>
 #include <vector>
 
+#include "elements.h"
 #include "problem.h"
-#include "settings.h"
+#include "task.h"
 
 namespace bench {
 
-/// Whatever can be kept between calls is made in the constructor, which is not timed.
-class Contender {
+class Contender : public Task {
  public:
-  explicit Contender(const Problem& problem)
-      : directions_(problem.directions),
-        outputs_(static_cast<std::size_t>(problem.rows() * directions_)) {}
-  virtual ~Contender() = default;
+  explicit Contender(const std::filesystem::path& directory)
+      : problem_(Problem::load(directory)),
+        outputs_(static_cast<std::size_t>(problem_.rows() * problem_.directions)) {}
 
-  /// The timed work: the whole problem, from a zero state.
-  virtual void run() = 0;
-
-  /// The library's version and the code path that it chose.
-  virtual std::string description() const = 0;
-
-  /// Where run() leaves the H values that the last layer gives for one input row and direction.
-  /// The constructor sets it, so each library can keep the output layout that suits it.
-  float*& output(Index row, Index direction) {
-    return outputs_[static_cast<std::size_t>(row * directions_ + direction)];
+  /// [rows * directions, H]
+  Matrix take_output() final {
+    Matrix result(std::ssize(outputs_), problem_.hidden_size);
+    for (Index row = 0; const Elements values : outputs_) {
+      values.take(result.row(row++), result.columns());
+    }
+    return result;
   }
 
- private:
-  Index directions_;
-  std::vector<float*> outputs_;
-};
+ protected:
+  /// Where run() leaves the H values that the last layer gives for one input row and direction.
+  /// The constructor sets it, so each library can keep the output layout that suits it.
+  Elements& output(Index row, Index direction) {
+    return outputs_[static_cast<std::size_t>(row * problem_.directions + direction)];
+  }
 
-/// Each worker program defines this once. The problem outlives the contender.
-std::unique_ptr<Contender> make_contender(const Problem& problem, const Settings& settings);
+  const Problem problem_;
+
+ private:
+  std::vector<Elements> outputs_;
+};
 
 }  // namespace bench

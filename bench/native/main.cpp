@@ -1,13 +1,14 @@
-// The timing loop that all workers share. bench/worker.py specifies the protocol.
-#include <algorithm>
+// The request loop that all native workers share. bench/worker.py specifies the protocol.
 #include <chrono>
 #include <exception>
 #include <iostream>
-#include <limits>
+#include <memory>
 #include <span>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
-#include "contender.h"
+#include "task.h"
 
 namespace bench {
 namespace {
@@ -15,46 +16,51 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
-std::vector<Seconds> time_runs(Contender& contender, Seconds budget) {
+std::unique_ptr<Task> load(const std::string& problem, const Settings& settings) {
+  try {
+    auto task = make_task(problem, settings);
+    std::cout << "ready " << task->description() << '\n';
+    return task;
+  } catch (const std::exception& error) {
+    const std::string reason = error.what();
+    std::cout << "refused " << reason.substr(0, reason.find('\n')) << '\n';
+    return nullptr;
+  }
+}
+
+void run(Task& task, Seconds budget) {
   std::vector<Seconds> times;
   for (Seconds spent{}; times.empty() || spent < budget; spent += times.back()) {
     const auto start = Clock::now();
-    contender.run();
+    task.run();
     const auto end = Clock::now();
     times.emplace_back(end - start);
   }
-  return times;
+  for (const Seconds time : times) std::cout << time.count() << ' ';
+  std::cout << '\n';
 }
 
-/// Returns the output as [rows, directions * H]. It leaves NaN behind, so that a value which the
-/// next turn fails to write cannot pass the check.
-Matrix take_output(Contender& contender, const Problem& problem) {
-  const Index hidden = problem.hidden_size;
-  Matrix output(problem.rows(), problem.output_size());
-  for (Index row = 0; row < problem.rows(); ++row) {
-    for (Index direction = 0; direction < problem.directions; ++direction) {
-      float* values = contender.output(row, direction);
-      std::copy_n(values, hidden, output.row(row) + direction * hidden);
-      std::fill_n(values, hidden, std::numeric_limits<float>::quiet_NaN());
-    }
-  }
-  return output;
+void send(const Matrix& output) {
+  std::cout << output.bytes() << '\n';
+  std::cout.write(reinterpret_cast<const char*>(output.data()),
+                  static_cast<std::streamsize>(output.bytes()));
 }
 
 void serve(const Settings& settings) {
-  const Problem problem = Problem::load(settings.text("problem"));
-  const auto contender = make_contender(problem, settings);
-  contender->run();  // Code generation, page faults and thread creation happen here, untimed.
-  take_output(*contender, problem);
-  std::cout << contender->description() << '\n' << std::flush;
-
-  for (double budget = 0; std::cin >> budget;) {
-    const std::vector<Seconds> times = time_runs(*contender, Seconds(budget));
-    const Matrix output = take_output(*contender, problem);
-    for (const Seconds time : times) std::cout << time.count() << ' ';
-    std::cout << '\n';
-    std::cout.write(reinterpret_cast<const char*>(output.data()),
-                    static_cast<std::streamsize>(output.bytes()));
+  std::unique_ptr<Task> task;
+  for (std::string verb, argument; std::cin >> verb && std::getline(std::cin, argument);) {
+    if (verb == "load") {
+      task = load(argument.substr(1), settings);
+    } else if (verb == "unload") {
+      task.reset();
+      std::cout << '\n';
+    } else if (verb == "run" && task) {
+      run(*task, Seconds(std::stod(argument)));
+    } else if (verb == "output" && task) {
+      send(task->take_output());
+    } else {
+      throw std::invalid_argument("unexpected request " + verb);
+    }
     std::cout.flush();
   }
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <istream>
 #include <memory>
 #include <new>
 
@@ -20,6 +21,13 @@ class Matrix {
         columns_(columns),
         data_(static_cast<float*>(::operator new(bytes(), kAlignment))) {
     std::fill_n(data(), size(), 0.0F);
+  }
+
+  /// The caller checks the stream.
+  static Matrix read(std::istream& file, Index rows, Index columns) {
+    Matrix matrix(rows, columns);
+    file.read(reinterpret_cast<char*>(matrix.data()), static_cast<std::streamsize>(matrix.bytes()));
+    return matrix;
   }
 
   Index rows() const { return rows_; }

@@ -17,11 +17,18 @@ Layout layout_of(const Settings& settings) {
   return settings.is("layout", "batch-major") ? Layout::batch_major : Layout::time_major;
 }
 
-/// A list of prepared calls.
+Type type_of(const Settings& settings) {
+  if (settings.is("precision", "int8")) return Type::u8;
+  return settings.is("precision", "bf16") ? Type::bf16 : Type::f32;
+}
+
+/// A list of prepared calls. Input, states and output all have the precision's own type.
 class Schedule : public Contender {
  public:
-  Schedule(const Problem& problem, const Settings& settings)
-      : Contender(problem), primitives_(problem, settings.is("weights", "plain")) {}
+  Schedule(const std::filesystem::path& directory, const Settings& settings)
+      : Contender(directory),
+        type_(type_of(settings)),
+        primitives_(problem_, type_, settings.is("weights", "plain")) {}
 
   void run() override {
     for (const Call& call : calls_) call();
@@ -39,28 +46,31 @@ class Schedule : public Contender {
   }
 
   /// A matrix of zeros that lives as long as the calls do.
-  float* allocate(Index rows, Index columns) { return owned_.emplace_back(rows, columns).data(); }
+  Elements allocate(Index rows, Index columns) {
+    return owned_.emplace_back(rows * columns, type_).begin();
+  }
 
   /// Stores input row `row` as row `slot` of x, and expects its output in that row of y.
-  void place(const Problem& problem, Index row, Index slot, float* x, float* y) {
-    std::copy_n(problem.input.row(row), problem.input_size, x + slot * problem.input_size);
-    for (Index direction = 0; direction < problem.directions; ++direction) {
-      output(row, direction) = y + slot * problem.output_size() + direction * problem.hidden_size;
+  void place(Index row, Index slot, Elements x, Elements y) {
+    (x + slot * problem_.input_size).encode(problem_.input.row(row), problem_.input_size);
+    for (Index direction = 0; direction < problem_.directions; ++direction) {
+      output(row, direction) = y + slot * problem_.output_size() + direction * problem_.hidden_size;
     }
   }
 
   /// Entry k is the input of layer k, and the last entry is the output.
-  std::vector<float*> allocate_activations(const Problem& problem) {
-    std::vector<float*> activations;
-    for (Index layer = 0; layer <= problem.layers; ++layer) {
-      activations.push_back(allocate(problem.rows(), problem.input_size_of(layer)));
+  std::vector<Elements> allocate_activations() {
+    std::vector<Elements> activations;
+    for (Index layer = 0; layer <= problem_.layers; ++layer) {
+      activations.push_back(allocate(problem_.rows(), problem_.input_size_of(layer)));
     }
     return activations;
   }
 
  private:
+  Type type_;
   Primitives primitives_;
-  std::vector<Matrix> owned_;
+  std::vector<Buffer> owned_;
   std::vector<Call> calls_;
 };
 
@@ -69,31 +79,31 @@ class Schedule : public Contender {
 /// in batch-major order, this is how Paddle drives oneDNN; with `bucket`, it pads sorted groups.
 class Padded : public Schedule {
  public:
-  Padded(const Problem& problem, const Settings& settings)
-      : Schedule(problem, settings), hidden_(problem.hidden_size) {
+  Padded(const std::filesystem::path& directory, const Settings& settings)
+      : Schedule(directory, settings), hidden_(problem_.hidden_size) {
     const std::vector<Sequences> buckets =
-        settings.has("bucket") ? sorted_buckets(problem.sequences, settings.number("bucket"))
-                               : std::vector<Sequences>{problem.sequences};
+        settings.has("bucket") ? sorted_buckets(problem_.sequences, settings.number("bucket"))
+                               : std::vector<Sequences>{problem_.sequences};
     const Index most_rows = longest(buckets.front()) * std::ssize(buckets.front());
-    padded_x_ = allocate(most_rows, std::max(problem.input_size, problem.output_size()));
+    padded_x_ = allocate(most_rows, std::max(problem_.input_size, problem_.output_size()));
     padded_y_ = allocate(most_rows, hidden_);
-    const std::vector<float*> activations = allocate_activations(problem);
-    for (Index row = 0; row < problem.rows(); ++row) {
-      place(problem, row, row, activations.front(), activations.back());
+    const std::vector<Elements> activations = allocate_activations();
+    for (Index row = 0; row < problem_.rows(); ++row) {
+      place(row, row, activations.front(), activations.back());
     }
 
     for (const Sequences& bucket : buckets) {
       const Grid grid{longest(bucket), std::ssize(bucket), layout_of(settings)};
       auto x = activations.begin();
-      for (Index layer = 0; layer < problem.layers; ++layer, ++x) {
-        for (Index direction = 0; direction < problem.directions; ++direction) {
+      for (Index layer = 0; layer < problem_.layers; ++layer, ++x) {
+        for (Index direction = 0; direction < problem_.directions; ++direction) {
           passes_.push_back({.call = prepare({.first_layer = layer, .first_direction = direction},
                                              grid, {padded_x_, padded_y_, hidden_}),
                              .rows = pad(bucket, grid, direction == 1),
                              .x = x[0],
-                             .x_width = problem.input_size_of(layer),
+                             .x_width = problem_.input_size_of(layer),
                              .y = x[1] + direction * hidden_,
-                             .y_stride = problem.output_size()});
+                             .y_stride = problem_.output_size()});
         }
       }
     }
@@ -103,12 +113,11 @@ class Padded : public Schedule {
   void run() override {
     for (const Pass& pass : passes_) {
       for (const auto [ragged, padded] : pass.rows) {
-        std::copy_n(pass.x + ragged * pass.x_width, pass.x_width,
-                    padded_x_ + padded * pass.x_width);
+        (padded_x_ + padded * pass.x_width).copy(pass.x + ragged * pass.x_width, pass.x_width);
       }
       pass.call();
       for (const auto [ragged, padded] : pass.rows) {
-        std::copy_n(padded_y_ + padded * hidden_, hidden_, pass.y + ragged * pass.y_stride);
+        (pass.y + ragged * pass.y_stride).copy(padded_y_ + padded * hidden_, hidden_);
       }
     }
   }
@@ -122,9 +131,9 @@ class Padded : public Schedule {
   struct Pass {
     Call call;
     std::vector<RowPair> rows;
-    const float* x;
+    Elements x;
     Index x_width;
-    float* y;
+    Elements y;
     Index y_stride;
   };
 
@@ -142,8 +151,8 @@ class Padded : public Schedule {
   }
 
   Index hidden_;
-  float* padded_x_;
-  float* padded_y_;
+  Elements padded_x_;
+  Elements padded_y_;
   std::vector<Pass> passes_;
 };
 
@@ -151,18 +160,20 @@ class Padded : public Schedule {
 /// input is laid out beforehand.
 class Fused : public Schedule {
  public:
-  Fused(const Problem& problem, const Settings& settings) : Schedule(problem, settings) {
-    const Grid grid{longest(problem.sequences), std::ssize(problem.sequences), layout_of(settings)};
-    if (grid.rows() != problem.rows()) throw std::invalid_argument("fused needs equal lengths");
-    const std::vector<float*> activations = allocate_activations(problem);
-    for (Index row = 0; row < problem.rows(); ++row) {
-      place(problem, row, grid.row(row % grid.steps, row / grid.steps), activations.front(),
+  Fused(const std::filesystem::path& directory, const Settings& settings)
+      : Schedule(directory, settings) {
+    const Grid grid{longest(problem_.sequences), std::ssize(problem_.sequences),
+                    layout_of(settings)};
+    if (grid.rows() != problem_.rows()) throw std::invalid_argument("fused needs equal lengths");
+    const std::vector<Elements> activations = allocate_activations();
+    for (Index row = 0; row < problem_.rows(); ++row) {
+      place(row, grid.row(row % grid.steps, row / grid.steps), activations.front(),
             activations.back());
     }
     auto x = activations.begin();
-    for (Index layer = 0; layer < problem.layers; ++layer, ++x) {
-      append({.first_layer = layer, .directions = problem.directions}, grid,
-             {x[0], x[1], problem.output_size()});
+    for (Index layer = 0; layer < problem_.layers; ++layer, ++x) {
+      append({.first_layer = layer, .directions = problem_.directions}, grid,
+             {x[0], x[1], problem_.output_size()});
     }
   }
 };
@@ -172,17 +183,18 @@ class Fused : public Schedule {
 /// step after step with only the live sequences in each.
 class Cut : public Schedule {
  public:
-  Cut(const Problem& problem, const Settings& settings) : Schedule(problem, settings) {
-    const Sequences sorted = longest_first(problem.sequences);
+  Cut(const std::filesystem::path& directory, const Settings& settings)
+      : Schedule(directory, settings) {
+    const Sequences sorted = longest_first(problem_.sequences);
     const Index most_steps = settings.number("steps", longest(sorted));
-    const std::vector<float*> activations = allocate_activations(problem);
+    const std::vector<Elements> activations = allocate_activations();
 
     std::vector<Segment> segments;
     for (Index step = 0, slot = 0; step < longest(sorted); ++step) {
       const Index first_slot = slot;
       for (const Sequence& sequence : sorted) {
         if (sequence.length <= step) break;
-        place(problem, sequence.first_row + step, slot++, activations.front(), activations.back());
+        place(sequence.first_row + step, slot++, activations.front(), activations.back());
       }
       const Index live = slot - first_slot;
       if (segments.empty() || segments.back().grid.batch != live ||
@@ -193,10 +205,10 @@ class Cut : public Schedule {
     }
 
     auto x = activations.begin();
-    for (Index layer = 0; layer < problem.layers; ++layer, ++x) {
-      for (Index direction = 0; direction < problem.directions; ++direction) {
-        append_pass(problem, {.first_layer = layer, .first_direction = direction}, segments, x[0],
-                    x[1] + direction * problem.hidden_size);
+    for (Index layer = 0; layer < problem_.layers; ++layer, ++x) {
+      for (Index direction = 0; direction < problem_.directions; ++direction) {
+        append_pass({.first_layer = layer, .first_direction = direction}, segments, x[0],
+                    x[1] + direction * problem_.hidden_size);
       }
     }
   }
@@ -209,18 +221,17 @@ class Cut : public Schedule {
 
   /// Going backward the batch grows. Each cut has a state of its own, so the rows of the sequences
   /// that join there are never written, and stay zero.
-  void append_pass(const Problem& problem, const Cells& cells, std::vector<Segment> segments,
-                   float* x, float* y) {
+  void append_pass(const Cells& cells, std::vector<Segment> segments, Elements x, Elements y) {
     if (cells.first_direction == 1) std::ranges::reverse(segments);
-    float* state = nullptr;
+    Elements state;
     for (const Segment& segment : segments) {
-      float* next = &segment == &segments.back()
-                        ? nullptr
-                        : allocate(std::ssize(problem.sequences), problem.hidden_size);
+      Elements next = &segment == &segments.back()
+                          ? Elements()
+                          : allocate(std::ssize(problem_.sequences), problem_.hidden_size);
       append(cells, segment.grid,
-             {.x = x + segment.first_slot * problem.input_size_of(cells.first_layer),
-              .y = y + segment.first_slot * problem.output_size(),
-              .y_stride = problem.output_size(),
+             {.x = x + segment.first_slot * problem_.input_size_of(cells.first_layer),
+              .y = y + segment.first_slot * problem_.output_size(),
+              .y_stride = problem_.output_size(),
               .initial_state = std::exchange(state, next),
               .final_state = next});
     }
@@ -231,24 +242,28 @@ class Cut : public Schedule {
 /// Step t reads row t of a history of states and writes row t + 1, so no state is copied.
 class Steps : public Schedule {
  public:
-  Steps(const Problem& problem, const Settings& settings) : Schedule(problem, settings) {
+  Steps(const std::filesystem::path& directory, const Settings& settings)
+      : Schedule(directory, settings) {
     const bool fused = settings.is("layers", "fused");
     const Grid one{.steps = 1, .batch = 1};
-    const Index hidden = problem.hidden_size;
-    const Index state_size = problem.layers * hidden;
-    float* state = allocate(problem.rows() + 1, state_size);
-    float* unused_y = allocate(1, hidden);
+    const Index hidden = problem_.hidden_size;
+    const Index state_size = problem_.layers * hidden;
+    const Elements history = allocate(problem_.rows() + 1, state_size);
+    const Elements input = allocate(problem_.rows(), problem_.input_size);
+    const Elements unused_y = allocate(1, hidden);
+    input.encode(problem_.input.data(), problem_.input.size());
 
-    for (Index step = 0; step < problem.rows(); ++step, state += state_size) {
-      float* x = problem.input.row(step);
-      float* next = state + state_size;
-      output(step, 0) = next + state_size - hidden;
+    for (Index step = 0; step < problem_.rows(); ++step) {
+      Elements x = input + step * problem_.input_size;
+      const Elements state = history + step * state_size;
+      const Elements next = state + state_size;
+      output(step, 0) = next + (state_size - hidden);
       if (fused) {
-        append({.layers = problem.layers}, one, {x, unused_y, hidden, state, next});
+        append({.layers = problem_.layers}, one, {x, unused_y, hidden, state, next});
         continue;
       }
-      for (Index layer = 0; layer < problem.layers; ++layer) {
-        float* y = next + layer * hidden;
+      for (Index layer = 0; layer < problem_.layers; ++layer) {
+        Elements y = next + layer * hidden;
         append({.first_layer = layer}, one, {x, y, hidden, state + layer * hidden});
         x = y;
       }
@@ -259,13 +274,13 @@ class Steps : public Schedule {
 }  // namespace
 }  // namespace onednn
 
-std::unique_ptr<Contender> make_contender(const Problem& problem, const Settings& settings) {
-  if (problem.streaming) return std::make_unique<onednn::Steps>(problem, settings);
+std::unique_ptr<Task> make_task(const std::filesystem::path& problem, const Settings& settings) {
   const std::string& plan = settings.text("plan");
   if (plan == "padded") return std::make_unique<onednn::Padded>(problem, settings);
   if (plan == "fused") return std::make_unique<onednn::Fused>(problem, settings);
+  if (plan == "steps") return std::make_unique<onednn::Steps>(problem, settings);
   if (plan == "cut") return std::make_unique<onednn::Cut>(problem, settings);
-  throw std::invalid_argument("expected the plan padded, fused or cut, got " + plan);
+  throw std::invalid_argument("expected the plan padded, fused, cut or steps, got " + plan);
 }
 
 }  // namespace bench

@@ -1,22 +1,19 @@
 #include "onednn_primitives.h"
 
 #include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <span>
 #include <type_traits>
-#include <utility>
 
 namespace bench::onednn {
 namespace {
 
-using Desc = dnnl::memory::desc;
-using Tag = dnnl::memory::format_tag;
-
-constexpr auto kF32 = dnnl::memory::data_type::f32;
-
-Desc rows_desc(const Grid& grid, Index width, Index stride) {
+Desc rows_desc(const Grid& grid, Type type, Index width, Index stride) {
   const bool time_major = grid.layout == Layout::time_major;
   const Index step_stride = time_major ? grid.batch * stride : stride;
   const Index sequence_stride = time_major ? stride : grid.steps * stride;
-  return {{grid.steps, grid.batch, width}, kF32, {step_stride, sequence_stride, 1}};
+  return {{grid.steps, grid.batch, width}, data_type(type), {step_stride, sequence_stride, 1}};
 }
 
 dnnl::rnn_direction direction_of(const Cells& cells) {
@@ -25,40 +22,51 @@ dnnl::rnn_direction direction_of(const Cells& cells) {
                                     : dnnl::rnn_direction::unidirectional_right2left;
 }
 
+/// In the order in which a primitive stores them.
+std::vector<const Cell*> select(const Problem& problem, const Cells& cells) {
+  std::vector<const Cell*> selected;
+  for (Index layer = 0; layer < cells.layers; ++layer) {
+    for (Index direction = 0; direction < cells.directions; ++direction) {
+      selected.push_back(
+          &problem.cell(cells.first_layer + layer, cells.first_direction + direction));
+    }
+  }
+  return selected;
+}
+
+/// 127 over the largest magnitude in each of the 3H columns. All of a primitive's matrices share
+/// it.
+std::vector<float> weight_scales(const Problem& problem, const Cells& cells) {
+  std::vector<float> scales(static_cast<std::size_t>(3 * problem.hidden_size), 1e12F);
+  for (const Cell* cell : select(problem, cells)) {
+    for (const Matrix* weights : {&cell->input_weights, &cell->recurrent_weights}) {
+      for (Index row = 0; row < weights->rows(); ++row) {
+        std::ranges::transform(
+            scales, std::span(weights->row(row), scales.size()), scales.begin(),
+            [](float scale, float w) { return std::min(scale, 127 / std::abs(w)); });
+      }
+    }
+  }
+  return scales;
+}
+
 }  // namespace
 
-Call::Call(dnnl::primitive primitive, dnnl::stream stream)
-    : primitive_(std::move(primitive)), stream_(std::move(stream)) {}
-
-void Call::bind(int argument, const dnnl::memory& memory) {
-  memories_.push_back(memory);
-  arguments_.push_back({argument, memory.get()});
-}
-
-// The C++ wrapper would rebuild the argument list on every call. An OpenMP build of oneDNN has
-// finished when this returns, so there is nothing to wait for.
-void Call::operator()() const {
-  dnnl::error::wrap_c_api(
-      dnnl_primitive_execute(primitive_.get(), stream_.get(), static_cast<int>(arguments_.size()),
-                             arguments_.data()),
-      "could not execute a GRU primitive");
-}
-
-Primitives::Primitives(const Problem& problem, bool plain_weights)
-    : problem_(problem), plain_weights_(plain_weights) {}
+Primitives::Primitives(const Problem& problem, Type type, bool plain_weights)
+    : problem_(problem), type_(type), plain_weights_(plain_weights) {}
 
 Call Primitives::prepare(const Cells& cells, const Grid& grid, const Operands& operands) {
   const dnnl::rnn_primitive_desc_base desc = describe(cells, grid, operands);
   implementations_.insert(desc.impl_info_str());
 
   Call call(dnnl::primitive(desc), stream_);
-  call.bind(DNNL_ARG_SRC_LAYER, {desc.src_layer_desc(), engine_, operands.x});
-  call.bind(DNNL_ARG_DST_LAYER, {desc.dst_layer_desc(), engine_, operands.y});
-  if (operands.initial_state != nullptr) {
-    call.bind(DNNL_ARG_SRC_ITER, {desc.src_iter_desc(), engine_, operands.initial_state});
+  call.bind(DNNL_ARG_SRC_LAYER, {desc.src_layer_desc(), engine_, operands.x.data()});
+  call.bind(DNNL_ARG_DST_LAYER, {desc.dst_layer_desc(), engine_, operands.y.data()});
+  if (operands.initial_state) {
+    call.bind(DNNL_ARG_SRC_ITER, {desc.src_iter_desc(), engine_, operands.initial_state.data()});
   }
-  if (operands.final_state != nullptr) {
-    call.bind(DNNL_ARG_DST_ITER, {desc.dst_iter_desc(), engine_, operands.final_state});
+  if (operands.final_state) {
+    call.bind(DNNL_ARG_DST_ITER, {desc.dst_iter_desc(), engine_, operands.final_state.data()});
   }
   call.bind(DNNL_ARG_WEIGHTS_LAYER,
             reordered(cells, &Cell::input_weights, desc.weights_layer_desc()));
@@ -70,39 +78,49 @@ Call Primitives::prepare(const Cells& cells, const Grid& grid, const Operands& o
 }
 
 std::string Primitives::description() const {
-  const dnnl::version_t& version = *dnnl::version();
-  std::string text = "oneDNN " + std::to_string(version.major) + "." +
-                     std::to_string(version.minor) + "." + std::to_string(version.patch);
+  std::string text = name_and_version();
   for (const std::string& implementation : implementations_) text += ", " + implementation;
   return text;
 }
 
 dnnl::rnn_primitive_desc_base Primitives::describe(const Cells& cells, const Grid& grid,
-                                                   const Operands& operands) const {
+                                                   const Operands& operands) {
   const Index width = problem_.input_size_of(cells.first_layer);
   const Index hidden = problem_.hidden_size;
   const auto weights = [&](Index rows) {
-    return Desc({cells.layers, cells.directions, rows, 3, hidden}, kF32,
+    return Desc({cells.layers, cells.directions, rows, 3, hidden},
+                type_ == Type::u8 ? DataType::s8 : data_type(type_),
                 plain_weights_ ? Tag::ldigo : Tag::any);
   };
-  const auto state = [&](const float* data) {
-    if (data == nullptr) return Desc();
-    return Desc({cells.layers, cells.directions, grid.batch, hidden}, kF32, Tag::ldnc);
+  const auto state = [&](Elements data) {
+    if (!data) return Desc();
+    return Desc({cells.layers, cells.directions, grid.batch, hidden}, data_type(type_), Tag::ldnc);
   };
-  const Desc bias({cells.layers, cells.directions, problem_.cell(0, 0).bias.rows(), hidden}, kF32,
-                  Tag::ldgo);
-  dnnl::primitive_attr attributes;
-  attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  const Desc bias({cells.layers, cells.directions, problem_.cell(0, 0).bias.rows(), hidden},
+                  DataType::f32, Tag::ldgo);
 
   const auto make = [&]<class Gru>(std::type_identity<Gru>) -> dnnl::rnn_primitive_desc_base {
     return typename Gru::primitive_desc(
         engine_, dnnl::prop_kind::forward_inference, direction_of(cells),
-        rows_desc(grid, width, width), state(operands.initial_state), weights(width),
-        weights(hidden), bias, rows_desc(grid, cells.directions * hidden, operands.y_stride),
-        state(operands.final_state), attributes);
+        rows_desc(grid, type_, width, width), state(operands.initial_state), weights(width),
+        weights(hidden), bias, rows_desc(grid, type_, cells.directions * hidden, operands.y_stride),
+        state(operands.final_state), attributes(cells));
   };
   return problem_.reset_after ? make(std::type_identity<dnnl::lbr_gru_forward>())
                               : make(std::type_identity<dnnl::gru_forward>());
+}
+
+dnnl::primitive_attr Primitives::attributes(const Cells& cells) {
+  dnnl::primitive_attr result;
+  result.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  if (type_ == Type::u8) {
+    constexpr int kGateAndUnitAxes = 1 << 3 | 1 << 4;
+    std::vector<float>& scales = weight_scales_[cells];
+    if (scales.empty()) scales = weight_scales(problem_, cells);
+    result.set_rnn_data_qparams(kCodeScale, kCodeZero);
+    result.set_rnn_weights_qparams(kGateAndUnitAxes, scales);
+  }
+  return result;
 }
 
 dnnl::memory Primitives::reordered(const Cells& cells, Member member, const Desc& format) {
@@ -111,18 +129,19 @@ dnnl::memory Primitives::reordered(const Cells& cells, Member member, const Desc
       return known.memory;
     }
   }
-  dnnl::memory plain({format.get_dims(), kF32, member == &Cell::bias ? Tag::ldgo : Tag::ldigo},
-                     engine_);
+  dnnl::memory plain(
+      {format.get_dims(), DataType::f32, member == &Cell::bias ? Tag::ldgo : Tag::ldigo}, engine_);
   auto* next = static_cast<float*>(plain.get_data_handle());
-  for (Index layer = 0; layer < cells.layers; ++layer) {
-    for (Index direction = 0; direction < cells.directions; ++direction) {
-      const Matrix& values =
-          problem_.cell(cells.first_layer + layer, cells.first_direction + direction).*member;
-      next = std::copy_n(values.data(), values.size(), next);
-    }
+  for (const Cell* cell : select(problem_, cells)) {
+    next = std::copy_n((cell->*member).data(), (cell->*member).size(), next);
+  }
+  dnnl::primitive_attr scaling;
+  if (format.get_data_type() == DataType::s8) {
+    scaling = attributes(cells);
+    scaling.set_scratchpad_mode(dnnl::scratchpad_mode::library);
   }
   dnnl::memory memory(format, engine_);
-  dnnl::reorder(plain, memory).execute(stream_, plain, memory);
+  dnnl::reorder(plain, memory, scaling).execute(stream_, plain, memory);
   stream_.wait();
   reordered_.push_back({cells, member, memory});
   return memory;
@@ -131,6 +150,7 @@ dnnl::memory Primitives::reordered(const Cells& cells, Member member, const Desc
 dnnl::memory Primitives::scratchpad(const Desc& format) {
   if (format.get_size() > largest_scratchpad_.get_desc().get_size()) {
     largest_scratchpad_ = dnnl::memory(format, engine_);
+    std::memset(largest_scratchpad_.get_data_handle(), 0, format.get_size());  // Takes the faults.
     for (const dnnl::memory& view : scratchpads_) {
       view.set_data_handle(largest_scratchpad_.get_data_handle());
     }

@@ -1,12 +1,13 @@
-// oneDNN's GRU primitives, prepared so that a call costs nothing but its execution.
+// oneDNN's GRU primitives with their weights, in f32, bf16 or int8.
 #pragma once
 
 #include <cstdint>
-#include <oneapi/dnnl/dnnl.hpp>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "onednn_call.h"
 #include "problem.h"
 
 namespace bench::onednn {
@@ -33,37 +34,22 @@ struct Cells {
   Index first_direction = 0;
   Index directions = 1;
 
-  bool operator==(const Cells&) const = default;
+  auto operator<=>(const Cells&) const = default;
 };
 
 struct Operands {
-  float* x;
-  float* y;
-  Index y_stride;                  ///< Between rows: a direction can fill half of a wider matrix.
-  float* initial_state = nullptr;  ///< [layers, directions, batch, H], or null for zeros.
-  float* final_state = nullptr;
-};
-
-/// A primitive bound to its arguments.
-class Call {
- public:
-  Call(dnnl::primitive primitive, dnnl::stream stream);
-
-  void bind(int argument, const dnnl::memory& memory);
-  void operator()() const;
-
- private:
-  dnnl::primitive primitive_;
-  dnnl::stream stream_;
-  std::vector<dnnl::memory> memories_;
-  std::vector<dnnl_exec_arg_t> arguments_;
+  Elements x;
+  Elements y;
+  Index y_stride;            ///< Between rows: a direction can fill half of a wider matrix.
+  Elements initial_state{};  ///< [layers, directions, batch, H], or null for zeros.
+  Elements final_state{};
 };
 
 /// Makes calls. They share one scratchpad, and reordered weights wherever their formats agree.
 class Primitives {
  public:
   /// With `plain_weights` oneDNN may not choose the weights' format, which selects other kernels.
-  Primitives(const Problem& problem, bool plain_weights);
+  Primitives(const Problem& problem, Type type, bool plain_weights);
 
   Call prepare(const Cells& cells, const Grid& grid, const Operands& operands);
 
@@ -79,14 +65,17 @@ class Primitives {
   };
 
   dnnl::rnn_primitive_desc_base describe(const Cells& cells, const Grid& grid,
-                                         const Operands& operands) const;
-  dnnl::memory reordered(const Cells& cells, Member member, const dnnl::memory::desc& format);
-  dnnl::memory scratchpad(const dnnl::memory::desc& format);
+                                         const Operands& operands);
+  dnnl::primitive_attr attributes(const Cells& cells);
+  dnnl::memory reordered(const Cells& cells, Member member, const Desc& format);
+  dnnl::memory scratchpad(const Desc& format);
 
   const Problem& problem_;
+  Type type_;  ///< Of the input, the states and the output.
   bool plain_weights_;
   dnnl::engine engine_{dnnl::engine::kind::cpu, 0};
   dnnl::stream stream_{engine_};
+  std::map<Cells, std::vector<float>> weight_scales_;
   std::vector<Reordered> reordered_;
   std::vector<dnnl::memory> scratchpads_;  ///< Views of largest_scratchpad_.
   dnnl::memory largest_scratchpad_{{}, engine_};

@@ -15,13 +15,13 @@
 namespace bench {
 namespace {
 
-Ort::Session open_session(const Ort::Env& environment, const Settings& settings) {
+Ort::Session open_session(const Ort::Env& environment, const std::filesystem::path& model,
+                          const Settings& settings) {
   Ort::SessionOptions options;
   options.SetGraphOptimizationLevel(ORT_ENABLE_ALL);
   options.SetIntraOpNumThreads(static_cast<int>(settings.number("threads")));
   options.AddConfigEntry(kOrtSessionOptionsConfigAllowIntraOpSpinning, "1");
   options.AddConfigEntry(kOrtSessionOptionsConfigSetDenormalAsZero, "1");
-  const auto model = std::filesystem::path(settings.text("problem")) / "model.onnx";
   return {environment, model.c_str(), options};
 }
 
@@ -33,15 +33,16 @@ std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
 
 class OnnxRuntime : public Contender {
  public:
-  OnnxRuntime(const Problem& problem, const Settings& settings)
-      : Contender(problem), session_(open_session(environment_, settings)) {
-    if (problem.streaming) {
-      append_steps(problem);
+  OnnxRuntime(const std::filesystem::path& directory, const Settings& settings)
+      : Contender(directory),
+        session_(open_session(environment_, directory / "model.onnx", settings)) {
+    if (problem_.streaming) {
+      append_steps();
       return;
     }
-    const Index size = settings.number("bucket", std::ssize(problem.sequences));
-    for (const Sequences& bucket : sorted_buckets(problem.sequences, size)) {
-      append_bucket(problem, bucket);
+    const Index size = settings.number("bucket", std::ssize(problem_.sequences));
+    for (const Sequences& bucket : sorted_buckets(problem_.sequences, size)) {
+      append_bucket(bucket);
     }
   }
 
@@ -64,20 +65,20 @@ class OnnxRuntime : public Contender {
   };
 
   /// The bucket is padded and made time-major here, untimed.
-  void append_bucket(const Problem& problem, const Sequences& bucket) {
+  void append_bucket(const Sequences& bucket) {
     const Index steps = longest(bucket);
     const Index batch = std::ssize(bucket);
-    const Index directions = problem.directions;
-    Ort::Value x = allocate<float>({steps, batch, problem.input_size});
+    const Index directions = problem_.directions;
+    Ort::Value x = allocate<float>({steps, batch, problem_.input_size});
     Ort::Value lengths = allocate<std::int32_t>({batch});
-    Ort::Value y = allocate<float>({steps, directions, batch, problem.hidden_size});
-    std::fill_n(x.GetTensorMutableData<float>(), steps * batch * problem.input_size, 0.0F);
+    Ort::Value y = allocate<float>({steps, directions, batch, problem_.hidden_size});
+    std::fill_n(x.GetTensorMutableData<float>(), steps * batch * problem_.input_size, 0.0F);
 
     for (Index column = 0; const Sequence& sequence : bucket) {
       lengths.At<std::int32_t>({column}) = static_cast<std::int32_t>(sequence.length);
       for (Index step = 0; step < sequence.length; ++step) {
         const Index row = sequence.first_row + step;
-        std::copy_n(problem.input.row(row), problem.input_size, &x.At<float>({step, column, 0}));
+        std::copy_n(problem_.input.row(row), problem_.input_size, &x.At<float>({step, column, 0}));
         for (Index direction = 0; direction < directions; ++direction) {
           output(row, direction) = &y.At<float>({step, direction, column, 0});
         }
@@ -92,13 +93,13 @@ class OnnxRuntime : public Contender {
   }
 
   /// Step t reads row t of a history of states and writes row t + 1, so no state is copied.
-  void append_steps(const Problem& problem) {
-    const Index hidden = problem.hidden_size;
-    history_ = Matrix(problem.rows() + 1, problem.layers * hidden);
-    for (Index step = 0; step < problem.rows(); ++step) {
+  void append_steps() {
+    const Index hidden = problem_.hidden_size;
+    history_ = Matrix(problem_.rows() + 1, problem_.layers * hidden);
+    for (Index step = 0; step < problem_.rows(); ++step) {
       Call& call = calls_.emplace_back();
-      call.inputs.push_back(wrap_row(problem.input.row(step), problem.input_size));
-      for (Index layer = 0; layer < problem.layers; ++layer) {
+      call.inputs.push_back(wrap_row(problem_.input.row(step), problem_.input_size));
+      for (Index layer = 0; layer < problem_.layers; ++layer) {
         call.inputs.push_back(wrap_row(history_.row(step) + layer * hidden, hidden));
         call.outputs.push_back(wrap_row(history_.row(step + 1) + layer * hidden, hidden));
       }
@@ -131,7 +132,7 @@ class OnnxRuntime : public Contender {
 
 }  // namespace
 
-std::unique_ptr<Contender> make_contender(const Problem& problem, const Settings& settings) {
+std::unique_ptr<Task> make_task(const std::filesystem::path& problem, const Settings& settings) {
   return std::make_unique<OnnxRuntime>(problem, settings);
 }
 

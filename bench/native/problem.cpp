@@ -1,19 +1,10 @@
 #include "problem.h"
 
 #include <fstream>
-#include <functional>
 #include <stdexcept>
+#include <utility>
 
 namespace bench {
-namespace {
-
-Matrix read_matrix(std::istream& file, Index rows, Index columns) {
-  Matrix matrix(rows, columns);
-  file.read(reinterpret_cast<char*>(matrix.data()), static_cast<std::streamsize>(matrix.bytes()));
-  return matrix;
-}
-
-}  // namespace
 
 Problem Problem::load(const std::filesystem::path& directory) {
   Problem problem;
@@ -26,13 +17,13 @@ Problem Problem::load(const std::filesystem::path& directory) {
   }
 
   std::ifstream values(directory / "values.f32", std::ios::binary);
-  problem.input = read_matrix(values, rows, problem.input_size);
+  problem.input = Matrix::read(values, rows, problem.input_size);
   const Index hidden = problem.hidden_size;
   for (Index layer = 0; layer < problem.layers; ++layer) {
     for (Index direction = 0; direction < problem.directions; ++direction) {
-      problem.cells.push_back({read_matrix(values, problem.input_size_of(layer), 3 * hidden),
-                               read_matrix(values, hidden, 3 * hidden),
-                               read_matrix(values, problem.reset_after ? 4 : 3, hidden)});
+      problem.cells.push_back({Matrix::read(values, problem.input_size_of(layer), 3 * hidden),
+                               Matrix::read(values, hidden, 3 * hidden),
+                               Matrix::read(values, problem.reset_after ? 4 : 3, hidden)});
     }
   }
   if (rows == 0 || !values) throw std::runtime_error("no whole problem in " + directory.string());
@@ -40,7 +31,8 @@ Problem Problem::load(const std::filesystem::path& directory) {
 }
 
 Sequences longest_first(Sequences sequences) {
-  std::ranges::stable_sort(sequences, std::greater{}, &Sequence::length);
+  std::ranges::sort(sequences, {},
+                    [](const Sequence& s) { return std::pair(-s.length, s.first_row); });
   return sequences;
 }
 

@@ -8,16 +8,14 @@
 #include <vector>
 
 #include "contender.h"
+#include "raggedrnn_view.h"
 
 namespace bench {
 namespace {
 
-namespace rr = raggedrnn;
-
-rr::View view(const Matrix& matrix) { return {matrix.data(), {matrix.rows(), matrix.columns()}}; }
-
-rr::View row_view(const Matrix& matrix, Index row) {
-  return {matrix.row(row), {1, matrix.columns()}};
+rr::Precision precision_of(const Settings& settings) {
+  if (settings.is("precision", "int8")) return rr::Precision::int8;
+  return settings.is("precision", "bf16") ? rr::Precision::bf16 : rr::Precision::f32;
 }
 
 rr::Gru make_gru(const Problem& problem, const Settings& settings) {
@@ -41,22 +39,29 @@ rr::Gru make_gru(const Problem& problem, const Settings& settings) {
     layers.push_back({.forward = make_cell(problem.cell(layer, 0))});
     if (problem.directions == 2) layers.back().backward = make_cell(problem.cell(layer, 1));
   }
-  return rr::Gru(layers, {.isa = settings.text("isa")});
+  return rr::Gru(layers, {.precision = precision_of(settings), .isa = settings.text("isa")});
 }
 
+/// Input and output are bf16 in bf16. In int8 they are f32, so quantizing the input is timed.
 class Raggedrnn : public Contender {
  public:
-  Raggedrnn(const Problem& problem, const Settings& settings)
-      : Contender(problem),
-        problem_(problem),
-        gru_(make_gru(problem, settings)),
+  Raggedrnn(const std::filesystem::path& directory, const Settings& settings)
+      : Contender(directory),
+        gru_(make_gru(problem_, settings)),
         threads_{.count = static_cast<int>(settings.number("threads"))},
-        y_(problem.rows(), problem.output_size()) {
-    if (problem.streaming) stream_.emplace(gru_);
-    for (const Sequence& sequence : problem.sequences) lengths_.push_back(sequence.length);
-    for (Index row = 0; row < problem.rows(); ++row) {
-      for (Index direction = 0; direction < problem.directions; ++direction) {
-        output(row, direction) = y_.row(row) + direction * problem.hidden_size;
+        x_(problem_.input.size(), settings.is("precision", "bf16") ? Type::bf16 : Type::f32),
+        y_(problem_.rows() * problem_.output_size(), x_.begin().type()) {
+    x_.begin().encode(problem_.input.data(), problem_.input.size());
+    for (const Sequence& sequence : problem_.sequences) lengths_.push_back(sequence.length);
+    if (problem_.streaming) stream_.emplace(gru_);
+    for (Index row = 0; row < problem_.rows(); ++row) {
+      const Elements x = x_.begin() + row * problem_.input_size;
+      const Elements y = y_.begin() + row * problem_.output_size();
+      for (Index direction = 0; direction < problem_.directions; ++direction) {
+        output(row, direction) = y + direction * problem_.hidden_size;
+      }
+      if (problem_.streaming) {
+        frames_.push_back({view(x, {1, problem_.input_size}), view(y, {1, problem_.hidden_size})});
       }
     }
   }
@@ -66,29 +71,34 @@ class Raggedrnn : public Contender {
   std::string description() const override { return "raggedrnn, " + std::string(gru_.isa()); }
 
  private:
+  struct Frame {
+    rr::ConstView x;
+    rr::View y;
+  };
+
   void run_batch() {
-    gru_.run(view(problem_.input), rr::Batch::from_lengths(lengths_), view(y_),
-             {.threads = threads_});
+    gru_.run(view(x_.begin(), {problem_.rows(), problem_.input_size}),
+             rr::Batch::from_lengths(lengths_),
+             view(y_.begin(), {problem_.rows(), problem_.output_size()}), {.threads = threads_});
   }
 
   void run_steps() {
     stream_->reset();
-    for (Index step = 0; step < problem_.rows(); ++step) {
-      stream_->step(row_view(problem_.input, step), row_view(y_, step));
-    }
+    for (const Frame& frame : frames_) stream_->step(frame.x, frame.y);
   }
 
-  const Problem& problem_;
   rr::Gru gru_;
   rr::Threads threads_;
+  Buffer x_;
+  Buffer y_;
   std::vector<Index> lengths_;
   std::optional<rr::Stream> stream_;
-  Matrix y_;
+  std::vector<Frame> frames_;
 };
 
 }  // namespace
 
-std::unique_ptr<Contender> make_contender(const Problem& problem, const Settings& settings) {
+std::unique_ptr<Task> make_task(const std::filesystem::path& problem, const Settings& settings) {
   return std::make_unique<Raggedrnn>(problem, settings);
 }
 

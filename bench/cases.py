@@ -1,0 +1,78 @@
+"""What can be timed and checked, and the GRU workloads as such cases."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from bench.contenders import Entry
+from bench.limits import Demand
+from bench.onnx_model import save_onnx_model
+from bench.paths import BUILD
+from bench.problem import Floats, Problem
+from bench.workloads import Workload
+
+WEIGHT_BYTES = {"f32": 4, "bf16": 2, "int8": 1}
+
+# Absolute, against the float64 reference, for outputs within [-1, 1]. Each is a few steps of the
+# coarsest rounding: 2^-8 for a bf16 state, 1/127 for our codes and 1/63 for the peers' 7-bit ones.
+_TOLERANCE = {"f32": 1e-5, "bf16": 0.012, "int8": 0.02}
+_PEER_INT8_TOLERANCE = 0.05
+_PIECE = 1 << 15  # Values compared at once, so that the temporaries stay in cache.
+
+
+@dataclass(frozen=True)
+class Check:
+    expected: Floats
+    tolerance: float
+    stand_in: bool = False  # The entry runs the other kind of cell, in the same shape.
+
+    def error(self, output: Floats) -> float:
+        """Absolute up to a magnitude of 1, and relative above. NaN if any output is."""
+        expected = self.expected.ravel()
+        pieces = (slice(at, at + _PIECE) for at in range(0, len(expected), _PIECE))
+        errors = [(abs(output[p] - expected[p]) / abs(expected[p]).clip(1)).max() for p in pieces]
+        return float(np.max(errors))
+
+
+class Case(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def calls(self) -> int:
+        """How many calls make one run of a worker. Times are given per call."""
+
+    def prepare(self, entry: Entry, scratch: Path) -> tuple[Path, Check]:
+        """Writes the problem under `scratch`, unless an earlier entry has, and says where."""
+
+    def demand(self, precision: str) -> Demand: ...
+
+
+class GruCase:
+    def __init__(self, workload: Workload) -> None:
+        self.workload, self.name, self.calls = workload, workload.name, workload.calls
+        self._expected: dict[Path, Floats] = {}
+
+    def prepare(self, entry: Entry, scratch: Path) -> tuple[Path, Check]:
+        reset = entry.contender.only_reset(entry.precision) or self.workload.reset
+        directory = scratch / f"{self.name} {reset}"
+        if not directory.exists():
+            directory.mkdir()
+            problem = Problem.generate(replace(self.workload, reset=reset))
+            problem.save(directory)
+            save_onnx_model(problem, directory)
+            self._expected[directory] = problem.expected(BUILD / "expected").astype(np.float32)
+        coarse = entry.precision == "int8" and not entry.contender.ours
+        tolerance = _PEER_INT8_TOLERANCE if coarse else _TOLERANCE[entry.precision]
+        return directory, Check(self._expected[directory], tolerance, reset != self.workload.reset)
+
+    def demand(self, precision: str) -> Demand:
+        """A stream reads all weights in each call. A batch reads a cell's U in each step."""
+        w = self.workload
+        weights = w.directions * sum(3 * w.hidden_size * (c + w.hidden_size) for c in w.input_sizes)
+        if w.streaming:
+            return Demand(2 * weights, [(weights * WEIGHT_BYTES[precision], 1)])
+        recurrent = 3 * w.hidden_size**2 * WEIGHT_BYTES[precision]
+        return Demand(2 * weights * w.rows, [(recurrent, w.layers * w.directions * max(w.lengths))])

@@ -1,0 +1,8 @@
+"""Where bench.mk puts things."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build" / "bench"
+PROGRAMS = BUILD / "workers"
+PEERS_PYTHON = ROOT / "build" / "peers" / "bin" / "python"

@@ -1,0 +1,103 @@
+"""What a run found, as it is saved in JSON. Times are in seconds per call."""
+
+import json
+import platform
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import raggedrnn
+from bench import machine
+from bench.contenders import OURS, OURS_FROM_PYTHON
+from bench.limits import Limits
+
+
+@dataclass(frozen=True)
+class Method:
+    rounds: int
+    turn_seconds: float  # The least length of a turn.
+    case_seconds: float  # After this long, a case that has had three rounds starts no more.
+
+
+@dataclass
+class Timing:
+    case: str
+    contender: str
+    precision: str
+    threads: int
+    variant: str
+    library: str
+    stand_in: bool  # It ran the other kind of cell, in the same shape.
+    failure: str  # Why there are no times, or empty.
+    round_minima: list[float]
+    median: float
+    spread: float  # The interquartile range over the median.
+    error: float
+    share: float | None = None  # Ours only: the least time that the machine allows, over ours.
+    limit: str = ""  # What sets that time.
+
+    @property
+    def minimum(self) -> float:
+        return min(self.round_minima, default=float("inf"))
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """Bytes of ours, beyond the weights, the input and the output."""
+
+    case: str
+    threads: int
+    used: int
+    allowed: int
+
+
+@dataclass
+class Results:
+    method: Method
+    cap: str  # The ISA that was asked for, or empty.
+    isa: str
+    cpu: str
+    system: str
+    limits: Limits = field(default_factory=lambda: Limits({}, {}, {}))
+    timings: list[Timing] = field(default_factory=list)
+    footprints: list[Footprint] = field(default_factory=list)
+    new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
+
+    @classmethod
+    def begin(cls, method: Method, cap: str) -> "Results":
+        return cls(method, cap, cap or raggedrnn.isas()[0], machine.cpu_name(), platform.platform())
+
+    @classmethod
+    def load(cls, path: Path) -> "Results":
+        fields = json.loads(path.read_text())
+        fields.update(
+            method=Method(**fields["method"]),
+            limits=Limits(**fields["limits"]),
+            timings=[Timing(**timing) for timing in fields["timings"]],
+            footprints=[Footprint(**footprint) for footprint in fields["footprints"]],
+        )
+        return cls(**fields)
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(asdict(self), indent=1))
+
+    def best(
+        self, case: str, contenders: Iterable[str], precision: str, threads: int = 1
+    ) -> Timing | None:
+        """The fastest variant of any of these contenders that gave a right result."""
+        wanted = {(case, contender, precision, threads) for contender in contenders}
+        found = [t for t in self.timings if (t.case, t.contender, t.precision, t.threads) in wanted]
+        return min((t for t in found if not t.failure), key=lambda t: t.minimum, default=None)
+
+    def ours(self, case: str, precision: str, threads: int = 1) -> Timing | None:
+        return self.best(case, [OURS], precision, threads)
+
+    @property
+    def peers(self) -> list[str]:
+        names = dict.fromkeys(timing.contender for timing in self.timings)
+        return [name for name in names if name not in (OURS, OURS_FROM_PYTHON)]
+
+
+def ratio(numerator: Timing | None, denominator: Timing | None) -> float | None:
+    return numerator.minimum / denominator.minimum if numerator and denominator else None
