@@ -90,15 +90,14 @@ def limits_table(results: Results) -> Table:
 
 
 def failures_table(results: Results) -> Table:
-    cases: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+    failed: dict[tuple[str, ...], list[Timing]] = defaultdict(list)
     for timing in results.timings:
         if timing.failure:
-            cases[timing.contender, timing.precision, timing.variant, timing.failure][
-                timing.case
-            ] = None
-    rows = [[*key, ", ".join(names)] for key, names in cases.items()]
-    header = ["peer", "type", "variant", "why", "cases"]
-    return Table("Peers' variants that do not count", header, range(0), rows=rows)
+            failed[timing.contender, timing.precision, timing.failure].append(timing)
+    table = Table("Peers' variants that do not count", ["peer", "type", "why", "cases"], range(0))
+    for key, timings in failed.items():
+        table.rows.append([*key, ", ".join(dict.fromkeys(timing.case for timing in timings))])
+    return table
 
 
 def gates_table(results: Results) -> Table:

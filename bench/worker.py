@@ -57,7 +57,7 @@ class Worker:
         with self._request(f"load {problem}") as reply:
             verdict, _, text = reply.partition(" ")
         if verdict != "ready":
-            raise WorkerError(f"refused: {text}")
+            raise WorkerError(f"refused: {text.partition('. ')[0]}")
         return text
 
     def run(self, seconds: float) -> list[float]:

@@ -1,0 +1,113 @@
+"""Looks for cliffs: times one forward layer over a grid of hidden sizes and batches."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from itertools import product
+
+from rich.console import Console
+
+from bench import options, report
+from bench.cases import GruCase
+from bench.contenders import CONTENDERS, OURS, PRECISIONS, Selection
+from bench.measure import Timer
+from bench.results import Results, ratio
+from bench.tables import Loss, Table
+from bench.worker import Pool
+from bench.workloads import Reset, Workload
+
+HIDDEN_SIZES = (4, 8, 18, 32, 64, 100, 128, 134, 256, 512, 1024)
+BATCHES = (1, 2, 3, 8, 32, 100, 256)
+
+_PEERS = ["onednn", "onnxruntime"]
+_F32_GATE = 1 / 1.05
+_NARROW_GATE_FROM = 64  # From this hidden size, bf16 and int8 should not be slower than f32.
+_WORST = 8
+
+Point = tuple[int, int]  # Hidden size, batch.
+
+
+def _name(hidden: int, batch: int) -> str:
+    return f"{hidden} x {batch}"
+
+
+def _workload(hidden: int, batch: int, reset: Reset) -> Workload:
+    """32 steps, or as few as 4 where a call would exceed about 3 Gop."""
+    steps = min(max(2**28 // (batch * hidden**2), 4), 32)
+    return Workload(_name(hidden, batch), "", 1, 1, hidden, hidden, reset, (steps,) * batch)
+
+
+def _ratios(results: Results, precision: str) -> dict[Point, float]:
+    """The rival's time over ours. f32's rival is the faster peer, and the others' is our f32."""
+    ratios = {}
+    for name in dict.fromkeys(timing.case for timing in results.timings):
+        rival = results.best(name, _PEERS if precision == "f32" else [OURS], "f32")
+        if value := ratio(rival, results.ours(name, precision)):
+            hidden, batch = map(int, name.split(" x "))
+            ratios[hidden, batch] = value
+    return ratios
+
+
+def _grid(title: str, points: list[Point], cell: Callable[[Point], str]) -> Table:
+    sizes, batches = (sorted(set(axis)) for axis in zip(*points, strict=True))
+    rows = [[str(hidden), *(cell((hidden, batch)) for batch in batches)] for hidden in sizes]
+    return Table(title, ["hidden / batch", *map(str, batches)], range(len(batches) + 1), rows=rows)
+
+
+def _precision_table(precision: str, ratios: dict[Point, float]) -> Table:
+    f32 = precision == "f32"
+    gate, smallest = (_F32_GATE, 0) if f32 else (1, _NARROW_GATE_FROM)
+    judged = sorted((value, point) for point, value in ratios.items() if point[0] >= smallest)
+    misses = {point for value, point in judged if value < gate}
+
+    def cell(point: Point) -> str:
+        text = f"{ratios[point]:.2f}" if point in ratios else ""
+        return Loss(text) if point in misses else text
+
+    rival = "The faster of oneDNN and ONNX Runtime" if f32 else "Our f32"
+    table = _grid(f"{rival} over our {precision}", list(ratios), cell)
+    scope = "" if f32 else f" from hidden size {smallest} up"
+    worst = ", ".join(f"{_name(*point)} ({value:.2f})" for value, point in judged[:_WORST])
+    table.note = f"{len(misses)} of {len(judged)} points{scope} are below {gate:.2f}."
+    table.note += f" The worst: {worst}." if worst else ""
+    return table
+
+
+def tables(results: Results) -> list[Table]:
+    ratios = {precision: _ratios(results, precision) for precision in PRECISIONS}
+    found = [_precision_table(precision, each) for precision, each in ratios.items() if each]
+    return [table for table in (*found, report.failures_table(results)) if table.rows]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.sweep", description=__doc__)
+    for flag, values in (("--hidden", HIDDEN_SIZES), ("--batch", BATCHES)):
+        default = f"default: {' '.join(map(str, values))}"
+        parser.add_argument(flag, nargs="+", type=options.positive, default=values, help=default)
+    parser.add_argument("--reset", choices=["before", "after"], default="after")
+    options.add_common(parser, rounds=5, turn_ms=5)
+    arguments = parser.parse_args()
+
+    ours = Selection([OURS], ["f32", *arguments.precision], [1], arguments.isa)
+    peers = Selection(_PEERS, ["f32"], [1], arguments.isa)
+    points = product(arguments.hidden, arguments.batch)
+    workloads = {_name(h, n): _workload(h, n, arguments.reset) for h, n in points}
+    results = Results.begin(options.method(arguments), arguments.isa)
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
+    console.print(report.headline(results), end="\n\n")
+    with closing(Pool()) as pool:
+        for _, workload in options.track(console, workloads):
+            case = GruCase(workload)
+            entries = ours.entries(CONTENDERS, workload) + peers.entries(CONTENDERS, workload)
+            results.timings += Timer(pool, results.method).measure([(case, e) for e in entries])
+
+    path = arguments.json or options.json_path("sweep", arguments.isa)
+    results.save(path)
+    for table in tables(results):
+        console.print(table, "")
+    console.print(f"Wrote {path}")
+
+
+if __name__ == "__main__":
+    options.run(main)
