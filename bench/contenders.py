@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from bench import machine
-from bench.paths import PROGRAMS, ROOT
+from bench.paths import PEERS_PYTHON, PROGRAMS, ROOT
 from bench.workloads import Reset, Workload
 
 OURS = "raggedrnn"
@@ -123,12 +123,22 @@ def _onednn_best(workload: Workload, precision: str) -> list[str]:
     return plans if precision == "int8" else plans + [f"{plan} weights=plain" for plan in plans]
 
 
+def _paddle(workload: Workload, precision: str) -> list[str]:
+    if workload.reset == "after" or workload.streaming:
+        return []
+    return ["kernel=onednn", "kernel=plain"] if precision == "f32" else ["kernel=onednn"]
+
+
 def _onednn_reset(precision: str) -> Reset | None:
     return "before" if precision == "int8" else None
 
 
 def _native(name: str) -> tuple[str, ...]:
     return (str(PROGRAMS / f"{name}_worker"),)
+
+
+def _peer(module: str) -> tuple[str, ...]:
+    return (str(PEERS_PYTHON), "-m", f"bench.python.{module}")
 
 
 def _below_amx(contender: Contender) -> Contender:
@@ -157,6 +167,8 @@ CONTENDERS = (
         lambda workload, _: ["", *_buckets(workload)],
         precisions=("f32",),
     ),
+    Contender("pytorch", _peer("pytorch"), only_reset=lambda _: "after"),
+    Contender("paddle", _peer("paddle_gru"), _paddle),
 )
 
 OPERATOR_CONTENDERS = (

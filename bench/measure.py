@@ -18,7 +18,8 @@ from bench.worker import Pool, Worker, WorkerError
 
 # After round k, a variant goes on only while it is within this factor of its contender's best.
 _QUALIFYING_RATIOS = (2.0, 1.4, 1.15)
-_LEAST_ROUNDS = 3
+_SLOW_RUN_SECONDS = 1.0  # A slower run must be that near the fastest peer, from the start.
+_LEAST_ROUNDS = 2
 # A first run is a warm-up. One that is longer than this counts too: its cold start is negligible.
 _LONG_RUN_SECONDS = 0.25
 
@@ -27,8 +28,8 @@ class _Trial:
     """One entry on one case. A peer's failure ends its trial; ours ends the benchmark."""
 
     def __init__(self, case: Case, entry: Entry, worker: Worker, scratch: Path) -> None:
-        self._case, self._entry, self._worker = case, entry, worker
-        self.key = (case.name, entry.contender.name, entry.precision, entry.threads)
+        self._case, self.entry, self._worker = case, entry, worker
+        self.cell = (case.name, entry.precision, entry.threads)
         self.turns: list[list[float]] = []  # Seconds per call, of each run.
         self.failure = self._library = ""
         self.unchecked = False  # Whether the worker holds an output that has not been checked.
@@ -65,8 +66,11 @@ class _Trial:
         runs = [seconds for turn in turns for seconds in turn]
         lower, median, upper = map(float, np.percentile(runs, [25, 50, 75])) if runs else (0, 0, 0)
         return Timing(
-            *self.key,
-            variant=self._entry.variant,
+            case=self._case.name,
+            contender=self.entry.contender.name,
+            precision=self.entry.precision,
+            threads=self.entry.threads,
+            variant=self.entry.variant,
             library=self._library,
             stand_in=self._check.stand_in,
             failure=self.failure,
@@ -81,8 +85,8 @@ class _Trial:
         try:
             yield
         except WorkerError as error:
-            if self._entry.contender.ours:
-                raise RuntimeError(f"{self._case.name}: {self._entry}: {error}") from error
+            if self.entry.contender.ours:
+                raise RuntimeError(f"{self._case.name}: {self.entry}: {error}") from error
             self.failure = str(error)
 
 
@@ -115,10 +119,14 @@ class Timer:
             if index >= _LEAST_ROUNDS and time.monotonic() > deadline:
                 return
             yield rng.sample(running, len(running))
-            ratio = _QUALIFYING_RATIOS[min(index, len(_QUALIFYING_RATIOS) - 1)]
-            running = [
-                trial
-                for trial in trials
-                if not trial.failure
-                and trial.minimum <= ratio * min(t.minimum for t in trials if t.key == trial.key)
-            ]
+            running = [trial for trial in trials if _qualifies(trial, trials, index)]
+
+
+def _qualifies(trial: _Trial, trials: list[_Trial], last_round: int) -> bool:
+    if trial.failure or trial.entry.contender.ours:
+        return not trial.failure
+    peers = [t for t in trials if t.cell == trial.cell and not t.entry.contender.ours]
+    if trial.minimum > _SLOW_RUN_SECONDS:
+        return trial.minimum <= _QUALIFYING_RATIOS[-1] * min(peer.minimum for peer in peers)
+    best = min(peer.minimum for peer in peers if peer.entry.contender == trial.entry.contender)
+    return trial.minimum <= _QUALIFYING_RATIOS[min(last_round, len(_QUALIFYING_RATIOS) - 1)] * best
