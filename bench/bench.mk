@@ -5,14 +5,22 @@ BENCH_PEERS := $(abspath $(BENCH_BUILD))/peers
 BENCH_PACKAGES := 'onednn>=3.13=omp*' 'onnxruntime-cpp>=1.24=*cpu'
 BENCH_CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
-.PHONY: bench bench-avx2 bench-workers lint-bench
+.PHONY: bench bench-avx2 bench-sweep bench-docs bench-workers lint-bench
 
 bench: bench-workers  ## Time the GRU and the small operators beside their peers
+	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
 bench-avx2: bench-workers  ## Time f32 beside oneDNN, with both capped at AVX2
 	$(PYTHON) -m bench --isa avx2 --precision f32 --threads 1 --contender raggedrnn onednn \
 	  --workload tagger tagger-one tagger-even polish speech stream stream-small tiny $(BENCH_ARGS)
+
+bench-sweep: bench-workers  ## Look for cliffs over hidden sizes and batches
+	$(PYTHON) -m bench.sweep $(BENCH_ARGS)
+
+bench-docs: $(INSTALLED)  ## Write docs/speed.svg and docs/performance.md's tables from saved results
+	$(PYTHON) -m pip install --quiet matplotlib
+	$(PYTHON) -m bench.docs $(BENCH_ARGS)
 
 lint-bench: $(BENCH_BUILD)/workers/build.ninja $(VENV)/.group-lint  ## Run clang-tidy on bench/native
 	$(TIDY) -p $(BENCH_BUILD)/workers /bench/native/
