@@ -53,7 +53,7 @@ struct Layer {
 /// Says which rows of an input form which sequence. It refers to the caller's numbers.
 class Batch {
  public:
-  enum class Kind : std::uint8_t { whole, lengths, offsets };
+  enum class Kind : std::uint8_t { whole, lengths, offsets, batch_sizes };
 
   /// Every row counts: [rows, C] is one sequence, and [N, S, C] is N sequences of S steps.
   Batch() = default;
@@ -63,6 +63,10 @@ class Batch {
 
   /// N + 1 offsets into [rows, C]: sequence n owns rows offsets[n] to offsets[n + 1] - 1.
   static Batch from_offsets(std::span<const Index> offsets) { return {Kind::offsets, offsets}; }
+
+  /// PyTorch's PackedSequence: [rows, C] holds step 0 of sizes[0] sequences, then step 1 of the
+  /// first sizes[1] of them, and so on.
+  static Batch from_batch_sizes(std::span<const Index> sizes) { return {Kind::batch_sizes, sizes}; }
 
   Kind kind() const noexcept { return kind_; }
   std::span<const Index> values() const noexcept { return values_; }

@@ -40,13 +40,17 @@ void construct(Gru* self, const std::vector<Directions>& directions, Precision p
   new (self) Gru(layers, {precision, isa});
 }
 
-void run(const Gru& gru, const Input& x, const std::optional<Indices>& lengths,
-         const std::optional<Indices>& offsets, const Output& y,
-         const std::optional<Input>& initial_state, const std::optional<Output>& final_state,
-         int threads) {
-  Batch batch;
-  if (lengths) batch = Batch::from_lengths(span_of(*lengths));
-  if (offsets) batch = Batch::from_offsets(span_of(*offsets));
+Batch batch_of(Batch::Kind kind, const std::optional<Indices>& values) {
+  if (!values) return {};
+  if (kind == Batch::Kind::lengths) return Batch::from_lengths(span_of(*values));
+  if (kind == Batch::Kind::offsets) return Batch::from_offsets(span_of(*values));
+  return Batch::from_batch_sizes(span_of(*values));
+}
+
+void run(const Gru& gru, const Input& x, Batch::Kind kind, const std::optional<Indices>& values,
+         const Output& y, const std::optional<Input>& initial_state,
+         const std::optional<Output>& final_state, int threads) {
+  const Batch batch = batch_of(kind, values);
   const nb::gil_scoped_release release;
   gru.run(view_of(x), batch, view_of(y), {view_of(initial_state), view_of(final_state), {threads}});
 }
@@ -63,6 +67,11 @@ void bind_gru(nb::module_& module) {
       .value("bf16", Precision::bf16)
       .value("int8", Precision::int8);
 
+  nb::enum_<Batch::Kind>(module, "BatchKind")
+      .value("lengths", Batch::Kind::lengths)
+      .value("offsets", Batch::Kind::offsets)
+      .value("batch_sizes", Batch::Kind::batch_sizes);
+
   nb::class_<Cell>(module, "Cell")
       .def(nb::init<Input, Input, std::optional<Input>, std::optional<Input>, Reset, Activation>(),
            "input_weights"_a, "recurrent_weights"_a, "bias"_a, "recurrent_bias"_a, "reset"_a,
@@ -70,7 +79,7 @@ void bind_gru(nb::module_& module) {
 
   nb::class_<Gru>(module, "Gru")
       .def("__init__", construct, "layers"_a, "precision"_a, "isa"_a)
-      .def("run", run, "x"_a, "lengths"_a, "offsets"_a, "y"_a, "initial_state"_a, "final_state"_a,
+      .def("run", run, "x"_a, "kind"_a, "batch"_a, "y"_a, "initial_state"_a, "final_state"_a,
            "threads"_a)
       .def_prop_ro("input_size", &Gru::input_size)
       .def_prop_ro("output_size", &Gru::output_size)

@@ -1,8 +1,32 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
+
 #include <exception>
 
 #include "bindings.h"
+#include "kernels/registry.h"
 #include "raggedrnn/runtime.h"
 #include "views/errors.h"
+
+namespace {
+
+using raggedrnn::kernels::find_isa;
+
+/// The default ISA, and for each part of its table the ISA that the kernels were compiled for.
+std::pair<std::string_view, std::map<std::string_view, std::string_view>> default_kernels() {
+  const auto& [chosen_name, chosen] = find_isa({});
+  std::map<std::string_view, std::string_view> providers;
+  for (const std::string_view name : raggedrnn::isas()) {  // A base comes after its extensions.
+    const auto& table = find_isa(name).table;
+    if (table.f32 == chosen.f32) providers["f32"] = name;
+    if (table.bf16 == chosen.bf16) providers["bf16"] = name;
+    if (table.int8 == chosen.int8) providers["int8"] = name;
+    if (table.vector == chosen.vector) providers["vector"] = name;
+  }
+  return {chosen_name, providers};
+}
+
+}  // namespace
 
 NB_MODULE(_core, module) {
   using namespace raggedrnn;
@@ -16,6 +40,7 @@ NB_MODULE(_core, module) {
   });
 
   module.def("isas", isas);
+  module.def("default_kernels", default_kernels);
   module.def("default_threads", default_threads);
   module.attr("MAX_THREADS") = kMaxThreads;
   python::bind_arrays(module);

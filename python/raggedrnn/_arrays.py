@@ -17,7 +17,8 @@ F32 = np.dtype(np.float32)
 def bf16() -> np.dtype[Any]:
     import ml_dtypes  # Slow to import, and most programs never need it.
 
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def is_bf16(array: Array) -> bool:
@@ -39,12 +40,9 @@ def _from_torch(tensor: Tensor) -> Array:
     torch = sys.modules["torch"]
     if tensor.requires_grad:
         tensor = tensor.detach()
-    array: Array
     if tensor.dtype == torch.bfloat16:
-        array = tensor.view(torch.int16).numpy().view(bf16())
-    else:
-        array = tensor.numpy()
-    return array
+        return np.asarray(tensor.view(torch.int16).numpy()).view(bf16())
+    return np.asarray(tensor.numpy())
 
 
 def as_numpy(name: str, value: Tensor) -> Array:

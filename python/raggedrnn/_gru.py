@@ -3,85 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from raggedrnn import _arrays, _core, _options
-from raggedrnn._arrays import Array, Tensor
+from raggedrnn import _arrays, _core, _importers, _options, _pickling
+from raggedrnn._arrays import Tensor
+from raggedrnn._cell import GruCell, Layer
 from raggedrnn._stream import Stream
-
-
-@dataclass(frozen=True, eq=False, init=False, repr=False)
-class GruCell:
-    """One direction of one layer, holding read-only f32 copies of its weights.
-
-    Columns are three blocks of H: update z, reset r, candidate c. With W, U, b and d for the four
-    arrays and g for the activation::
-
-        z  = sigmoid(x Wz + bz + h Uz + dz)
-        r  = sigmoid(x Wr + br + h Ur + dr)
-        c  = g(x Wc + bc + (r * h) Uc + dc)     reset="before"
-        c  = g(x Wc + bc + r * (h Uc + dc))     reset="after"
-        h' = z * h + (1 - z) * c
-
-    Shapes and values are checked when a `Gru` is built.
-
-    Args:
-        input_weights: [C, 3H]
-        recurrent_weights: [H, 3H]
-        bias: [3H]
-        recurrent_bias: [3H]
-        reset: "after" for PyTorch and today's Keras, "before" for Paddle and ONNX's default.
-        activation: "tanh" or "relu".
-    """
-
-    input_weights: Array
-    recurrent_weights: Array
-    bias: Array | None
-    recurrent_bias: Array | None
-    reset: str
-    activation: str
-
-    def __init__(
-        self,
-        input_weights: Tensor,
-        recurrent_weights: Tensor,
-        bias: Tensor | None = None,
-        recurrent_bias: Tensor | None = None,
-        *,
-        reset: Literal["before", "after"],
-        activation: Literal["tanh", "relu"] = "tanh",
-    ) -> None:
-        def optional(name: str, value: Tensor | None) -> Array | None:
-            return None if value is None else _arrays.weight_array(name, value)
-
-        vars(self).update(
-            input_weights=_arrays.weight_array("input_weights", input_weights),
-            recurrent_weights=_arrays.weight_array("recurrent_weights", recurrent_weights),
-            bias=optional("bias", bias),
-            recurrent_bias=optional("recurrent_bias", recurrent_bias),
-            reset=_options.choice("reset", reset, _core.Reset).name,
-            activation=_options.choice("activation", activation, _core.Activation).name,
-        )
-
-    def __repr__(self) -> str:
-        shapes = f"{list(self.input_weights.shape)}, {list(self.recurrent_weights.shape)}"
-        return f"GruCell({shapes}, reset={self.reset!r}, activation={self.activation!r})"
-
-
-@dataclass(frozen=True)
-class Layer:
-    """One or both directions. An output row is the forward state, then the backward state."""
-
-    forward: GruCell | None = None
-    backward: GruCell | None = None
-
-    def __post_init__(self) -> None:
-        for name, cell in vars(self).items():
-            if not isinstance(cell, GruCell | None):
-                raise TypeError(f"{name}: expected a GruCell or None, got {type(cell).__name__}")
 
 
 def _native_cell(cell: GruCell | None) -> _core.Cell | None:
@@ -121,6 +50,61 @@ class Gru:
             _options.choice("precision", precision, _core.Precision),
             _options.isa_name(isa),
         )
+
+    @classmethod
+    def from_torch(
+        cls,
+        source: Any,
+        precision: str = "f32",
+        *,
+        prefix: str | None = None,
+        isa: str | None = None,
+    ) -> Gru:
+        """Imports an nn.GRU or nn.GRUCell.
+
+        Args:
+            source: A module, a state dict, or the path of a safetensors file.
+            prefix: The GRU's path within a model that has several, such as "encoder.rnn".
+        """
+        from raggedrnn._importers import torch
+
+        name = None if prefix is None else prefix.removesuffix(".")
+        return cls(_importers.select(torch.find(source), name, "prefix").layers(), precision, isa)
+
+    @classmethod
+    def from_onnx(
+        cls, source: Any, precision: str = "f32", *, node: str | None = None, isa: str | None = None
+    ) -> Gru:
+        """Imports one GRU node, as one layer.
+
+        Args:
+            source: A path, or an onnx.ModelProto.
+            node: Its name, where the model has several. `raggedrnn inspect` lists them.
+        """
+        from raggedrnn._importers import onnx
+
+        return cls(_importers.select(onnx.find(source), node, "node").layers(), precision, isa)
+
+    @classmethod
+    def from_keras(
+        cls,
+        source: Any,
+        precision: str = "f32",
+        *,
+        reset: Literal["before", "after"] | None = None,
+        activation: Literal["tanh", "relu"] | None = None,
+        isa: str | None = None,
+    ) -> Gru:
+        """Imports one Keras layer. With go_backwards, Keras's output is ours reversed in time.
+
+        Args:
+            source: A GRU, GRUCell or Bidirectional, or the list that its get_weights() returns.
+            reset: For weights without a bias, whose shape would show it.
+            activation: For weights; "tanh" by default. Their gates are taken to be sigmoids.
+        """
+        from raggedrnn._importers import keras
+
+        return cls([keras.layer_of(source, reset, activation)], precision, isa)
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -177,12 +161,13 @@ class Gru:
         if rows.ndim not in (2, 3):
             raise ValueError(f"x: expected shape [rows, C] or [N, S, C], got {list(rows.shape)}")
         sequences = len(rows) if rows.ndim == 3 else 1
+        kind, batch = _core.BatchKind.lengths, None
         if lengths is not None:
-            lengths = _arrays.index_array("lengths", lengths)
-            sequences = len(lengths)
+            batch = _arrays.index_array("lengths", lengths)
+            sequences = len(batch)
         if offsets is not None:
-            offsets = _arrays.index_array("offsets", offsets)
-            sequences = max(len(offsets) - 1, 0)
+            kind, batch = _core.BatchKind.offsets, _arrays.index_array("offsets", offsets)
+            sequences = max(len(batch) - 1, 0)
         if state is not None:
             state = _arrays.f32_array("state", state)
             if state.ndim != 2:
@@ -193,8 +178,8 @@ class Gru:
         final = np.empty((sequences, self.state_size), np.float32)
         self._native.run(
             _arrays.native(rows),
-            lengths,
-            offsets,
+            kind,
+            batch,
             _arrays.native(y),
             state,
             final,
@@ -205,6 +190,12 @@ class Gru:
     def stream(self, batch: int = 1) -> Stream:
         """A stream of `batch` independent slots, all starting from zeros. Forward layers only."""
         return Stream(self._native, batch)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.pack(layers=self._layers, precision=self._precision)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Gru.__init__(self, **_pickling.unpack(state))
 
     def __repr__(self) -> str:
         return (

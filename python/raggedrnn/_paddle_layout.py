@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from raggedrnn._gru import GruCell
+from raggedrnn._cell import GruCell
 
 
 def cell_from_paddle(

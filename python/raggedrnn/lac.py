@@ -10,13 +10,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from raggedrnn import _core, _options
-from raggedrnn._gru import Gru, GruCell, Layer
+from raggedrnn import _core, _options, _pickling
+from raggedrnn._cell import GruCell, Layer
+from raggedrnn._gru import Gru
 from raggedrnn._paddle_layout import cell_from_paddle
 from raggedrnn._tensor_file import read_tensor
 
@@ -58,26 +59,51 @@ class Tagger:
         isa: str | None = None,
         threads: int | None = None,
     ) -> None:
-        self._threads = _options.thread_count(threads)
         folder = _ModelFolder(_jieba_folder() if model is None else Path(model))
-
-        self._embedding = folder.weights("word_emb", None, None)
-        self._rows = folder.embedding_rows(len(self._embedding))
+        embedding = folder.weights("word_emb", None, None)
+        vocabulary = folder.vocabulary(len(embedding))
 
         layers = []
-        width = self._embedding.shape[1]
+        width = embedding.shape[1]
         for forward, backward in [(0, 1), (2, 3)]:
             layer, width = folder.layer(forward, backward, width)
             layers.append(layer)
-        self._gru = Gru(layers, precision=precision, isa=isa)
 
         weights = folder.weights("fc_4.w_0", width, None)
         count = weights.shape[1]
-        bias = folder.weights("fc_4.b_0", count)
-        crf = folder.weights("crfw", 2 + count, count)  # Start scores, end scores, transitions.
-        self._decoder = _core.CrfDecoder(weights, bias, crf[0], crf[1], crf[2:], self._gru.isa)
+        self.__setstate__(
+            _pickling.pack(
+                vocabulary=vocabulary,
+                embedding=embedding,
+                gru=Gru(layers, precision=precision, isa=isa),
+                output_weights=weights,
+                output_bias=folder.weights("fc_4.b_0", count),
+                crf=folder.weights("crfw", 2 + count, count),
+                tags=folder.tag_names(count),
+                threads=threads,
+            )
+        )
 
-        names = folder.tag_names(count)
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.pack(**self._parts)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._parts = parts = _pickling.unpack(state)
+        self._threads = _options.thread_count(parts["threads"])
+        self._embedding = parts["embedding"]
+        self._gru = parts["gru"]
+
+        # From every code point to its row of the embedding.
+        self._rows = np.full(sys.maxunicode + 1, parts["vocabulary"]["OOV"], np.int32)
+        characters = {ord(text): row for text, row in parts["vocabulary"].items() if len(text) == 1}
+        self._rows[list(characters)] = list(characters.values())
+
+        start, end, transitions = parts["crf"][0], parts["crf"][1], parts["crf"][2:]
+        self._decoder = _core.CrfDecoder(
+            parts["output_weights"], parts["output_bias"], start, end, transitions, self._gru.isa
+        )
+
+        names = parts["tags"]
         self._tag_names = np.array(names, object)
         self._word_tags = np.array([name.partition("-")[0] for name in names], object)
         self._is_begin = np.array([name.endswith("-B") for name in names])
@@ -195,16 +221,13 @@ class _ModelFolder:
 
         return Layer(forward=cell(forward), backward=cell(backward)), 2 * hidden
 
-    def embedding_rows(self, count: int) -> NDArray[np.int32]:
-        """A table from every code point to one of the `count` rows of the embedding."""
+    def vocabulary(self, count: int) -> dict[str, int]:
+        """For each entry, one of the `count` rows of the embedding."""
         path = self._file("word.dic")
         ids = {text: id_ for id_, text in _read_dictionary(path, count)}
         if "OOV" not in ids:
             raise ValueError(f"{path}: the entry OOV, for unknown characters, is missing")
-        rows = np.full(sys.maxunicode + 1, ids["OOV"], np.int32)
-        characters = {ord(text): id_ for text, id_ in ids.items() if len(text) == 1}
-        rows[list(characters)] = list(characters.values())
-        return rows
+        return ids
 
     def tag_names(self, count: int) -> list[str]:
         path = self._file("tag.dic")

@@ -19,6 +19,9 @@ Schedule::Schedule(const Batch& batch, const Dims& input_shape) : padded_(input_
     case Batch::Kind::offsets:
       add_offsets(batch.values(), input_shape);
       break;
+    case Batch::Kind::batch_sizes:
+      add_batch_sizes(batch.values(), input_shape);
+      break;
   }
   std::ranges::sort(sequences_, [](const Sequence& a, const Sequence& b) {
     return a.length != b.length ? a.length > b.length : a.index < b.index;
@@ -66,7 +69,32 @@ void Schedule::add_offsets(std::span<const Index> offsets, const Dims& input_sha
   }
 }
 
+void Schedule::add_batch_sizes(std::span<const Index> sizes, const Dims& input_shape) {
+  if (padded_) fail("batch_sizes: expected x of shape [rows, C], got ", input_shape);
+  step_rows_.reserve(sizes.size());
+  Index rows = 0;
+  Index most = input_shape[0];
+  for (const Index size : sizes) {
+    if (size < 1 || size > most) {
+      fail("batch_sizes[", step_rows_.size(), "]: expected 1 to ", most,
+           ", at most the size before it and the rows of x that remain, got ", size);
+    }
+    step_rows_.push_back(rows);
+    rows += size;
+    most = std::min(size, input_shape[0] - rows);
+  }
+  if (rows != input_shape[0]) {
+    fail("batch_sizes: expected a sum of ", input_shape[0], ", the rows of x, got ", rows);
+  }
+  for (Index length = std::ssize(sizes); length > 0; --length) {
+    while (std::ssize(sequences_) < sizes[length - 1]) add(length);
+  }
+}
+
 RowMap Schedule::row_map(const Dims& strides) const noexcept {
+  if (!step_rows_.empty()) {
+    return {.per_sequence = strides[0], .per_step = strides[0], .step_rows = step_rows_.data()};
+  }
   return padded_ ? RowMap{.per_sequence = strides[0], .per_step = strides[1]}
                  : RowMap::ragged(strides[0]);
 }

@@ -17,17 +17,19 @@ struct Sequence {
 /// Sequences in order of falling length, so that those alive at any step are a prefix.
 using Group = std::span<const Sequence>;
 
-/// Finds a row, in elements from an array's start. Ragged, padded and time-major data differ only
-/// in these numbers.
+/// Finds a row, in elements from an array's start. Ragged, padded, time-major and packed data
+/// differ only in these numbers.
 struct RowMap {
   Index per_sequence = 0;
   Index per_earlier_row = 0;
   Index per_step = 0;
+  const Index* step_rows = nullptr;  ///< If steps are unevenly spaced, the first row of each.
 
   static RowMap ragged(Index row_stride) noexcept { return {0, row_stride, row_stride}; }
 
   Index operator()(const Sequence& sequence, Index step) const noexcept {
-    return sequence.index * per_sequence + sequence.first_row * per_earlier_row + step * per_step;
+    return sequence.index * per_sequence + sequence.first_row * per_earlier_row +
+           (step_rows != nullptr ? step_rows[step] : step) * per_step;
   }
 };
 
@@ -51,8 +53,10 @@ class Schedule {
   void add(Index length);
   void add_lengths(std::span<const Index> lengths, const Dims& input_shape);
   void add_offsets(std::span<const Index> offsets, const Dims& input_shape);
+  void add_batch_sizes(std::span<const Index> sizes, const Dims& input_shape);
 
   std::vector<Sequence> sequences_;
+  std::vector<Index> step_rows_;
   Index rows_ = 0;
   bool padded_;
 };

@@ -60,6 +60,23 @@ TEST_P(GruTest, StridesExpressTimeMajorDataWithADirectionAxis) {
   }
 }
 
+TEST_P(GruTest, PackedRowsAreTheRaggedRowsInAnotherOrder) {
+  const RandomCell first(random_, 1, 5, Reset::after);
+  const RandomCell second(random_, 10, 1, Reset::before);
+  const Gru gru({{first.view(), first.view()}, {.backward = second.view()}}, {.isa = GetParam()});
+  const auto packed = [](const Floats& r) { return Floats{r[0], r[3], r[5], r[1], r[4], r[2]}; };
+  const Floats ragged = uniform(random_, 6);
+  const Floats x = packed(ragged);
+  Floats y(6);
+  const auto run = [&](const std::vector<Index>& sizes) {
+    gru.run({x.data(), {6, 1}}, Batch::from_batch_sizes(sizes), {y.data(), {6, 1}});
+  };
+  run({3, 2, 1});
+  EXPECT_EQ(y, packed(output_of(gru, ragged, std::vector<Index>{3, 2, 1})));
+  EXPECT_REFUSED(run({2, 3, 1}), "batch_sizes[1]: expected 1 to 2");
+  EXPECT_REFUSED(run({3, 2}), "batch_sizes: expected a sum of 6");
+}
+
 TEST_P(GruTest, FlushesSubnormalsAndRestoresTheCallersMode) {
   const Floats zeros(3);
   const GruCell halving{{zeros.data(), {1, 3}}, {zeros.data(), {1, 3}}, {}, {}, Reset::after};

@@ -5,13 +5,6 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pytest
 
-import raggedrnn as rr
-
-
-@pytest.fixture(params=rr.isas())
-def isa(request):
-    return request.param
-
 
 @pytest.fixture
 def rng():

@@ -6,13 +6,14 @@ is its help. It fails by raising: `main` turns the error into one line and an ex
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
 from raggedrnn import __version__
-from raggedrnn._cli import tag
+from raggedrnn._cli import _output, bench, info, inspect, run, tag
 
-_COMMANDS = {"tag": tag}
+_COMMANDS = {"tag": tag, "info": info, "inspect": inspect, "bench": bench, "run": run}
 
 _FAILED = 1
 _BAD_USAGE = 2
@@ -24,7 +25,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
     try:
         arguments = _parser().parse_args(argv)
-        _COMMANDS[arguments.command].run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _report(f"warning: {message}")
+            _COMMANDS[arguments.command].run(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -34,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         cause = error.strerror or str(error)
         _report(cause if error.filename is None else f"{error.filename}: {cause}")
-    except (ImportError, ValueError) as error:
+    except (ImportError, TypeError, ValueError) as error:
         _report(str(error))
     else:
         return 0
@@ -65,6 +68,4 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _report(message: str) -> None:
-    """Prints one line, even if a file name in the message holds a line break or an escape code."""
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in message)
-    print(f"raggedrnn: {line}", file=sys.stderr)
+    print(f"raggedrnn: {_output.printable(message)}", file=sys.stderr)

@@ -11,7 +11,7 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import BinaryIO
 
-from raggedrnn import _core
+from raggedrnn._cli import _models
 from raggedrnn._cli._lines import line_batches
 from raggedrnn.lac import Tagger, Word
 
@@ -51,18 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="a folder with word.dic, tag.dic and model_baseline/ (default: the jieba package's)",
     )
-    parser.add_argument(
-        "--precision",
-        choices=list(_core.Precision.__members__),
-        default="f32",
-        help="the arithmetic of the GRU: bf16 and int8 change a few tags in 1000 (default: f32)",
-    )
-    parser.add_argument(
-        "--threads",
-        type=int,
-        metavar="N",
-        help="the most threads to use (default: RAGGEDRNN_THREADS, or one for each CPU)",
-    )
+    _models.add_precision(parser)
+    _models.add_threads(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,0 +1,86 @@
+"""The model files and options that several commands take."""
+
+import argparse
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from raggedrnn import _core
+from raggedrnn._arrays import Array
+from raggedrnn._cell import GruCell, Layer
+from raggedrnn._importers import Found
+
+PRECISIONS = list(_core.Precision.__members__)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx or .safetensors file")
+
+
+def add_name(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--name", help=f"one of the GRUs that inspect lists (default: {default})")
+
+
+def add_precision(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision", choices=PRECISIONS, default="f32", help="the GRU's arithmetic (default: f32)"
+    )
+
+
+def add_threads(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads",
+        type=int,
+        metavar="N",
+        help="the most threads to use (default: RAGGEDRNN_THREADS, or one for each CPU)",
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
+def is_onnx(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx"
+
+
+def find_grus(path: Path) -> list[Found]:
+    if is_onnx(path):
+        from raggedrnn._importers import onnx
+
+        return onnx.find(path)
+    if path.suffix.lower() == ".safetensors":
+        from raggedrnn._importers import torch
+
+        return torch.find(path)
+    raise ValueError(
+        f"{path}: expected an .onnx or .safetensors file; "
+        "PyTorch's .pt and .pth files are pickles, and are never opened"
+    )
+
+
+def cells_of(layer: Layer) -> list[GruCell]:
+    return [cell for cell in (layer.forward, layer.backward) if cell is not None]
+
+
+def read_arrays(path: Path) -> dict[str, Array]:
+    with path.open("rb") as file:
+        try:
+            with np.lib.npyio.NpzFile(file) as archive:
+                return {name: np.asarray(archive[name]) for name in archive.files}
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+            raise ValueError(f"{path}: not a valid .npz file: {error}") from None
+
+
+def read_batch(path: Path) -> dict[str, Any]:
+    """The arguments of a call of a Gru."""
+    arrays = read_arrays(path)
+    if "x" not in arrays or not arrays.keys() <= {"x", "lengths", "offsets", "state"}:
+        raise ValueError(
+            f"{path}: expected the array x, and optionally lengths, offsets and state, "
+            f"got {', '.join(arrays) or 'none'}"
+        )
+    return arrays

@@ -1,0 +1,137 @@
+"""Time a model's GRUs in each precision, beside ONNX Runtime and PyTorch where installed.
+
+The error is the largest absolute difference from raggedrnn's f32. It depends on the input, which is
+random unless --input gives a real one.
+"""
+
+import argparse
+import statistics
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from raggedrnn import _core, _options
+from raggedrnn._arrays import Array
+from raggedrnn._cli import _models, _output, info
+from raggedrnn._cli._peers import Contender, peers
+from raggedrnn._gru import Gru
+from raggedrnn._importers import Found, select
+
+_ROUNDS = 7
+_TURN_SECONDS = 0.01
+_MOST = 10**7
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _models.add_model(parser)
+    _models.add_name(parser, "all")
+    add = parser.add_argument
+    add("--batch", type=int, default=1, metavar="N", help="sequences in a call (default: 1)")
+    add("--steps", type=int, default=100, metavar="S", help="the length of each (default: 100)")
+    add("--input", type=Path, metavar="INPUT.npz", help="a real batch instead, as for run")
+    _models.add_threads(parser)
+    _models.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    _options.integer("--batch", arguments.batch, 1, _MOST)
+    _options.integer("--steps", arguments.steps, 1, _MOST)
+    threads = _options.thread_count(arguments.threads) or _core.default_threads()
+    found = _models.find_grus(arguments.model)
+    if arguments.name is not None or arguments.input is not None:
+        found = [select(found, arguments.name, "--name")]
+
+    report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}
+    report |= {"threads": threads, "grus": []}
+    if not arguments.json:
+        print(f"{report['cpu']}, {report['isa']}, {threads} thread(s)\n")
+    for each in found:
+        report["grus"].append(_time_gru(each, arguments, threads))
+        if not arguments.json:
+            _show(f"GRU {each.name!r}", report["grus"][-1])
+    if arguments.json:
+        _output.print_json(report)
+
+
+def _time_gru(found: Found, arguments: argparse.Namespace, threads: int) -> dict[str, Any]:
+    try:
+        layers = found.layers()
+        grus = [Gru(layers, precision) for precision in _models.PRECISIONS]
+    except (TypeError, ValueError) as error:
+        return {"name": found.name, "reason": str(error)}
+    x, lengths = _padded_batch(grus[0], arguments)
+    ours = [
+        Contender(
+            f"raggedrnn {g.precision}", partial(g, x, lengths, threads=threads), lambda r: r[0]
+        )
+        for g in grus
+    ]
+    timings = _time(ours + peers(layers, x, lengths, threads))
+    return {"name": found.name, "input": {"x": list(x.shape)}, "timings": timings}
+
+
+def _padded_batch(gru: Gru, arguments: argparse.Namespace) -> tuple[Array, Array]:
+    """x [N, S, C] and its lengths. Every contender starts from a state of zeros."""
+    if arguments.input is None:
+        shape = (arguments.batch, arguments.steps, gru.input_size)
+        x = np.random.default_rng(0).standard_normal(shape, np.float32)
+        return x, np.full(arguments.batch, arguments.steps)
+    batch = _models.read_batch(arguments.input)
+    gru(**batch)  # Refuses a bad one.
+    x = batch["x"].astype(np.float32)
+    whole = np.full(len(x), x.shape[1]) if x.ndim == 3 else np.array([len(x)])
+    lengths = np.diff(batch["offsets"]) if "offsets" in batch else batch.get("lengths", whole)
+    if not lengths.any():
+        raise ValueError(f"{arguments.input}: expected at least one row to time")
+    if x.ndim == 3:
+        return x, lengths
+    padded = np.zeros((len(lengths), lengths.max(), gru.input_size), np.float32)
+    padded[np.arange(lengths.max()) < lengths[:, None]] = x
+    return padded, lengths
+
+
+def _time(contenders: list[Contender]) -> list[dict[str, Any]]:
+    """They take turns, so that noise falls on all alike. Errors are against the first."""
+    outputs = [contender.output(contender.run()) for contender in contenders]
+    seconds: list[list[float]] = [[] for _ in contenders]
+    for _ in range(_ROUNDS):
+        for contender, times in zip(contenders, seconds, strict=True):
+            deadline = (start := time.perf_counter()) + _TURN_SECONDS
+            while start < deadline:
+                contender.run()
+                times.append(time.perf_counter() - start)
+                start = time.perf_counter()
+    errors = [float(np.abs(output - outputs[0]).max()) for output in outputs]
+    return [
+        {
+            "contender": contender.name,
+            "minimum_seconds": min(times),
+            "median_seconds": statistics.median(times),
+            "error": error if np.isfinite(error) else None,
+        }
+        for contender, times, error in zip(contenders, seconds, errors, strict=True)
+    ]
+
+
+def _show(title: str, record: dict[str, Any]) -> None:
+    if "reason" in record:
+        print(_output.printable(f"{title} is not timed: {record['reason']}"), end="\n\n")
+        return
+    first = record["timings"][0]["minimum_seconds"]
+    rows = [
+        [
+            timing["contender"],
+            f"{timing['minimum_seconds'] * 1e6:,.1f}",
+            f"{timing['median_seconds'] * 1e6:,.1f}",
+            f"{first / timing['minimum_seconds']:.2f}x",
+            "not finite" if timing["error"] is None else f"{timing['error']:.1e}",
+        ]
+        for timing in record["timings"]
+    ]
+    shapes = ", ".join(f"{name} {shape}" for name, shape in record["input"].items())
+    _output.print_table(
+        f"{title}, on {shapes}", ["", "least us", "median us", "speed", "error"], rows
+    )

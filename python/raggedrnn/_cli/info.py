@@ -1,0 +1,53 @@
+"""Show the CPU, and the kernels and threads that raggedrnn chooses on it."""
+
+import argparse
+import platform
+from pathlib import Path
+
+from raggedrnn import __version__, _core
+from raggedrnn._cli import _models, _output
+
+# For each operator and type, the part of the kernel table that serves it.
+_KERNELS = {
+    "gru": {"f32": "f32", "bf16": "bf16", "int8": "int8"},
+    "fusion_gru": {"f32": "f32", "bf16": "bf16", "int8": "int8"},
+    "multi_gru": {"f32": "f32", "bf16": "bf16", "int8": "int8"},
+    "cast": {"f32": "vector", "bf16": "vector"},
+    "layer_norm": {"f32": "vector", "bf16": "vector"},
+    "add_n": {"f32": "vector", "bf16": "vector"},
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    _models.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    isa, providers = _core.default_kernels()
+    facts = {
+        "version": __version__,
+        "cpu": cpu_name(),
+        "isas": _core.isas(),
+        "isa": isa,
+        "threads": _core.default_threads(),
+    }
+    kernels = {
+        operator: {kind: providers[part] for kind, part in parts.items()}
+        for operator, parts in _KERNELS.items()
+    }
+    if arguments.json:
+        _output.print_json(facts | {"kernels": kernels})
+        return
+    for name, value in facts.items():
+        print(f"{name:9}{', '.join(value) if isinstance(value, list) else value}")
+    print()
+    rows = [[name, *map(kinds.get, _models.PRECISIONS)] for name, kinds in kernels.items()]
+    _output.print_table("Kernels", ["operator", *_models.PRECISIONS], rows)
+
+
+def cpu_name() -> str:
+    description = Path("/proc/cpuinfo")
+    for line in description.read_text().splitlines() if description.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.machine()

@@ -1,0 +1,135 @@
+"""ONNX's GRU nodes."""
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from raggedrnn._arrays import Array
+from raggedrnn._cell import GruCell, Layer
+from raggedrnn._importers import Found, onnx_graph
+from raggedrnn._importers.onnx_graph import Scope, onnx
+
+# The operator set of converted models. Its GRU is the standard one with a `precision` attribute.
+DOMAIN = "ai.raggedrnn"
+
+_DIRECTIONS = {
+    "forward": ["forward"],
+    "reverse": ["backward"],
+    "bidirectional": ["forward", "backward"],
+}
+_INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h")
+
+NO_GRU = (
+    "the model has no GRU node; if it was trained with one, its exporter broke the GRU into "
+    "primitive operators"
+)
+
+
+@dataclass(frozen=True)
+class GruNode:
+    name: str
+    node: onnx.NodeProto
+    scope: Scope
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return {a.name: onnx.helper.get_attribute_value(a) for a in self.node.attribute}
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The names of the inputs that are present, by the standard's names for them."""
+        return {role: name for role, name in zip(_INPUTS, self.node.input, strict=False) if name}
+
+    def weights(self) -> dict[str, Array]:
+        """W, R and, if there is one, B."""
+        weights = {}
+        for role in ("W", "R", "B") if "B" in self.inputs else ("W", "R"):
+            value = self.scope.constant(self.inputs.get(role, ""))
+            if value is None:
+                raise ValueError(f"{role} is not a constant")
+            weights[role] = value
+        return weights
+
+    def layer(self) -> Layer:
+        """Raises ValueError with the reason if we cannot compute this node exactly."""
+        attributes = self.attributes
+        if "clip" in attributes:
+            raise ValueError("clip is not supported")
+        direction = attributes.get("direction", b"forward").decode()
+        if direction not in _DIRECTIONS:
+            raise ValueError(f"the direction {direction!r} is unknown")
+        directions = _DIRECTIONS[direction]
+        activations = _candidate_activations(attributes, len(directions))
+        weights = self.weights()
+        _check_shapes(weights, len(directions), attributes.get("hidden_size"))
+        reset: Any = "after" if attributes.get("linear_before_reset") else "before"
+
+        def cell(d: int) -> GruCell:
+            biases = np.split(weights["B"][d], 2) if "B" in weights else []
+            w, r = weights["W"][d].T, weights["R"][d].T
+            return GruCell(w, r, *biases, reset=reset, activation=activations[d])
+
+        return Layer(**{name: cell(d) for d, name in enumerate(directions)})
+
+
+def gru_nodes(model: onnx.ModelProto, *, use_defaults: bool) -> list[GruNode]:
+    """A node without a name of its own is told apart by its number among the GRUs: "#0"."""
+    nodes = [
+        (node, scope)
+        for node, scope in Scope(model, model.graph, use_defaults=use_defaults).walk()
+        if node.op_type == "GRU" and node.domain in (*onnx_graph.STANDARD_DOMAINS, DOMAIN)
+    ]
+    uses = Counter(node.name for node, _ in nodes)
+    return [
+        GruNode(
+            node.name if node.name and uses[node.name] == 1 else f"{node.name}#{i}", node, scope
+        )
+        for i, (node, scope) in enumerate(nodes)
+    ]
+
+
+def find(source: onnx_graph.Source) -> list[Found]:
+    def found(gru: GruNode) -> Found:
+        def layers() -> list[Layer]:
+            layer = gru.layer()
+            state = gru.scope.constant(gru.inputs.get("initial_h", ""))
+            if state is not None and state.any():
+                message = f"{gru.name} has a constant initial_h that is not zero: pass it as state="
+                warnings.warn(message, stacklevel=3)
+            return [layer]
+
+        return Found(gru.name, layers)
+
+    nodes = gru_nodes(onnx_graph.load(source), use_defaults=True)
+    if not nodes:
+        raise ValueError(NO_GRU)
+    return list(map(found, nodes))
+
+
+def _candidate_activations(attributes: dict[str, Any], directions: int) -> list[Any]:
+    names = [n.decode() for n in attributes.get("activations", [b"Sigmoid", b"Tanh"] * directions)]
+    if len(names) != 2 * directions:
+        raise ValueError(f"activations: expected {2 * directions}, got {names}")
+    for name, allowed in zip(names, [["sigmoid"], ["tanh", "relu"]] * directions, strict=True):
+        if name.lower() not in allowed:
+            role = "gate" if "sigmoid" in allowed else "candidate"
+            raise ValueError(f"the {role} activation {name} is not supported")
+    return [name.lower() for name in names[1::2]]
+
+
+def _check_shapes(weights: dict[str, Array], directions: int, hidden: int | None) -> None:
+    for role in ("W", "R"):
+        if weights[role].ndim != 3:
+            raise ValueError(f"{role}: expected 3 dimensions, got {list(weights[role].shape)}")
+    hidden = weights["R"].shape[2] if hidden is None else hidden
+    shapes = {
+        "W": [directions, 3 * hidden, weights["W"].shape[2]],
+        "R": [directions, 3 * hidden, hidden],
+        "B": [directions, 6 * hidden],
+    }
+    for role, value in weights.items():
+        if list(value.shape) != shapes[role]:
+            raise ValueError(f"{role}: expected shape {shapes[role]}, got {list(value.shape)}")

@@ -1,0 +1,27 @@
+"""The stored form of our objects: a dictionary of plain values, with a format version.
+
+A pickle names its class by the public path, and holds plain weights and no ISA, so it loads on any
+CPU. Every version that was ever written must keep loading; tests/python/fixtures has one of each.
+"""
+
+from typing import Any
+
+VERSION = 1
+
+
+def pack(**fields: object) -> dict[str, Any]:
+    return {"version": VERSION, **fields}
+
+
+def check_version(version: object) -> None:
+    if version != VERSION:
+        raise ValueError(
+            f"this pickle has format version {version}, and this raggedrnn reads up to {VERSION}: "
+            "upgrade it"
+        )
+
+
+def unpack(state: dict[str, Any]) -> dict[str, Any]:
+    fields = dict(state)
+    check_version(fields.pop("version", None))
+    return fields

@@ -1,0 +1,65 @@
+"""Gru.from_keras against real Keras."""
+
+import os
+
+import numpy as np
+import pytest
+
+import raggedrnn as rr
+
+os.environ["KERAS_BACKEND"] = "torch"
+from keras import layers
+
+rng = np.random.default_rng(0)
+X = rng.standard_normal((3, 7, 5), np.float32)
+
+
+def output_of(layer):
+    """Gives the layer random weights, with distinct biases that are not zero."""
+    layer(X)
+    layer.set_weights([rng.uniform(-0.4, 0.4, w.shape) for w in layer.get_weights()])
+    return layer(X).detach().numpy()
+
+
+@pytest.mark.parametrize("reset", ["before", "after"])
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize("use_bias", [False, True])
+@pytest.mark.parametrize("wrap", [lambda layer: layer, layers.Bidirectional])
+def test_layers_and_their_weights(reset, activation, use_bias, wrap):
+    options = {"reset_after": reset == "after", "use_bias": use_bias, "return_sequences": True}
+    layer = wrap(layers.GRU(6, activation, **options))
+    wanted = output_of(layer)
+    from_weights = rr.Gru.from_keras(layer.get_weights(), reset=reset, activation=activation)
+    for gru in (rr.Gru.from_keras(layer), from_weights):
+        np.testing.assert_allclose(gru(X)[0], wanted, rtol=0, atol=1e-5)
+
+
+def test_go_backwards_is_a_backward_layer_in_the_inputs_order():
+    layer = layers.RNN(layers.GRUCell(6), go_backwards=True, return_sequences=True)
+    wanted = output_of(layer)[:, ::-1]
+    np.testing.assert_allclose(rr.Gru.from_keras(layer)(X)[0], wanted, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("layer", "error", "message"),
+    [
+        (layers.GRU(2, recurrent_activation="hard_sigmoid"), ValueError, "hard_sigmoid"),
+        (layers.GRU(2, "elu"), ValueError, "activation.*elu"),
+        (layers.Bidirectional(layers.GRU(2), merge_mode="sum"), ValueError, "merge_mode.*sum"),
+        (
+            layers.Bidirectional(layers.GRU(2, go_backwards=True), backward_layer=layers.GRU(2)),
+            ValueError,
+            "go_backwards",
+        ),
+        (layers.LSTM(2), TypeError, "got LSTM"),
+    ],
+)
+def test_refusals(layer, error, message):
+    layer(X)
+    with pytest.raises(error, match=message):
+        rr.Gru.from_keras(layer)
+
+
+def test_a_layer_without_weights_is_refused():
+    with pytest.raises(ValueError, match="no weights yet"):
+        rr.Gru.from_keras(layers.GRU(2))

@@ -1,0 +1,92 @@
+"""Small ONNX models around a GRU node."""
+
+import numpy as np
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+
+def gru_weights(rng, inputs=5, hidden=7, directions=1):
+    shapes = {"W": (3 * hidden, inputs), "R": (3 * hidden, hidden), "B": (6 * hidden,)}
+    bounds = {"W": inputs**-0.5, "R": hidden**-0.5, "B": 0.5}
+    return {
+        name: np.float32(rng.uniform(-bounds[name], bounds[name], (directions, *shape)))
+        for name, shape in shapes.items()
+    }
+
+
+def value(name, kind=TensorProto.FLOAT, shape=None):
+    return helper.make_tensor_value_info(
+        name, TensorProto.INT32 if name == "lengths" else kind, shape
+    )
+
+
+def graph_of(nodes, inputs, outputs, constants=None, kind=TensorProto.FLOAT):
+    return helper.make_graph(
+        nodes,
+        "graph",
+        [value(name, kind) if isinstance(name, str) else name for name in inputs],
+        [value(name, kind) for name in outputs],
+        [numpy_helper.from_array(array, name) for name, array in (constants or {}).items()],
+    )
+
+
+def model_of(*arguments, functions=(), **options):
+    opsets = [helper.make_opsetid("", 17), *(helper.make_opsetid(f.domain, 1) for f in functions)]
+    graph = graph_of(*arguments, **options)
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8, functions=functions)
+
+
+def gru_node(inputs=("X", "W", "R", "B"), outputs=("Y",), hidden_size=7, **attributes):
+    return helper.make_node("GRU", inputs, outputs, hidden_size=hidden_size, **attributes)
+
+
+def one_gru(weights, **attributes):
+    return model_of([gru_node(**attributes)], ["X"], ["Y"], weights)
+
+
+def run(model, **feed):
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)
+
+
+def constant(name, array):
+    return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array))
+
+
+def in_constant_nodes(weights):
+    return model_of([*(constant(*item) for item in weights.items()), gru_node()], ["X"], ["Y"])
+
+
+def behind_rearranging_nodes(weights):
+    nodes = [
+        helper.make_node("Transpose", ["WT"], ["W0"]),
+        helper.make_node("Constant", [], ["axes"], value_ints=[0]),
+        helper.make_node("Unsqueeze", ["W0", "axes"], ["W"]),
+        helper.make_node("Identity", ["R0"], ["R"]),
+        gru_node(),
+    ]
+    constants = {"WT": weights["W"][0].T, "R0": weights["R"], "B": weights["B"]}
+    return model_of(nodes, ["X"], ["Y"], constants)
+
+
+def in_a_subgraph(weights):
+    """The weights are outside it. The condition is true, but not constant."""
+    taken = graph_of([gru_node(outputs=["inner"])], [], ["inner"])
+    other = graph_of([helper.make_node("Unsqueeze", ["X", "one"], ["unused"])], [], ["unused"])
+    nodes = [
+        helper.make_node("Size", ["X"], ["size"]),
+        helper.make_node("Cast", ["size"], ["condition"], to=TensorProto.BOOL),
+        helper.make_node("If", ["condition"], ["Y"], then_branch=taken, else_branch=other),
+    ]
+    return model_of(nodes, ["X"], ["Y"], weights | {"one": np.int64([1])})
+
+
+def in_a_function(weights):
+    node = helper.make_node("GRU", ["x", "w", "r", "b"], ["y"])
+    node.attribute.add(name="hidden_size", ref_attr_name="size", type=2)
+    opsets = [helper.make_opsetid("", 17)]
+    function = helper.make_function("local", "Block", node.input, ["y"], [node], opsets, ["size"])
+    call = helper.make_node("Block", ["X", "W", "R", "B"], ["Y"], domain="local", size=7)
+    return model_of([call], ["X"], ["Y"], weights, functions=[function])
+
+
+PLACEMENTS = [one_gru, in_constant_nodes, behind_rearranging_nodes, in_a_subgraph, in_a_function]
