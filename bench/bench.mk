@@ -25,7 +25,7 @@ bench-docs: $(INSTALLED)  ## Write docs/speed.svg and docs/performance.md's tabl
 lint-bench: $(BENCH_BUILD)/workers/build.ninja $(VENV)/.group-lint  ## Run clang-tidy on bench/native
 	$(TIDY) -p $(BENCH_BUILD)/workers /bench/native/
 
-bench-workers: $(INSTALLED) $(BENCH_BUILD)/workers/build.ninja
+bench-workers: $(INSTALLED) $(VENV)/.group-test $(BENCH_BUILD)/workers/build.ninja
 	cmake --build $(BENCH_BUILD)/workers
 
 $(BENCH_BUILD)/workers/build.ninja: $(BENCH_PEERS)/.installed | $(INSTALLED)

@@ -1,11 +1,11 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(_core PRIVATE ${RAGGEDRNN_WARNINGS})
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(_core PRIVATE raggedrnn)
+target_link_libraries(_core PRIVATE raggedrnn Python::NumPy)
 
 nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi
                   PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)

@@ -1,9 +1,15 @@
 #include "raggedrnn/stream.h"
 
+#include <array>
 #include <atomic>
+#include <memory>
 #include <stdexcept>
 
 #include "bindings.h"
+
+// After Python.h.
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <numpy/arrayobject.h>
 
 namespace raggedrnn::python {
 namespace {
@@ -11,7 +17,8 @@ namespace {
 /// Steps run without the GIL, so two Python threads could be in one stream at once.
 class GuardedStream {
  public:
-  GuardedStream(const Gru& gru, Index batch) : stream_(gru, batch) {}
+  GuardedStream(const Gru& gru, Index batch)
+      : output_shape{batch, gru.output_size()}, stream_(gru, batch) {}
 
   template <class Use>
   void use(Use use) {
@@ -21,6 +28,8 @@ class GuardedStream {
     const std::unique_ptr<std::atomic_flag, Clear> clear(&in_use_);
     use(stream_);
   }
+
+  std::array<npy_intp, 2> output_shape;
 
  private:
   struct Clear {
@@ -36,6 +45,39 @@ void step(GuardedStream& self, const Input& x, const Output& y) {
     const nb::gil_scoped_release release;
     stream.step(view_of(x), view_of(y));
   });
+}
+
+/// The view of an f32 NumPy matrix that has these flags.
+std::optional<View> f32_matrix(nb::handle object, int flags) {
+  if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
+  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  if (PyArray_TYPE(array) != NPY_FLOAT || PyArray_NDIM(array) != 2 ||
+      !PyArray_ISNOTSWAPPED(array) || !PyArray_CHKFLAGS(array, flags)) {
+    return std::nullopt;
+  }
+  const npy_intp* shape = PyArray_DIMS(array);
+  const npy_intp* bytes = PyArray_STRIDES(array);
+  constexpr Index kSize = sizeof(float);
+  return View(static_cast<float*>(PyArray_DATA(array)), {shape[0], shape[1]},
+              {bytes[0] / kSize, bytes[1] / kSize});
+}
+
+/// Steps and returns the output if the arguments are f32 NumPy matrices, and else returns None.
+/// The general conversion of two arrays takes longer than a small model's whole step.
+nb::object step_f32(GuardedStream& self, nb::handle x, nb::handle out) {
+  const auto input = f32_matrix(x, NPY_ARRAY_ALIGNED);
+  if (!input) return nb::none();
+  nb::object y = out.is_none()
+                     ? nb::steal(PyArray_SimpleNew(2, self.output_shape.data(), NPY_FLOAT))
+                     : nb::borrow(out);
+  if (!y.is_valid()) throw nb::python_error();
+  const auto output = f32_matrix(y, NPY_ARRAY_BEHAVED);
+  if (!output) return nb::none();
+  self.use([&](Stream& stream) {
+    const nb::gil_scoped_release release;
+    stream.step(*input, *output);
+  });
+  return y;
 }
 
 void get_state(GuardedStream& self, const Output& state) {
@@ -55,10 +97,12 @@ void reset(GuardedStream& self, std::optional<Index> slot) {
 }  // namespace
 
 void bind_stream(nb::module_& module) {
+  if (_import_array() < 0) throw nb::python_error();
   module.attr("MAX_SLOTS") = kMaxSlots;
   nb::class_<GuardedStream>(module, "Stream")
       .def(nb::init<const Gru&, Index>(), "gru"_a, "batch"_a)
       .def("step", step, "x"_a, "y"_a)
+      .def("step_f32", step_f32, "x"_a.none(), "out"_a.none())
       .def("get_state", get_state, "state"_a)
       .def("set_state", set_state, "state"_a, "slot"_a)
       .def("reset", reset, "slot"_a);

@@ -32,6 +32,8 @@ class Stream:
 
     def step(self, x: Tensor, out: Tensor | None = None) -> Tensor:
         """Advances every slot: x [batch, C] gives [batch, H] of the same type."""
+        if (result := self._native.step_f32(x, out)) is not None:
+            return result
         frame = _arrays.input_array("x", x)
         y = _arrays.output_array(out, self._output_shape, frame.dtype)
         self._native.step(_arrays.native(frame), _arrays.native(y))

@@ -42,12 +42,17 @@ const kernels::GruKernels* kernels_for(Precision precision, const kernels::Table
   fail("precision: expected f32, bf16 or int8, got ", static_cast<int>(precision));
 }
 
+/// A cell that would leave half of every vector empty is 10 to 45 % faster in narrower ones, which
+/// divide faster and have more ports. Not so with a wide input, where native dot products count.
+const kernels::Table& table_for(const PlainCell& cell, const kernels::Isa& isa) {
+  const Index lanes = isa.narrow.f32->lanes;
+  return cell.recurrent.rows <= lanes && cell.input.rows <= 4 * lanes ? isa.narrow : isa.table;
+}
+
 }  // namespace
 
 Model::Model(const Arithmetic& arithmetic, std::string_view isa)
-    : arithmetic_(arithmetic),
-      isa_(&kernels::find_isa(isa)),
-      kernels_(kernels_for(arithmetic.precision, isa_->table)) {}
+    : arithmetic_(arithmetic), isa_(&kernels::find_isa(isa)) {}
 
 void Model::add_layer(const std::optional<PlainCell>& forward,
                       const std::optional<PlainCell>& backward) {
@@ -68,10 +73,11 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
       fail("layer ", number, ": expected one input width in both directions, got ",
            layer.cells.front().inputs, " and ", inputs);
     }
+    const kernels::Table& table = table_for(plain, *isa_);
     PackedCell& cell = layer.cells.emplace_back(PackedCell{
         .arithmetic = arithmetic_,
-        .kernels = kernels_,
-        .vector_kernels = isa_->table.vector,
+        .kernels = kernels_for(precision(), table),
+        .vector_kernels = table.vector,
         .inputs = inputs,
         .hidden = plain.recurrent.rows,
         .reset = plain.reset,

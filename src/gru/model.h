@@ -62,7 +62,6 @@ class Model {
  private:
   Arithmetic arithmetic_;
   const kernels::Isa* isa_;
-  const kernels::GruKernels* kernels_;
   std::vector<PackedLayer> layers_;
   Index state_size_ = 0;
   Index cell_count_ = 0;

@@ -10,6 +10,11 @@ constexpr float kLeastStateRange = 1;
 
 Index padded_hidden(const PackedCell& cell) { return round_up(cell.hidden, cell.kernels->lanes); }
 
+template <class Void>
+bool suits_kernels(const BasicRun<Void>& run) {
+  return run.stride == 1 && run.type != DataType::u8;
+}
+
 Index float_stride(Index width) {
   constexpr Index kSize = sizeof(float);
   return staggered(width * kSize) / kSize;
@@ -67,8 +72,8 @@ void Recurrence::get_state(Index slot, Run to) const noexcept {
 }
 
 void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcept {
-  kernels::Rows<const float> values{static_cast<const float*>(input.data), offsets};
-  if (!input.is_dense_f32()) {
+  kernels::Rows<const void> values{input.data, offsets, input.type == DataType::bf16};
+  if (!suits_kernels(input)) {
     for (Index row = 0; row < rows; ++row) {
       gathered_offsets_[row] = row * cell_->inputs;
       read(input.at(offsets[row]), cell_->inputs, gathered_ + gathered_offsets_[row]);
@@ -84,13 +89,13 @@ void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcep
 }
 
 void Recurrence::step(int slots, Run output, const Index* offsets) noexcept {
-  const bool direct = output.is_dense_f32() && !cell_->arithmetic.rounds_state;
+  const bool direct = suits_kernels(output) && !cell_->arithmetic.rounds_state;
   const kernels::Step step{
       .projected = projected_ + next_row_ * projected_stride_,
       .projected_stride = projected_stride_,
       .state = state_,
       .state_stride = state_stride_,
-      .output = {direct ? static_cast<float*>(output.data) : nullptr, offsets},
+      .output = {direct ? output.data : nullptr, offsets, output.type == DataType::bf16},
       .hidden = static_cast<int>(cell_->hidden),
       .relu = cell_->activation == Activation::relu,
   };

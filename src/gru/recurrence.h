@@ -49,7 +49,7 @@ class Recurrence {
   Index projected_stride_;
   Index state_stride_;
 
-  float* gathered_;  ///< Input rows that are not dense f32, made so.
+  float* gathered_;  ///< Input rows that the kernels cannot read as they are, in f32.
   Index* gathered_offsets_;
   kernels::Operands input_operands_;
   float* projected_;

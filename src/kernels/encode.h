@@ -12,63 +12,83 @@ namespace {
 
 /// max(least, |values|). Magnitudes are compared as integers, which puts NaN above all others, so
 /// that a row's range carries a NaN that its codes cannot.
-inline float range_of(const float* values, int width, float least) {
+template <class Values>
+inline float range_of(Values values, int width, float least) {
   const auto larger = [](I32 a, I32 b) { return a > b ? a : b; };
   I32 most = as<I32>(splat(least));
   for_each_vector(width, [&](Index k, Index remaining) {
-    most = larger(most, as<I32>(load_up_to(values + k, remaining)) & 0x7FFFFFFF);
+    most = larger(most, as<I32>(values(k, remaining)) & 0x7FFFFFFF);
   });
   return as<F32>(fold_lanes(most, larger))[0];
 }
 
-/// Stores one row of operands. values(k, remaining) gives the vector at k, with zeros past the end.
-template <class Dot, class Values>
-inline void encode_row(Values values, int width, const Operands& to, Index row) {
-  auto* operands = reinterpret_cast<typename Dot::Operand*>(to.rows + row * to.row_bytes);
-  const auto store_each = [&](auto convert) {
-    for_each_vector(width, [&](Index k, Index remaining) {
-      Dot::encode(operands + k, convert(values(k, remaining)));
-    });
+/// Stores rows of operands. row_of(row)(k, remaining) gives the vector at k, with zeros past the
+/// end. In int8 the rows' ranges are already in place.
+template <class Dot, class RowOf>
+inline void store_operands(RowOf row_of, Index rows, int width, const Operands& to) {
+  const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes](auto converter_of) {
+    for (Index row = 0; row < rows; ++row) {
+      auto* operands = reinterpret_cast<typename Dot::Operand*>(first + row * row_bytes);
+      const auto values = row_of(row);
+      const auto convert = converter_of(row);
+      for_each_vector(width, [&](Index k, Index remaining) {
+        Dot::encode(operands + k, convert(values(k, remaining)));
+      });
+    }
   };
   if constexpr (!kSumsCodes<Dot>) {
-    store_each([](F32 x) { return x; });
+    store_rows([](Index) { return [](F32 x) { return x; }; });
   } else if (const Grid grid = to.grid; grid.scale != 0) {
-    store_each([grid](F32 x) {
-      return as<U32>(position_on(grid, x) + (kRounder + Dot::kZeroCode - 128));
+    store_rows([grid](Index) {
+      return [grid](F32 x) {
+        return as<U32>(position_on(grid, x) + (kRounder + Dot::kZeroCode - 128));
+      };
     });
   } else {
     // The multiplication is not fused, so that every ISA decides ties alike.
-    const float scale = kLargestCode / to.ranges[row];
-    store_each([scale](F32 x) { return as<U32>(x * scale + (kRounder + Dot::kZeroCode)); });
+    store_rows([ranges = to.ranges](Index row) {
+      const float scale = kLargestCode / ranges[row];
+      return [scale](F32 x) { return as<U32>(x * scale + (kRounder + Dot::kZeroCode)); };
+    });
   }
 }
 
-template <class Dot>
-[[gnu::flatten]] void encode(Rows<const float> from, int rows, int width,
-                             const Operands& to) noexcept {
+template <class Dot, class T>
+inline void encode_rows(const T* base, const Index* offsets, int rows, int width,
+                        const Operands& to) {
+  const auto row_of = [=](Index row) {
+    return [x = base + offsets[row]](Index k, Index remaining) {
+      return load_up_to(x + k, remaining);
+    };
+  };
   if constexpr (kSumsCodes<Dot>) {
     for (Index row = 0; row < rows; ++row) {
-      to.ranges[row] =
-          to.grid.scale != 0 ? 1 : range_of(from.base + from.offsets[row], width, to.least_range);
+      to.ranges[row] = to.grid.scale != 0 ? 1 : range_of(row_of(row), width, to.least_range);
     }
   }
-  for (Index row = 0; row < rows; ++row) {
-    const float* x = from.base + from.offsets[row];
-    encode_row<Dot>([x](Index k, Index remaining) { return load_up_to(x + k, remaining); }, width,
-                    to, row);
+  store_operands<Dot>(row_of, rows, width, to);
+}
+
+template <class Dot>
+[[gnu::flatten]] void encode(const Rows<const void>& from, int rows, int width,
+                             const Operands& to) noexcept {
+  if (from.is_bf16) {
+    encode_rows<Dot>(static_cast<const Bf16Bits*>(from.base), from.offsets, rows, width, to);
+  } else {
+    encode_rows<Dot>(static_cast<const float*>(from.base), from.offsets, rows, width, to);
   }
 }
 
 template <class Dot>
 [[gnu::flatten]] void encode_reset_state(const Step& step, int rows, const Operands& to) noexcept {
-  for (Index row = 0; row < rows; ++row) {
+  const auto row_of = [&](Index row) {
     const float* r = step.projected + row * step.projected_stride + whole_vectors(step.hidden);
     const float* h = step.state + row * step.state_stride;
-    const auto product = [r, h](Index k, Index remaining) {
+    return [r, h](Index k, Index remaining) {
       return load_up_to(r + k, remaining) * load_up_to(h + k, remaining);
     };
-    encode_row<Dot>(product, step.hidden, to, row);
-  }
+  };
+  store_operands<Dot>(row_of, rows, step.hidden, to);
 }
 
 template <class Dot>

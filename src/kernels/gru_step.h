@@ -32,6 +32,7 @@ class Block {
         output_(step.output.base),
         output_offsets_(step.output.offsets + tile.first_row),
         units_left_(step.hidden - column_),
+        output_is_bf16_(step.output.is_bf16),
         relu_(step.relu) {}
 
   float* projected(Index row, Gate gate, Index vector) const {
@@ -43,9 +44,12 @@ class Block {
     float* state = state_ + row * state_stride_ + vector * kLanes;
     const F32 h = fma(1.0F - z, relu_ ? relu(candidate) : tanh(candidate), z * load(state));
     store(state, h);
-    if (output_ != nullptr) {
-      store_up_to(output_ + output_offsets_[row] + column_ + vector * kLanes, h,
-                  units_left_ - vector * kLanes);
+    if (output_ == nullptr) return;
+    const Index at = output_offsets_[row] + column_ + vector * kLanes;
+    if (output_is_bf16_) {
+      store_up_to(static_cast<Bf16Bits*>(output_) + at, h, units_left_ - vector * kLanes);
+    } else {
+      store_up_to(static_cast<float*>(output_) + at, h, units_left_ - vector * kLanes);
     }
   }
 
@@ -72,9 +76,10 @@ class Block {
   Index state_stride_;
   float* projected_;
   float* state_;
-  float* output_;
+  void* output_;
   const Index* output_offsets_;
   Index units_left_;
+  bool output_is_bf16_;
   bool relu_;
 };
 

@@ -28,7 +28,9 @@ void prefer(std::vector<Isa>& isas, std::string_view name, Table table,
     if (table.int8 == nullptr) table.int8 = base->table.int8;
     if (table.vector == nullptr) table.vector = base->table.vector;
   }
-  isas.insert(isas.begin(), {name, table});
+  const auto half = std::ranges::find(isas, "avx2", &Isa::name);
+  const bool has_half = half != isas.end() && half->table.f32->lanes < table.f32->lanes;
+  isas.insert(isas.begin(), {name, table, has_half ? half->table : table});
 }
 
 const std::vector<Isa>& supported_isas() {

@@ -10,6 +10,8 @@ namespace raggedrnn::kernels {
 struct Isa {
   std::string_view name;
   Table table;
+  /// Kernels of the same CPU with vectors half as wide, or else `table` again.
+  Table narrow;
 };
 
 /// The ISA of that name, or the default for an empty one. Throws if this CPU does not run it.

@@ -20,11 +20,13 @@ struct Grid {
   float shift;
 };
 
-/// Row i starts at base + offsets[i], so that rows may lie anywhere in the caller's array.
-template <class T>
+/// Dense rows of f32 or bf16. Row i starts offsets[i] elements from the base, so that rows may lie
+/// anywhere in the caller's array.
+template <class Void>
 struct Rows {
-  T* base;
+  Void* base;
   const Index* offsets;
+  bool is_bf16 = false;
 };
 
 /// The right side of a product, [K, N], cut into strips one vector wide and padded with zeros.
@@ -76,7 +78,7 @@ struct Step {
   Index projected_stride;
   float* state;  ///< [rows][P], updated in place.
   Index state_stride;
-  Rows<float> output;  ///< Gets the H values of each new state too, unless its base is null.
+  Rows<void> output;  ///< Gets the H values of each new state too, unless its base is null.
   int hidden;
   bool relu;
 };
@@ -89,7 +91,7 @@ struct GruKernels {
   int operand_bytes;
   int zero_code;  ///< In int8, the operand that stands for 0.
 
-  void (*encode)(Rows<const float> from, int rows, int width, const Operands& to) noexcept;
+  void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to) noexcept;
   /// Encodes r * h, once gates_reset_before has run, within the ranges that h left in `to`.
   void (*encode_reset_state)(const Step&, int rows, const Operands& to) noexcept;
   /// Writes whole vectors: out is [rows][strip_count * lanes].

@@ -15,6 +15,9 @@ using namespace simd;
 /// A tile's rows and strips each need a pointer, and x86-64 has 15 registers for those.
 constexpr int kMaxTileSide = 8;
 
+/// What a matrix can expect to keep of the L2 cache.
+constexpr Index kCachedBytes = Index{512} << 10;
+
 /// A tile holds its sums, all vectors of its shorter side, and one of the longer side.
 template <class Dot>
 constexpr bool fits_registers(int rows, int strips) {
@@ -34,6 +37,7 @@ struct Tile {
   int rows;
   int first_strip;
   int strips;
+  int upcoming_strip;  ///< A tall tile fetches this one into L2 meanwhile.
 };
 
 template <class Dot>
@@ -81,8 +85,11 @@ template <class Dot, int kRows, int kStrips>
     });
   };
   const Index depth = Index{weights.groups} * Dot::kGroup;
+  const auto* upcoming = reinterpret_cast<const typename Dot::Weight*>(
+      weights.strips + tile.upcoming_strip * weights.strip_bytes);
   Index k = 0;
   do {
+    if constexpr (kRows > kStrips) __builtin_prefetch(upcoming + k * kLanes, 0, 2);
     add_part(k, 0);
     if constexpr (Dot::kParts == 2) {
       asm volatile(""
@@ -163,13 +170,23 @@ template <class Dot, int kUnit, class Visit>
 inline void for_each_tile(const Product& product, Visit visit) {
   static constexpr TileLimits<Dot, kUnit> kMost;
   const int most_units = kMost.units_by_rows[next_piece(product.rows, kMost.rows)];
-  const int units = product.weights->strip_count / kUnit;
+  const Weights& weights = *product.weights;
+  const int units = weights.strip_count / kUnit;
+  // Each tile fetches one of the strips that come next, so that memory works while it does. That
+  // gains 10 % on weights beyond L2, and loses 5 % on those within it.
+  const bool uncached = weights.strip_count * weights.strip_bytes > kCachedBytes;
+  const int fetched_strips = uncached ? most_units * kUnit : 0;
   for (int done = 0; done < units;) {
     const int width = next_piece(units - done, most_units);
     const int first_unit = product.mirrored ? units - done - width : done;
-    for (int row = 0; row < product.rows;) {
+    const int first_strip = first_unit * kUnit;
+    const int strips = width * kUnit;
+    for (int row = 0, ahead = 0; row < product.rows; ++ahead) {
       const int rows = next_piece(product.rows - row, kMost.rows);
-      visit(Tile{row, rows, first_unit * kUnit, width * kUnit});
+      const int upcoming =
+          product.mirrored ? first_strip - 1 - ahead : first_strip + strips + ahead;
+      const bool fetch = ahead < fetched_strips && upcoming >= 0 && upcoming < weights.strip_count;
+      visit(Tile{row, rows, first_strip, strips, fetch ? upcoming : first_strip});
       row += rows;
     }
     done += width;

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "kernels/registry.h"
-#include "ops/plain_arithmetic.h"
 #include "ops/walk.h"
+#include "runtime/float_mode.h"
 #include "runtime/memory.h"
 #include "runtime/team.h"
 
