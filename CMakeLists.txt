@@ -23,7 +23,7 @@ include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/kernels/table.cpp$")  # Compiled once per ISA.
+list(FILTER sources EXCLUDE REGEX "/src/(kernels/table|onnxruntime/[a-z_]+).cpp$")  # See below.
 add_library(raggedrnn STATIC ${sources})
 add_library(raggedrnn::raggedrnn ALIAS raggedrnn)
 target_compile_features(raggedrnn PUBLIC cxx_std_20)
@@ -35,6 +35,14 @@ target_include_directories(raggedrnn
 target_link_libraries(raggedrnn PUBLIC Threads::Threads)
 
 include(cmake/kernels.cmake)
+
+find_path(RAGGEDRNN_ONNXRUNTIME_HEADERS onnxruntime_c_api.h
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+if(RAGGEDRNN_ONNXRUNTIME_HEADERS)
+  add_subdirectory(src/onnxruntime)
+else()
+  message(STATUS "No onnxruntime_c_api.h, so no ONNX Runtime plug-in")
+endif()
 
 if(RAGGEDRNN_BUILD_PYTHON)
   add_subdirectory(python/bindings)

@@ -5,12 +5,18 @@ PYTHON := $(VENV)/bin/python
 INSTALLED := $(VENV)/.installed
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
+# C++ packages for the benchmark and the peer tests. The plug-in is built once its header is there.
+BENCH_PEERS := $(abspath build/bench/peers)
+BENCH_PACKAGES := 'onednn>=3.13=omp*' 'onnxruntime-cpp>=1.24=*cpu'
+BENCH_CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+export CMAKE_INCLUDE_PATH := $(BENCH_PEERS)/include$(CMAKE_INCLUDE_PATH:%=:%)
+
 LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
 CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o -name '*.cpp')
 
 TIDY := $(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -extra-arg=-Wno-unknown-warning-option
 
-.PHONY: demo test test-cpp test-python test-packages lint format clean
+.PHONY: demo test test-cpp test-python test-packages wheel native-peers lint format clean
 
 demo: $(INSTALLED)
 	$(PYTHON) examples/demo.py
@@ -26,23 +32,29 @@ test-python: $(INSTALLED) $(VENV)/.group-test
 	$(PYTHON) -m pytest
 
 # Installs the library in every way that the README offers, outside the checkout.
-test-packages: $(VENV)/.group-build $(VENV)/.group-test
+test-packages: wheel $(VENV)/.group-build
 	$(PYTHON) -m pytest tests/packages
 
-lint: $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
+# The sdist, and from it a wheel that includes the plug-in for ONNX Runtime.
+wheel: native-peers $(VENV)/.group-test
+	rm -rf dist
+	$(PYTHON) -m build --quiet
+
+lint: lint-bench $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy python/raggedrnn examples bench
-	$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	@$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
 	$(VENV)/bin/cmake --preset release $(CMAKE_ARGS)
 	$(TIDY) -p build/release '/(src|tests/cpp)/'
 	$(TIDY) -p build/python /python/bindings/
-	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp -- -std=c++20 -Iinclude
+	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/peers/*.cpp -- -std=c++20 -Iinclude \
+	    -isystem $(BENCH_PEERS)/include
 
 format: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check --fix-only
 	$(VENV)/bin/ruff format
-	$(VENV)/bin/clang-format -i $(CPP_FILES)
+	@$(VENV)/bin/clang-format -i $(CPP_FILES)
 
 clean:
 	rm -rf $(VENV) build
@@ -59,10 +71,20 @@ $(VENV)/.group-%: pyproject.toml | $(VENV)/.created
 	touch $@
 
 # The package, editable, and the generated stub where type checkers look for it.
-$(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build
+$(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build $(wildcard $(BENCH_PEERS)/.installed)
 	$(PYTHON) -m pip install --quiet --no-build-isolation --editable '.[lac]' \
 	    -Cbuild-dir=build/python -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 	cp build/python/python/bindings/_core.pyi python/raggedrnn/
+	touch $@
+
+native-peers: $(BENCH_PEERS)/.installed
+
+$(BENCH_PEERS)/.installed:
+	$(if $(BENCH_CONDA),,$(error oneDNN and ONNX Runtime are installed from conda-forge. \
+	  Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path))
+	rm -rf $(@D)
+	$(BENCH_CONDA) create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge \
+	  $(BENCH_PACKAGES)
 	touch $@
 
 include bench/bench.mk

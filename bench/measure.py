@@ -17,7 +17,7 @@ from bench.results import Method, Timing
 from bench.worker import Pool, Worker, WorkerError
 
 # After round k, a variant goes on only while it is within this factor of its contender's best.
-_QUALIFYING_RATIOS = (2.0, 1.4, 1.15)
+_QUALIFYING_RATIOS = (2.0, 1.4, 1.25)
 _SLOW_RUN_SECONDS = 1.0  # A slower run must be that near the fastest peer, from the start.
 _LEAST_ROUNDS = 2
 # A first run is a warm-up. One that is longer than this counts too: its cold start is negligible.

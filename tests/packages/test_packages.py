@@ -1,10 +1,9 @@
-"""Each way to install the library works outside the checkout. These tests build, and need PyPI."""
+"""Each way to install the library works outside the checkout. They follow `make wheel`."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -15,23 +14,49 @@ def run(*command, **options):
     ).stdout
 
 
-@pytest.fixture(scope="module")
-def dist(tmp_path_factory):
-    """The sdist, and a wheel that is built from it."""
-    folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT)
-    return folder
-
-
-@pytest.mark.parametrize("source", ["*.whl", "*.tar.gz", "git"])
-def test_a_new_environment_can_tag(source, dist, tmp_path):
-    url = f"git+{ROOT.as_uri()}" if source == "git" else next(dist.glob(source)).as_uri()
-    run(sys.executable, "-m", "venv", tmp_path)
-    run(tmp_path / "bin/pip", "install", f"raggedrnn[lac] @ {url}", cwd=tmp_path)
-    tagged = run(tmp_path / "bin/raggedrnn", "tag", input="我来到北京清华大学\n", cwd=tmp_path)
+def install(folder, url, *others, extras="lac"):
+    """Makes a new environment, in which no build finds ONNX Runtime's header."""
+    environment = {name: v for name, v in os.environ.items() if name != "CMAKE_INCLUDE_PATH"}
+    run(sys.executable, "-m", "venv", "--without-pip", folder)
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        folder / "bin/python",
+        "install",
+        "--no-compile",
+    ]
+    run(*pip, f"raggedrnn[{extras}] @ {url}", *others, cwd=folder, env=environment)
+    tagged = run(folder / "bin/raggedrnn", "tag", input="我来到北京清华大学\n", cwd=folder)
     assert tagged == "我/r 来到/v 北京清华大学/ORG\n"
-    (package,) = tmp_path.glob("lib/*/site-packages/raggedrnn")
+    (package,) = folder.glob("lib/*/site-packages/raggedrnn")
     assert {"py.typed", "_core.pyi"} <= {file.name for file in package.iterdir()}
+
+
+def built(pattern):
+    (path,) = ROOT.glob(f"dist/{pattern}")
+    return path.as_uri()
+
+
+def test_the_sdist(tmp_path):
+    install(tmp_path, built("*.tar.gz"))
+
+
+def test_the_repository(tmp_path):
+    install(tmp_path, f"git+{ROOT.as_uri()}")
+
+
+def test_the_wheel_and_its_plugin_on_the_oldest_onnx_runtime(tmp_path):
+    # Later Pythons have only later releases.
+    oldest = "onnxruntime==1.20.*; python_version < '3.14'"
+    install(tmp_path, built("*.whl"), oldest, "pytest", "hypothesis", extras="lac,onnx")
+    python = tmp_path / "bin/python"
+    assert run(python, "-c", "import raggedrnn.onnx as o; print(o.library_path())").startswith(
+        str(tmp_path)
+    )
+    tests = ROOT / "tests/python/test_onnx_plugin.py"
+    subprocess.run([python, "-m", "pytest", "-q", tests], check=True, cwd=tmp_path)
 
 
 def test_a_cmake_project_finds_the_installed_library(tmp_path):

@@ -11,9 +11,16 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from raggedrnn import __version__
-from raggedrnn._cli import _output, bench, info, inspect, run, tag
+from raggedrnn._cli import _output, bench, convert, info, inspect, run, tag
 
-_COMMANDS = {"tag": tag, "info": info, "inspect": inspect, "bench": bench, "run": run}
+_COMMANDS = {
+    "tag": tag,
+    "info": info,
+    "inspect": inspect,
+    "bench": bench,
+    "run": run,
+    "convert": convert,
+}
 
 _FAILED = 1
 _BAD_USAGE = 2

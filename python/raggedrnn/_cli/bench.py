@@ -1,7 +1,8 @@
 """Time a model's GRUs in each precision, beside ONNX Runtime and PyTorch where installed.
 
 The error is the largest absolute difference from raggedrnn's f32. It depends on the input, which is
-random unless --input gives a real one.
+random unless --input gives a real one. An ONNX model is also timed whole, with and without
+raggedrnn; there the error is against ONNX Runtime alone.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import numpy as np
 
 from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
-from raggedrnn._cli import _models, _output, info
+from raggedrnn._cli import _models, _output, _whole_model, info
 from raggedrnn._cli._peers import Contender, peers
 from raggedrnn._gru import Gru
 from raggedrnn._importers import Found, select
@@ -41,7 +42,8 @@ def run(arguments: argparse.Namespace) -> None:
     _options.integer("--steps", arguments.steps, 1, _MOST)
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
     found = _models.find_grus(arguments.model)
-    if arguments.name is not None or arguments.input is not None:
+    one_gru = arguments.name is not None or arguments.input is not None
+    if one_gru:
         found = [select(found, arguments.name, "--name")]
 
     report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}
@@ -52,8 +54,25 @@ def run(arguments: argparse.Namespace) -> None:
         report["grus"].append(_time_gru(each, arguments, threads))
         if not arguments.json:
             _show(f"GRU {each.name!r}", report["grus"][-1])
+    if _models.is_onnx(arguments.model) and not one_gru:
+        report["model"] = _time_model(arguments, threads)
+        if not arguments.json:
+            _show("The whole model", report["model"])
     if arguments.json:
         _output.print_json(report)
+
+
+def _time_model(arguments: argparse.Namespace, threads: int) -> dict[str, Any]:
+    try:
+        feed, contenders = _whole_model.contenders(
+            arguments.model, arguments.batch, arguments.steps, threads
+        )
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        return {"reason": str(error)}
+    return {
+        "input": {name: list(x.shape) for name, x in feed.items()},
+        "timings": _time(contenders),
+    }
 
 
 def _time_gru(found: Found, arguments: argparse.Namespace, threads: int) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from raggedrnn._cell import GruCell, Layer
 from raggedrnn._importers import Found, onnx_graph
 from raggedrnn._importers.onnx_graph import Scope, onnx
 
-# The operator set of converted models. Its GRU is the standard one with a `precision` attribute.
+# The operator set of converted models, which docs/onnx.md specifies.
 DOMAIN = "ai.raggedrnn"
+DOMAIN_VERSION = 1
 
 _DIRECTIONS = {
     "forward": ["forward"],
@@ -63,6 +64,9 @@ class GruNode:
             raise ValueError(f"the direction {direction!r} is unknown")
         directions = _DIRECTIONS[direction]
         activations = _candidate_activations(attributes, len(directions))
+        if self.node.domain == DOMAIN:
+            names = (f"{d.replace('backward', 'reverse')}_activation" for d in directions)
+            activations = [attributes.get(name, b"tanh").decode() for name in names]
         weights = self.weights()
         _check_shapes(weights, len(directions), attributes.get("hidden_size"))
         reset: Any = "after" if attributes.get("linear_before_reset") else "before"

@@ -58,6 +58,21 @@ def load(source: Source) -> onnx.ModelProto:
     return model
 
 
+def files_of(path: Path) -> list[Path]:
+    """The file of a model, and those that hold its external data."""
+    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
+    tensors = [attribute.t for node in all_nodes(graph.node) for attribute in node.attribute]
+    tensors += [tensor for each in all_graphs(graph) for tensor in each.initializer]
+    names = {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}
+    return [path, *(path.parent / name for name in names)]
+
+
+def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
+    yield graph
+    for node in all_nodes(graph.node):
+        yield from subgraphs(node)
+
+
 def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
     for attribute in node.attribute:
         yield from [attribute.g] if attribute.HasField("g") else attribute.graphs

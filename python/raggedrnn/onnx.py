@@ -1,0 +1,170 @@
+"""Runs the GRU nodes of an ONNX model on raggedrnn, and all the rest on ONNX Runtime as usual."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from raggedrnn import _core, _extras, _files, _options
+from raggedrnn._cell import Layer
+from raggedrnn._gru import Gru
+from raggedrnn._importers import onnx_graph
+from raggedrnn._importers.onnx import DOMAIN, DOMAIN_VERSION, GruNode, gru_nodes
+from raggedrnn._importers.onnx_graph import onnx
+
+__all__ = ["Conversion", "Node", "convert", "library_path", "session"]
+
+# Marks session options that have the plug-in: registering it twice is an error.
+_REGISTERED = "raggedrnn.registered"
+
+
+class Node(NamedTuple):
+    """What became of a GRU node. `reason` says why one was left as it was."""
+
+    name: str
+    taken: bool
+    reason: str = ""
+
+
+class Conversion(NamedTuple):
+    model: onnx.ModelProto
+    nodes: list[Node]
+
+
+def convert(
+    source: onnx_graph.Source, output: str | os.PathLike[str] | None = None, precision: str = "f32"
+) -> Conversion:
+    """Rewrites the GRU nodes that we compute exactly, in subgraphs and functions too.
+
+    The result holds plain f32 weights, so it runs on any CPU, in a session that has the plug-in.
+
+    Args:
+        source: A path or a model. It is never changed.
+        output: Where to save the result, if anywhere. A failure leaves an existing file as it was.
+        precision: As for `Gru`.
+    """
+    _options.choice("precision", precision, _core.Precision)
+    model = onnx_graph.load(source)
+    verdicts = {gru.name: _reason_to_leave(gru) for gru in gru_nodes(model, use_defaults=False)}
+    if "" in verdicts.values():
+        # The runtime cannot see through our operator, and optimises less without its shapes.
+        model = onnx.shape_inference.infer_shapes(model)
+        _rewrite(
+            model,
+            [g for g in gru_nodes(model, use_defaults=False) if not verdicts[g.name]],
+            precision,
+        )
+    if output is not None:
+        inputs = [] if isinstance(source, onnx.ModelProto) else onnx_graph.files_of(Path(source))
+        with _files.replacing(Path(output), *inputs) as path:
+            path.write_bytes(model.SerializeToString())
+    return Conversion(model, [Node(name, not reason, reason) for name, reason in verdicts.items()])
+
+
+def session(path: onnx_graph.Source, precision: str = "f32", *, sess_options: Any = None) -> Any:
+    """An onnxruntime.InferenceSession whose GRUs run on raggedrnn, on that session's threads.
+
+    The nodes of a model that is already converted keep the precision that they were given.
+    """
+    with _extras.needs("onnx"):
+        import onnxruntime
+
+    library = library_path()
+    model = convert(path, precision=precision).model
+    options = onnxruntime.SessionOptions() if sess_options is None else sess_options
+    try:
+        options.get_session_config_entry(_REGISTERED)
+    except RuntimeError:
+        options.register_custom_ops_library(str(library))
+        options.add_session_config_entry(_REGISTERED, "1")
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, providers=["CPUExecutionProvider"]
+    )
+
+
+def library_path() -> Path:
+    """The plug-in, for `SessionOptions.register_custom_ops_library` in any language."""
+    path = Path(_core.__file__).with_name("libraggedrnn_onnxruntime.so")
+    if not path.exists():
+        raise ImportError(
+            "this build of raggedrnn has no ONNX Runtime plug-in, because onnxruntime_c_api.h was "
+            "not at hand: run `make wheel` in the source tree and install the wheel from dist/"
+        )
+    return path
+
+
+def _reason_to_leave(gru: GruNode) -> str:
+    if gru.node.domain == DOMAIN:
+        return f"it is already converted, to {gru.attributes.get('precision', b'f32').decode()}"
+    try:
+        Gru([gru.layer()])
+    except (TypeError, ValueError) as error:
+        return str(error)
+    if (dtype := gru.weights()["W"].dtype) != np.float32:
+        return f"its type is {dtype}, not float32"
+    return ""
+
+
+def _rewrite(model: onnx.ModelProto, grus: list[GruNode], precision: str) -> None:
+    # Everything is read before anything changes, since nodes may share their weights.
+    readings = [(gru, gru.layer(), gru.weights()) for gru in grus]
+    names = {name for graph in onnx_graph.all_graphs(model.graph) for name in _defined_names(graph)}
+    fresh_names = (name for i in itertools.count() if (name := f"raggedrnn/{i}") not in names)
+    replaced = set()
+    for gru, layer, weights in readings:
+        # The plug-in packs only constants of its own graph, so each node gets its own.
+        for index, value in enumerate(weights.values(), 1):
+            name = next(fresh_names)
+            replaced.add(gru.node.input[index])
+            gru.node.input[index] = name
+            tensor = onnx.numpy_helper.from_array(value)
+            gru.scope.graph.node.insert(
+                0, onnx.helper.make_node("Constant", [], [name], value=tensor)
+            )
+        _retarget(gru, layer, precision)
+    _prune(model, replaced)
+    if all(entry.domain != DOMAIN for entry in model.opset_import):
+        model.opset_import.add(domain=DOMAIN, version=DOMAIN_VERSION)
+
+
+def _retarget(gru: GruNode, layer: Layer, precision: str) -> None:
+    kept = ("direction", "layout", "linear_before_reset")
+    attributes = {name: value for name, value in gru.attributes.items() if name in kept}
+    for direction, cell in [("forward", layer.forward), ("reverse", layer.backward)]:
+        if cell is not None:
+            attributes[f"{direction}_activation"] = cell.activation
+    attributes["precision"] = precision
+    gru.node.domain = DOMAIN
+    del gru.node.attribute[:]
+    gru.node.attribute.extend(onnx.helper.make_attribute(*item) for item in attributes.items())
+
+
+def _defined_names(graph: onnx.GraphProto) -> Iterator[str]:
+    yield from (value.name for value in graph.input)
+    yield from (tensor.name for tensor in graph.initializer)
+    yield from (name for node in graph.node for name in node.output)
+
+
+def _prune(model: onnx.ModelProto, candidates: set[str]) -> None:
+    """Removes these constants, and what they were made from, unless something else uses them."""
+    while candidates:
+        graphs = list(onnx_graph.all_graphs(model.graph))
+        used = {name for graph in graphs for node in graph.node for name in node.input}
+        used |= {value.name for graph in graphs for value in graph.output}
+        unused, candidates = candidates - used, set()
+        for graph in graphs:
+            for i, node in reversed(list(enumerate(graph.node))):
+                is_dead = unused.intersection(node.output) and used.isdisjoint(node.output)
+                if is_dead and onnx_graph.only_rearranges(node):
+                    candidates.update(node.input)
+                    del graph.node[i]
+            constants = unused.intersection(tensor.name for tensor in graph.initializer)
+            # Old files list their initializers as inputs too.
+            for entries in (graph.initializer, graph.input):
+                for i in reversed([i for i, e in enumerate(entries) if e.name in constants]):
+                    del entries[i]

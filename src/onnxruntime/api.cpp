@@ -1,0 +1,95 @@
+#include "onnxruntime/api.h"
+
+#include <array>
+#include <atomic>
+#include <stdexcept>
+
+#include "views/errors.h"
+
+namespace raggedrnn::onnxruntime {
+namespace {
+
+constinit std::atomic<const OrtApi*> api_table{nullptr};
+
+bool succeeded(OrtStatus* status) {
+  if (status != nullptr) api().ReleaseStatus(status);
+  return status == nullptr;
+}
+
+Tensor tensor_of(const OrtValue* value, const char* name) {
+  OrtTensorTypeAndShapeInfo* info = nullptr;
+  check(api().GetTensorTypeAndShape(value, &info));
+  std::size_t rank = 0;
+  std::array<Index, 3> sizes{};
+  const bool known = succeeded(api().GetDimensionsCount(info, &rank)) && rank <= sizes.size() &&
+                     succeeded(api().GetDimensions(info, sizes.data(), rank));
+  api().ReleaseTensorTypeAndShapeInfo(info);
+  if (!known) detail::fail(name, ": expected at most 3 dimensions, got ", rank);
+
+  Tensor tensor{nullptr, Dims(std::span(sizes.data(), rank))};
+  // This version of the API has no call for constant data.
+  check(api().GetTensorMutableData(const_cast<OrtValue*>(value), &tensor.data));
+  return tensor;
+}
+
+}  // namespace
+
+void set_api(const OrtApi& table) noexcept { api_table = &table; }
+const OrtApi& api() noexcept { return *api_table; }
+
+void check(OrtStatus* status) {
+  if (status == nullptr) return;
+  const std::string message = api().GetErrorMessage(status);
+  api().ReleaseStatus(status);
+  throw std::runtime_error(message);
+}
+
+Index NodeInfo::integer(const char* name, Index absent) const {
+  Index value = 0;
+  return succeeded(api().KernelInfoGetAttribute_int64(info_, name, &value)) ? value : absent;
+}
+
+std::string NodeInfo::text(const char* name, const std::string& absent) const {
+  std::size_t size = 0;  // With the terminator.
+  if (!succeeded(api().KernelInfoGetAttribute_string(info_, name, nullptr, &size))) return absent;
+  std::string value(size, '\0');
+  check(api().KernelInfoGetAttribute_string(info_, name, value.data(), &size));
+  value.pop_back();
+  return value;
+}
+
+std::optional<Tensor> NodeInfo::constant(std::size_t index, const char* name) const {
+  std::size_t count = 0;
+  check(api().KernelInfo_GetInputCount(info_, &count));
+  std::size_t name_size = 0;  // With the terminator.
+  if (index < count) check(api().KernelInfo_GetInputName(info_, index, nullptr, &name_size));
+  if (name_size <= 1) return std::nullopt;
+
+  int is_constant = 0;
+  const OrtValue* value = nullptr;
+  check(api().KernelInfoGetConstantInput_tensor(info_, index, &is_constant, &value));
+  if (is_constant == 0) detail::fail(name, ": expected a constant");
+  return tensor_of(value, name);
+}
+
+std::optional<Tensor> Call::input(std::size_t index, const char* name) const {
+  std::size_t count = 0;
+  check(api().KernelContext_GetInputCount(context_, &count));
+  const OrtValue* value = nullptr;
+  if (index < count) check(api().KernelContext_GetInput(context_, index, &value));
+  return value != nullptr ? std::optional(tensor_of(value, name)) : std::nullopt;
+}
+
+float* Call::output(std::size_t index, const Dims& shape) const {
+  std::size_t count = 0;
+  check(api().KernelContext_GetOutputCount(context_, &count));
+  OrtValue* value = nullptr;
+  if (index < count) {
+    check(api().KernelContext_GetOutput(context_, index, shape.begin(), shape.rank(), &value));
+  }
+  void* data = nullptr;
+  if (value != nullptr) check(api().GetTensorMutableData(value, &data));
+  return static_cast<float*>(data);
+}
+
+}  // namespace raggedrnn::onnxruntime
