@@ -18,6 +18,8 @@ constexpr int kMaxTileSide = 8;
 /// What a matrix can expect to keep of the L2 cache.
 constexpr Index kCachedBytes = Index{512} << 10;
 
+constexpr Index kFetchAheadBytes = 1024;
+
 /// A tile holds its sums, all vectors of its shorter side, and one of the longer side.
 template <class Dot>
 constexpr bool fits_registers(int rows, int strips) {
@@ -90,6 +92,12 @@ template <class Dot, int kRows, int kStrips>
   Index k = 0;
   do {
     if constexpr (kRows > kStrips) __builtin_prefetch(upcoming + k * kLanes, 0, 2);
+    if constexpr (kRows > 2 && kRows <= kStrips) {
+      // A wide tile reads each weight once. With fewer rows there is no load slot to spare.
+      unrolled<kStrips>([&](int s) {
+        __builtin_prefetch(strip[s] + k * kLanes + kFetchAheadBytes / sizeof(typename Dot::Weight));
+      });
+    }
     add_part(k, 0);
     if constexpr (Dot::kParts == 2) {
       asm volatile(""
