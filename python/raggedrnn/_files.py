@@ -1,5 +1,6 @@
 """Writing files without ever leaving half of one."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,4 +17,6 @@ def replacing(path: Path, *inputs: Path) -> Iterator[Path]:
         raise ValueError(f"{path}: expected a file in a folder that exists")
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".raggedrnn-") as folder:
         yield Path(folder, target.name)
+        if target.exists():
+            shutil.copymode(target, Path(folder, target.name))
         Path(folder, target.name).replace(target)

@@ -189,7 +189,7 @@ class Gru:
 
     def stream(self, batch: int = 1) -> Stream:
         """A stream of `batch` independent slots, all starting from zeros. Forward layers only."""
-        return Stream(self._native, batch)
+        return Stream(self, batch)
 
     def __getstate__(self) -> dict[str, Any]:
         return _pickling.pack(layers=self._layers, precision=self._precision)

@@ -1,9 +1,14 @@
 """A GRU that takes one frame at a time."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import Array, Tensor
+
+if TYPE_CHECKING:
+    from raggedrnn._gru import Gru
 
 
 class Stream:
@@ -13,9 +18,9 @@ class Stream:
     It serves one thread at a time.
     """
 
-    def __init__(self, gru: _core.Gru, batch: int) -> None:
+    def __init__(self, gru: "Gru", batch: int = 1) -> None:
         self._batch = _options.integer("batch", batch, 1, _core.MAX_SLOTS)
-        self._native = _core.Stream(gru, self._batch)
+        self._native = _core.Stream(gru._native, self._batch)
         self._output_shape = (self._batch, gru.output_size)
         self._state_shape = (self._batch, gru.state_size)
 

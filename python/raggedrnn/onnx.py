@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +26,8 @@ __all__ = ["Conversion", "Node", "convert", "library_path", "session"]
 _REGISTERED = "raggedrnn.registered"
 
 
-class Node(NamedTuple):
+@dataclass(frozen=True)
+class Node:
     """What became of a GRU node. `reason` says why one was left as it was."""
 
     name: str
@@ -31,13 +35,17 @@ class Node(NamedTuple):
     reason: str = ""
 
 
-class Conversion(NamedTuple):
+@dataclass(frozen=True)
+class Conversion:
     model: onnx.ModelProto
     nodes: list[Node]
 
 
 def convert(
-    source: onnx_graph.Source, output: str | os.PathLike[str] | None = None, precision: str = "f32"
+    source: onnx_graph.Source,
+    precision: str = "f32",
+    *,
+    output: str | os.PathLike[str] | None = None,
 ) -> Conversion:
     """Rewrites the GRU nodes that we compute exactly, in subgraphs and functions too.
 
@@ -50,10 +58,11 @@ def convert(
     """
     _options.choice("precision", precision, _core.Precision)
     model = onnx_graph.load(source)
+    if (size := model.ByteSize()) > onnx.checker.MAXIMUM_PROTOBUF:
+        raise ValueError(f"source: expected at most 2 GB with its weights, got {size:,} bytes")
     verdicts = {gru.name: _reason_to_leave(gru) for gru in gru_nodes(model, use_defaults=False)}
     if "" in verdicts.values():
-        # The runtime cannot see through our operator, and optimises less without its shapes.
-        model = onnx.shape_inference.infer_shapes(model)
+        _record_shapes(model)
         _rewrite(
             model,
             [g for g in gru_nodes(model, use_defaults=False) if not verdicts[g.name]],
@@ -69,6 +78,7 @@ def convert(
 def session(path: onnx_graph.Source, precision: str = "f32", *, sess_options: Any = None) -> Any:
     """An onnxruntime.InferenceSession whose GRUs run on raggedrnn, on that session's threads.
 
+    It registers the plug-in in `sess_options`, so do not register it yourself.
     The nodes of a model that is already converted keep the precision that they were given.
     """
     with _extras.needs("onnx"):
@@ -108,6 +118,24 @@ def _reason_to_leave(gru: GruNode) -> str:
     if (dtype := gru.weights()["W"].dtype) != np.float32:
         return f"its type is {dtype}, not float32"
     return ""
+
+
+def _record_shapes(model: onnx.ModelProto) -> None:
+    """The runtime cannot see through our operator, and optimises less without its shapes."""
+    probe = copy.deepcopy(model)
+    if model.ir_version >= 4:  # No shape may rest on a default that a caller can replace.
+        _remove_named(probe.graph.initializer, {value.name for value in model.graph.input})
+    with suppress(onnx.shape_inference.InferenceError):
+        inferred = onnx.shape_inference.infer_shapes(probe)
+        graphs = (onnx_graph.all_graphs(each.graph) for each in (model, inferred))
+        for graph, twin in zip(*graphs, strict=True):
+            del graph.value_info[:]
+            graph.value_info.extend(twin.value_info)
+
+
+def _remove_named(entries: Any, names: set[str]) -> None:
+    for i in reversed([i for i, entry in enumerate(entries) if entry.name in names]):
+        del entries[i]
 
 
 def _rewrite(model: onnx.ModelProto, grus: list[GruNode], precision: str) -> None:
@@ -164,7 +192,5 @@ def _prune(model: onnx.ModelProto, candidates: set[str]) -> None:
                     candidates.update(node.input)
                     del graph.node[i]
             constants = unused.intersection(tensor.name for tensor in graph.initializer)
-            # Old files list their initializers as inputs too.
-            for entries in (graph.initializer, graph.input):
-                for i in reversed([i for i, e in enumerate(entries) if e.name in constants]):
-                    del entries[i]
+            _remove_named(graph.initializer, constants)
+            _remove_named(graph.input, constants)  # Old files list their initializers there too.

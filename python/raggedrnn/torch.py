@@ -49,8 +49,7 @@ class _Packed:
 
     def __init__(self, module: nn.Module, weights: list[torch.Tensor], precision: str) -> None:
         self.fingerprint = _fingerprint(weights)
-        self._memory = [w.detach() for w in weights]  # So that no new weight reuses an address.
-        self.identities = list(map(id, weights))
+        self._memory = [(w, w.detach()) for w in weights]  # So that no address is used again.
         _live.add(self)
         self.gru: _core.Gru | None = None
         names = getattr(
@@ -59,6 +58,9 @@ class _Packed:
         if all(w.dtype == torch.float32 and w.is_cpu and w.isfinite().all() for w in weights):
             named = dict(zip(names, weights, strict=False))
             self.gru = Gru.from_torch(named, precision=precision)._native
+
+    def __deepcopy__(self, memo: object) -> None:
+        """A copy of a module packs its own weights."""
 
 
 _live: weakref.WeakSet[_Packed] = weakref.WeakSet()
@@ -69,15 +71,24 @@ def _after_optimizer_step(optimizer: Any, *_: object) -> None:
     if _live:
         stepped = {id(weight) for group in optimizer.param_groups for weight in group["params"]}
         for packed in list(_live):
-            if not stepped.isdisjoint(packed.identities):
+            if any(identity in stepped for identity, *_ in packed.fingerprint):
                 packed.fingerprint = []
 
 
 register_optimizer_step_post_hook(_after_optimizer_step)
 
 
-def _fingerprint(weights: list[torch.Tensor]) -> list[tuple[int, int]]:
-    return [(weight.data_ptr(), weight._version) for weight in weights]
+def _fingerprint(weights: list[torch.Tensor]) -> list[tuple[int, int, int]]:
+    return [(id(weight), weight.data_ptr(), weight._version) for weight in weights]
+
+
+def _is_observed() -> bool:
+    """Whether something records PyTorch's operations, and would miss ours."""
+    return bool(
+        torch.jit.is_tracing()
+        or torch._C._len_torch_dispatch_stack()
+        or torch.autograd.forward_ad._current_level >= 0
+    )
 
 
 def _is_plain(tensor: Any) -> bool:
@@ -93,14 +104,14 @@ class _Accelerated(nn.Module):
     """What the two drop-ins share. Whatever they cannot serve, bad input too, goes to PyTorch."""
 
     _original: type[nn.Module]
-    _raggedrnn_precision: str
-    _raggedrnn_packed: _Packed | None
+    _raggedrnn_precision = "f32"
+    _raggedrnn_packed: _Packed | None = None
 
     def _arrays(
         self, names: list[str], x: Any, hx: Any
     ) -> tuple[_core.Gru, Array, Array | None] | None:
         """The packed weights and the arguments' memory, or None if this call is PyTorch's."""
-        if torch.jit.is_tracing() or torch.is_autocast_enabled("cpu"):
+        if _is_observed() or torch.is_autocast_enabled("cpu"):
             return None
         if not _is_plain(x) or not (hx is None or _is_plain(hx)):
             return None
@@ -153,6 +164,9 @@ class _Gru(_Accelerated, nn.GRU):
         if x.ndim not in (2, 3) or x.shape[-1] != gru.input_size or not x.size:
             return None
 
+        # Like PyTorch's, the output is time-major in memory, even with batch_first.
+        batch_first = self.batch_first and x.ndim == 3
+        x = x.swapaxes(0, 1) if batch_first else x
         y = np.empty((*x.shape[:-1], gru.output_size), np.float32)
         rows, batch_sizes = (x, y), None
         if packed is not None:
@@ -161,7 +175,7 @@ class _Gru(_Accelerated, nn.GRU):
         elif x.ndim == 2:
             batch = []
         else:
-            rows = rows if self.batch_first else (x.swapaxes(0, 1), y.swapaxes(0, 1))
+            rows = x.swapaxes(0, 1), y.swapaxes(0, 1)
             batch = [len(rows[0])]
         final = np.empty((gru.state_size // self.hidden_size, *batch, self.hidden_size), np.float32)
         if h is not None and h.shape != final.shape:
@@ -181,7 +195,7 @@ class _Gru(_Accelerated, nn.GRU):
             by_sequence(final),
             _threads(),
         )
-        output, h_n = torch.from_numpy(y), torch.from_numpy(final)
+        output, h_n = torch.from_numpy(rows[1] if batch_first else y), torch.from_numpy(final)
         if packed is None:
             return output, h_n
         return PackedSequence(output, *packed[1:]), self.permute_hidden(
@@ -222,9 +236,12 @@ class _GruCell(_Accelerated, nn.GRUCell):
 @functools.cache
 def _accelerated_class(original: Any) -> Any:
     """Ours goes just above PyTorch's class, so that a subclass's own forward still runs first."""
+    # It keeps the module's name too, by which torch.fx knows not to trace into it.
     ours = _Gru if issubclass(original, nn.GRU) else _GruCell
     bases = (ours,) if original in (nn.GRU, nn.GRUCell) else (original, ours)
-    return type(original.__name__, bases, {"_original": original, "__module__": __name__})
+    return type(
+        original.__name__, bases, {"_original": original, "__module__": original.__module__}
+    )
 
 
 def _restore(version: int, original: Any) -> Any:

@@ -10,6 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.utils import parametrizations, prune, rnn
 
 import raggedrnn as rr
@@ -48,11 +49,12 @@ def test_from_torch(tmp_path, bias, bidirectional):
     x, h = torch.randn(4, 7, 5), torch.randn(3 * (1 + bidirectional), 4, 18)
     y, final = module(x, h)
     for source in (model, model.state_dict(), tmp_path / "model.safetensors"):
-        assert_close(
-            rr.Gru.from_torch(source, prefix="rnn")(x, state=as_rows(h)), (y, as_rows(final))
-        )
+        assert_close(rr.Gru.from_torch(source)(x, state=as_rows(h)), (y, as_rows(final)))
     with pytest.raises(ValueError, match="an LSTM's"):
-        rr.Gru.from_torch(model, prefix="other")
+        rr.Gru.from_torch(model.other)
+    prune.l1_unstructured(module, "weight_hh_l0", 0.5)
+    with pytest.raises(ValueError, match="remove pruning"):
+        rr.Gru.from_torch(module)
 
 
 def test_from_torch_takes_a_cell_and_the_weights_in_effect():
@@ -99,6 +101,7 @@ def test_the_drop_in_gives_the_same_results(form, with_state, options):
     ours = accelerate(copy.deepcopy(module))
     assert_close(ours(x, hx=h), module(x, h))
     assert type(ours(x, h)[0]) is type(x)
+    assert ours(x, h)[0].data.stride() == module(x, h)[0].data.stride()
     assert_close(ours.state_dict(), module.state_dict())
     assert is_ours(accelerate(ours, "int8"), x, h)
 
@@ -110,6 +113,11 @@ def test_the_cell_drop_in(batch, bias):
     ours = accelerate(copy.deepcopy(cell))
     assert_close((ours(x), ours(x, h)), (cell(x), cell(x, h)))
     assert is_ours(accelerate(ours, "int8"), x, h)
+
+
+def reassigned(module):
+    module.load_state_dict(module.state_dict(), assign=True)
+    return module
 
 
 def optimizer_step(module, **options):
@@ -125,6 +133,7 @@ def optimizer_step(module, **options):
         lambda m: m.load_state_dict(nn.GRU(5, 18).state_dict(), assign=True),
         optimizer_step,
         lambda m: optimizer_step(m, fused=True),
+        lambda m: optimizer_step(reassigned(m), fused=True),
         lambda m: setattr(m, "bias_hh_l0", nn.Parameter(torch.randn(54))),
         lambda m: setattr(m.bias_hh_l0, "data", torch.randn(54)),
         lambda m: (m.weight_hh_l0.data.mul_(2), accelerate(m)),
@@ -175,6 +184,7 @@ def test_compile_trace_copy_and_save():
     wanted = model(x)
     assert_close(accelerate(model)(x), wanted)
     assert_close(torch.compile(model, backend="aot_eager")(x), wanted)
+    assert_close(make_fx(model)(torch.randn_like(x))(x), wanted)
     assert_close(torch.jit.trace(model, torch.randn_like(x))(x), wanted)
     assert_close(torch.export.export(model, (torch.randn_like(x),)).module()(x), wanted)
 

@@ -33,7 +33,7 @@ def graph_of(nodes, inputs, outputs, constants=None, kind=TensorProto.FLOAT):
 def model_of(*arguments, functions=(), **options):
     opsets = [helper.make_opsetid("", 17), *(helper.make_opsetid(f.domain, 1) for f in functions)]
     graph = graph_of(*arguments, **options)
-    return helper.make_model(graph, opset_imports=opsets, ir_version=8, functions=functions)
+    return helper.make_model(graph, opset_imports=opsets, ir_version=9, functions=functions)
 
 
 def gru_node(inputs=("X", "W", "R", "B"), outputs=("Y",), hidden_size=7, **attributes):
@@ -83,8 +83,10 @@ def in_a_subgraph(weights):
 def in_a_function(weights):
     node = helper.make_node("GRU", ["x", "w", "r", "b"], ["y"])
     node.attribute.add(name="hidden_size", ref_attr_name="size", type=2)
+    node.attribute.add(name="linear_before_reset", ref_attr_name="after", type=2)
     opsets = [helper.make_opsetid("", 17)]
     function = helper.make_function("local", "Block", node.input, ["y"], [node], opsets, ["size"])
+    function.attribute_proto.append(helper.make_attribute("after", 1))  # A default.
     call = helper.make_node("Block", ["X", "W", "R", "B"], ["Y"], domain="local", size=7)
     return model_of([call], ["X"], ["Y"], weights, functions=[function])
 

@@ -80,6 +80,11 @@ def test_several_nodes_need_a_name():
         (one_gru(WEIGHTS, activations=["Sigmoid", "Elu"]), "candidate activation Elu"),
         (one_gru(WEIGHTS, direction="bidirectional"), r"W: expected shape \[2, 21, 5\]"),
         (model_of([gru_node()], ["X", "W", "R", "B"], ["Y"]), "W is not a constant"),
+        (one_gru(WEIGHTS, direction=1), "malformed"),
+        (
+            model_of([onnx.helper.make_node("Identity", ["W"], ["W"]), gru_node()], ["X"], ["Y"]),
+            "malformed",
+        ),
         (model_of([], ["X"], ["X"]), "no GRU node"),
     ],
 )

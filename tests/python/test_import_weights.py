@@ -43,6 +43,7 @@ def without(weights, key):
         ({"fc.weight": X}, "found no GRU"),
         (torch_weights("a.") | torch_weights("b."), "2 GRUs, so give prefix one of: 'a', 'b'"),
         (without(torch_weights(), "bias_hh_l0"), "bias_hh_l0 is missing"),
+        (torch_weights() | {"bias_ih_l0_orig": X}, "bias_ih_l0_orig is no part of a plain GRU"),
         (torch_weights() | torch_weights(suffix="_l2"), "weight_ih_l1 is missing"),
         (torch_weights() | {"weight_hh_l0": np.ones((12, 3))}, "an LSTM's"),
         (torch_weights() | {"weight_hh_l0": np.ones((12, 12))}, "a plain RNN's"),

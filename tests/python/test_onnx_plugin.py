@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from onnx.helper import make_node
 
 import onnx_models
 import raggedrnn as rr
@@ -17,7 +18,7 @@ import whole_models
 from onnx_models import gru_node, gru_weights, model_of, one_gru, run
 from raggedrnn._cli import main
 from raggedrnn._importers.onnx import DOMAIN_VERSION
-from raggedrnn.onnx import convert, library_path, session
+from raggedrnn.onnx import Conversion, Node, convert, library_path, session
 from stacks import assert_same_bits, normal, widths
 
 rng = np.random.default_rng(0)
@@ -76,8 +77,9 @@ def test_random_nodes(plugin, isa, monkeypatch, seed, inputs, hidden):
 def test_nodes_are_taken_wherever_they_are(plugin, place, precision):
     model = place(WEIGHTS)
     before = model.SerializeToString()
-    converted, nodes = convert(model, precision=precision)
-    assert [node.taken for node in nodes] == [True]
+    conversion = convert(model, precision)
+    converted = conversion.model
+    assert [node.taken for node in conversion.nodes] == [True]
     assert model.SerializeToString() == before
     assert converted.ByteSize() < len(before) + 600, "the old weights are gone"
 
@@ -102,16 +104,33 @@ def test_shared_weights_stay_for_the_node_that_is_left(plugin):
     ],
 )
 def test_other_nodes_are_left_and_still_run(plugin, model, reason):
-    converted, (node,) = convert(model)
-    assert (converted, node.taken) == (model, False)
+    (node,) = convert(model).nodes
+    assert (convert(model).model, node.taken) == (model, False)
     assert reason in node.reason
     assert_same_bits(session(model).run(None, {"X": X})[0], run(model, X=X)[0])
+
+
+def test_a_shape_that_a_caller_can_replace_is_not_assumed(plugin):
+    nodes = [
+        gru_node(),
+        make_node("Reshape", ["Y", "s"], ["r"]),
+        make_node("Shape", ["r"], ["shape"]),
+    ]
+    nodes.append(make_node("Cast", ["shape"], ["Z"], to=onnx.TensorProto.FLOAT))
+    inputs = [
+        onnx_models.value("X", shape=X.shape),
+        onnx_models.value("s", onnx.TensorProto.INT64, [2]),
+    ]
+    model = model_of(nodes, inputs, ["Z"], WEIGHTS | {"s": np.int64([27, 7])})
+    assert session(model).run(None, {"X": X, "s": np.int64([9, 21])})[0].tolist() == [9, 21]
 
 
 def test_float64_is_left():
     weights = {name: np.float64(value) for name, value in WEIGHTS.items()}
     model = model_of([gru_node()], ["X"], ["Y"], weights, kind=onnx.TensorProto.DOUBLE)
-    assert convert(model) == (model, [("#0", False, "its type is float64, not float32")])
+    assert convert(model) == Conversion(
+        model, [Node("#0", False, "its type is float64, not float32")]
+    )
 
 
 def test_concurrent_runs_on_the_sessions_threads(plugin):
@@ -177,9 +196,11 @@ def test_the_convert_command(tmp_path, monkeypatch, capfd):
     ]
     assert main(["convert", "out.onnx", "-o", "twice.onnx"]) == 0
     assert "left: it is already converted, to int8" in capfd.readouterr()[0]
+    np.savez("batch.npz", x=X)
     for own_file in ("./in.onnx", "data"):
-        assert main(["convert", "in.onnx", "-o", own_file]) == 1
-        assert "would overwrite an input" in capfd.readouterr()[1]
+        for command in (["convert", "in.onnx"], ["run", "in.onnx", "batch.npz"]):
+            assert main([*command, "-o", own_file]) == 1
+            assert "would overwrite an input" in capfd.readouterr()[1]
     assert (Path("in.onnx").read_bytes(), Path("data").read_bytes()) == before
 
 

@@ -1,8 +1,6 @@
 """The model files and options that several commands take."""
 
 import argparse
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +60,14 @@ def find_grus(path: Path) -> list[Found]:
     )
 
 
+def files_of(path: Path) -> list[Path]:
+    if not is_onnx(path):
+        return [path]
+    from raggedrnn._importers import onnx_graph
+
+    return onnx_graph.files_of(path)
+
+
 def cells_of(layer: Layer) -> list[GruCell]:
     return [cell for cell in (layer.forward, layer.backward) if cell is not None]
 
@@ -71,7 +77,7 @@ def read_arrays(path: Path) -> dict[str, Array]:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 return {name: np.asarray(archive[name]) for name in archive.files}
-        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+        except Exception as error:  # A damaged archive fails in many ways.
             raise ValueError(f"{path}: not a valid .npz file: {error}") from None
 
 

@@ -4,6 +4,7 @@ The input is never changed. The result runs on any CPU, in a session that has ra
 """
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
 from raggedrnn._cli import _models, _output
@@ -21,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from raggedrnn.onnx import convert
 
-    nodes = convert(arguments.model, arguments.output, arguments.precision).nodes
+    nodes = convert(arguments.model, arguments.precision, output=arguments.output).nodes
     if arguments.json:
-        _output.print_json({"output": str(arguments.output), "nodes": [n._asdict() for n in nodes]})
+        _output.print_json({"output": str(arguments.output), "nodes": list(map(asdict, nodes))})
     elif nodes:
         taken = f"taken, in {arguments.precision}"
         rows = [[node.name, taken if node.taken else f"left: {node.reason}"] for node in nodes]

@@ -31,7 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     found = select(_models.find_grus(arguments.model), arguments.name, "--name")
     gru = Gru(found.layers(), arguments.precision)
     batch = _models.read_batch(arguments.input)
-    with _files.replacing(arguments.output, arguments.model, arguments.input) as path:
+    with _files.replacing(
+        arguments.output, *_models.files_of(arguments.model), arguments.input
+    ) as path:
         y, state = gru(**batch, threads=arguments.threads)
         with path.open("wb") as file:
             np.savez(file, y=y, state=state)

@@ -56,7 +56,10 @@ class GruNode:
 
     def layer(self) -> Layer:
         """Raises ValueError with the reason if we cannot compute this node exactly."""
-        attributes = self.attributes
+        with onnx_graph.malformed_as("the node is malformed"):
+            return self._layer(self.attributes)
+
+    def _layer(self, attributes: dict[str, Any]) -> Layer:
         if "clip" in attributes:
             raise ValueError("clip is not supported")
         direction = attributes.get("direction", b"forward").decode()
@@ -89,7 +92,9 @@ def gru_nodes(model: onnx.ModelProto, *, use_defaults: bool) -> list[GruNode]:
     uses = Counter(node.name for node, _ in nodes)
     return [
         GruNode(
-            node.name if node.name and uses[node.name] == 1 else f"{node.name}#{i}", node, scope
+            str(node.name) if node.name and uses[node.name] == 1 else f"{node.name}#{i}",
+            node,
+            scope,
         )
         for i, (node, scope) in enumerate(nodes)
     ]
@@ -102,6 +107,9 @@ def find(source: onnx_graph.Source) -> list[Found]:
             state = gru.scope.constant(gru.inputs.get("initial_h", ""))
             if state is not None and state.any():
                 message = f"{gru.name} has a constant initial_h that is not zero: pass it as state="
+                warnings.warn(message, stacklevel=3)
+            if gru.scope.constant(gru.inputs.get("sequence_lens", "")) is not None:
+                message = f"{gru.name} has a constant sequence_lens: pass it as lengths="
                 warnings.warn(message, stacklevel=3)
             return [layer]
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -54,15 +56,56 @@ def load(source: Source) -> onnx.ModelProto:
         raise TypeError(f"source: expected a path or a ModelProto, got {type(source).__name__}")
     # A function's weights and attributes are those of each call, so it has to be expanded.
     if any(node.op_type == "GRU" for f in model.functions for node in all_nodes(f.node)):
-        return onnx.inliner.inline_local_functions(model, convert_version=True)
+        return _inline_functions(model)
     return model
+
+
+def _inline_functions(model: onnx.ModelProto) -> onnx.ModelProto:
+    """ONNX's inliner drops a function's default attributes and imports, so they are spelled out."""
+    functions = {(f.domain, f.name, f.overload): f for f in model.functions}
+    called: list[onnx.FunctionProto] = []
+
+    def specialise(nodes: Iterable[onnx.NodeProto], given: dict[str, onnx.AttributeProto]) -> None:
+        """Resolves references to `given`, and gives each call a resolved copy of its function."""
+        for node in all_nodes(nodes):
+            for i, attribute in reversed(list(enumerate(node.attribute))):
+                if (name := attribute.name) and attribute.ref_attr_name in given:
+                    attribute.CopyFrom(given[attribute.ref_attr_name])
+                    attribute.name = name
+                elif attribute.ref_attr_name:
+                    del node.attribute[i]
+            if function := functions.get((node.domain, node.op_type, node.overload)):
+                called.append(body := copy.deepcopy(function))
+                body.name = node.op_type = f"{function.name}.{len(called)}"
+                specialise(body.node, {a.name: a for a in [*body.attribute_proto, *node.attribute]})
+
+    with malformed_as("its functions cannot be expanded"):
+        specialise(model.graph.node, {})
+        imports = {entry.domain: entry for function in called for entry in function.opset_import}
+        for domain in sorted(imports.keys() - {entry.domain for entry in model.opset_import}):
+            model.opset_import.append(imports[domain])
+        del model.functions[:]
+        model.functions.extend(called)
+        return onnx.inliner.inline_local_functions(model, convert_version=True)
+
+
+@contextmanager
+def malformed_as(fault: str) -> Iterator[None]:
+    """A field of a damaged model can hold anything, and so can fail in any way."""
+    try:
+        yield
+    except (MemoryError, ValueError):
+        raise
+    except Exception as error:
+        raise ValueError(f"{fault}: {error}") from None
 
 
 def files_of(path: Path) -> list[Path]:
     """The file of a model, and those that hold its external data."""
-    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
-    tensors = [attribute.t for node in all_nodes(graph.node) for attribute in node.attribute]
-    tensors += [tensor for each in all_graphs(graph) for tensor in each.initializer]
+    model = onnx.load(path, format="protobuf", load_external_data=False)
+    nodes = [node for owner in (model.graph, *model.functions) for node in all_nodes(owner.node)]
+    tensors = [attribute.t for node in nodes for attribute in node.attribute]
+    tensors += [tensor for each in all_graphs(model.graph) for tensor in each.initializer]
     names = {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}
     return [path, *(path.parent / name for name in names)]
 
@@ -125,9 +168,11 @@ class Scope:
                 raise ValueError(
                     f"the external data of {name} is not loaded: give the model's path"
                 )
-            return onnx.numpy_helper.to_array(tensor)
+            with malformed_as(f"the tensor {name} is malformed"):
+                return onnx.numpy_helper.to_array(tensor)
         if (node := self._producers.get(name)) is not None:
-            return self._evaluate(node, name) if only_rearranges(node) else None
+            with malformed_as(f"the node that makes {name} is malformed"):
+                return self._evaluate(node, name) if only_rearranges(node) else None
         return self._parent.constant(name) if self._parent and name not in self._inputs else None
 
     def _evaluate(self, node: onnx.NodeProto, output: str) -> Array | None:

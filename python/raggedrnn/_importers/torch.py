@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Collection
 from functools import partial, reduce
 from pathlib import Path
@@ -37,16 +38,24 @@ def find(source: Any) -> list[Found]:
     owners = sorted({match["owner"] for key in keys if (match := _KEY.fullmatch(key))})
     if not owners:
         raise ValueError("found no GRU: no key ends like PyTorch's weight_ih_l0 or weight_ih")
-    return [Found(owner.removesuffix("."), partial(_layers, owner, keys, read)) for owner in owners]
+    # LSTMs and plain RNNs have the same keys. They are listed, with the reason, only if no GRU is.
+    grus = [owner for owner in owners if not _other_cell(owner, keys, read)]
+    return [
+        Found(each.removesuffix("."), partial(_layers, each, keys, read)) for each in grus or owners
+    ]
 
 
 def _open_module(model: Any) -> tuple[Collection[str], Callable[[str], Tensor]]:
-    """Reads attributes, which are the weights in effect where a state dict has their recipes."""
+    """Reads attributes, so that a parametrized weight is the one in effect."""
+    nn = sys.modules["torch"].nn
     keys = set()
     for path, module in model.named_modules(remove_duplicate=False):
-        for name in getattr(module, "_flat_weights_names", _PARTS):
-            if hasattr(getattr(module, name, None), "shape"):
-                keys.add(f"{path}.{name}".removeprefix("."))
+        if not isinstance(module, nn.RNNBase | nn.RNNCellBase):
+            continue
+        # With pruning or the old weight_norm the attribute may be stale. Their parts get it refused.
+        names = [name for name, _ in module.named_parameters(recurse=False)]
+        names += getattr(module, "_flat_weights_names", _PARTS)
+        keys |= {f"{path}.{n}".removeprefix(".") for n in names if getattr(module, n) is not None}
     return keys, lambda key: reduce(getattr, key.split("."), model).cpu()
 
 
@@ -77,6 +86,18 @@ def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tens
 
 
 def _layers(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) -> list[Layer]:
+    if kind := _other_cell(owner, keys, read):
+        raise ValueError(f"expected a GRU's recurrent weights, [3H, H], got {kind}")
+    for key in sorted(keys):
+        name = key.removeprefix(owner)
+        if (
+            key.startswith(owner)
+            and name.startswith(("weight", "bias", "parametrizations."))
+            and not _KEY.fullmatch(name)
+        ):
+            raise ValueError(
+                f"{key} is no part of a plain GRU: remove pruning and weight norms before importing"
+            )
     matches = [m for key in keys if (m := _KEY.fullmatch(key)) and m["owner"] == owner]
     numbers = [int(match["layer"]) for match in matches if match["layer"]]
     directions = ["", "_reverse"] if any(match["reverse"] for match in matches) else [""]
@@ -87,7 +108,6 @@ def _layers(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) ->
         if missing := [name for name in names if name not in keys]:
             raise ValueError(f"the key {missing[0]} is missing")
         arrays = [_arrays.weight_array(name, read(name)) for name in names]
-        _check_is_gru(names[1], arrays[1])
         return GruCell(*map(_reorder, names, arrays), reset="after")
 
     if not numbers:
@@ -95,12 +115,14 @@ def _layers(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) ->
     return [Layer(*(cell(f"_l{k}{d}") for d in directions)) for k in range(max(numbers) + 1)]
 
 
-def _check_is_gru(name: str, recurrent: Array) -> None:
-    rows, hidden = recurrent.shape if recurrent.ndim == 2 else (0, -1)
-    if rows != 3 * hidden:
-        kind = ", which is an LSTM's" if rows >= 4 * hidden > 0 else ""
-        kind = ", which is a plain RNN's" if rows == hidden else kind
-        raise ValueError(f"{name}: expected a GRU's [3H, H], got {list(recurrent.shape)}{kind}")
+def _other_cell(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) -> str:
+    for key in {f"{owner}weight_hh", f"{owner}weight_hh_l0"}.intersection(keys):
+        match np.shape(read(key)):
+            case (rows, hidden) if rows >= 4 * hidden:
+                return "an LSTM's"
+            case (rows, hidden) if rows == hidden:
+                return "a plain RNN's"
+    return ""
 
 
 def _reorder(name: str, array: Array) -> Array:
