@@ -3,7 +3,10 @@ project(raggedrnn VERSION 0.1.0 LANGUAGES CXX)
 
 option(RAGGEDRNN_BUILD_TESTS "Build the C++ tests" OFF)
 option(RAGGEDRNN_BUILD_PYTHON "Build the Python extension, and install nothing else" OFF)
-option(RAGGEDRNN_WERROR "Treat warnings as errors" OFF)
+option(RAGGEDRNN_BUILD_FUZZER "Build the fuzzer beside the tests; it needs Clang" OFF)
+option(RAGGEDRNN_WERROR "Treat warnings as errors" $ENV{RAGGEDRNN_WERROR})
+set(RAGGEDRNN_ISAS "" CACHE STRING "Only these kernel tables, each with its base, for quick builds")
+set(RAGGEDRNN_TESTS "*" CACHE STRING "Only these of tests/cpp/NAME_test.cpp, for quick builds")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -33,6 +36,10 @@ target_include_directories(raggedrnn
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(raggedrnn PUBLIC Threads::Threads)
+
+if(RAGGEDRNN_BUILD_FUZZER)
+  target_compile_options(raggedrnn PRIVATE -fsanitize=fuzzer-no-link)
+endif()
 
 include(cmake/kernels.cmake)
 

@@ -1,5 +1,6 @@
 # Every target sets up what it needs, in .venv/ and build/. It takes a C++20 compiler and Python.
 
+SHELL := bash
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 INSTALLED := $(VENV)/.installed
@@ -23,9 +24,12 @@ demo: $(INSTALLED)
 
 test: test-cpp test-python
 
-test-cpp: $(VENV)/.group-build
-	$(VENV)/bin/cmake --preset release $(CMAKE_ARGS)
-	$(VENV)/bin/cmake --build build/release
+# A preset of CMakePresets.json.
+build-%: $(VENV)/.group-build
+	$(VENV)/bin/cmake --preset $* -Wno-deprecated
+	$(VENV)/bin/cmake --build build/$*
+
+test-cpp: build-release
 	$(VENV)/bin/ctest --test-dir build/release --output-on-failure
 
 test-python: $(INSTALLED) $(VENV)/.group-test
@@ -45,10 +49,10 @@ lint: lint-bench $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy python/raggedrnn examples bench
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
-	$(VENV)/bin/cmake --preset release $(CMAKE_ARGS)
+	$(VENV)/bin/cmake --preset release
 	$(TIDY) -p build/release '/(src|tests/cpp)/'
 	$(TIDY) -p build/python /python/bindings/
-	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/peers/*.cpp -- -std=c++20 -Iinclude \
+	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,peers}/*.cpp -- -std=c++20 -Iinclude \
 	    -isystem $(BENCH_PEERS)/include
 
 format: $(VENV)/.group-lint
@@ -88,4 +92,5 @@ $(BENCH_PEERS)/.installed:
 	touch $@
 
 include bench/bench.mk
+include tests/cpp/checks.mk
 include tests/peers/peers.mk

@@ -2,7 +2,7 @@
 
 BENCH_BUILD := build/bench
 
-.PHONY: bench bench-avx2 bench-sweep bench-docs bench-workers lint-bench
+.PHONY: bench bench-avx2 bench-sweep bench-drop-in bench-docs bench-workers lint-bench
 
 bench: bench-workers  ## Time the GRU and the small operators beside their peers
 	$(MAKE) --silent $(PEERS_INSTALLED)
@@ -14,6 +14,10 @@ bench-avx2: bench-workers  ## Time f32 beside oneDNN, with both capped at AVX2
 
 bench-sweep: bench-workers  ## Look for cliffs over hidden sizes and batches
 	$(PYTHON) -m bench.sweep $(BENCH_ARGS)
+
+bench-drop-in:  ## Time accelerate beside nn.GRU
+	$(MAKE) --silent $(PEERS_INSTALLED)
+	$(PEERS_PYTHON) -m bench.drop_in
 
 bench-docs: $(INSTALLED)  ## Write docs/speed.svg and docs/performance.md's tables from saved results
 	$(PYTHON) -m pip install --quiet matplotlib

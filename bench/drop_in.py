@@ -40,7 +40,8 @@ def main() -> None:
     for workload in WORKLOADS:
         if workload.name in ("tagger", "stream-small"):
             theirs, ours = seconds_per_call(workload)
-            print(f"{workload.name}: {theirs * 1e6:,.0f} / {ours * 1e6:,.0f} us = {theirs / ours:.2f}x")
+            times = f"{theirs * 1e6:,.0f} us / {ours * 1e6:,.0f} us"
+            print(f"{workload.name}: {times} = {theirs / ours:.2f}x")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,10 @@ set(isa_list "")
 # no inline function is left for the linker to share between ISAs. Contraction is off because only
 # explicit fused multiply-adds round the same way in every tile shape.
 function(raggedrnn_add_isa name base)
+  if(RAGGEDRNN_ISAS AND NOT name IN_LIST RAGGEDRNN_ISAS AND NOT name STREQUAL "portable")
+    return()
+  endif()
+  set_property(GLOBAL APPEND PROPERTY raggedrnn_isas ${name})
   set(target raggedrnn_${name})
   add_library(${target} OBJECT src/kernels/table.cpp)
   target_include_directories(${target} PRIVATE src)

@@ -10,7 +10,8 @@ FetchContent_MakeAvailable(googletest)
 include(GoogleTest)
 
 add_library(test_support STATIC support.cpp)
-target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS})
+# Optimising GoogleTest's macros takes longer than the tests do.
+target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS} -O0)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC raggedrnn GTest::gtest_main)
 
@@ -21,10 +22,27 @@ function(raggedrnn_add_tests name)
                        PROPERTIES TIMEOUT 600)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+list(TRANSFORM RAGGEDRNN_TESTS APPEND _test.cpp OUTPUT_VARIABLE patterns)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/real_time_test.cpp$")
 raggedrnn_add_tests(raggedrnn_tests ${sources})
 
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  raggedrnn_add_tests(real_time_tests real_time_test.cpp)
+if(RAGGEDRNN_BUILD_FUZZER)
+  add_executable(fuzz_entry_points ../fuzz/fuzz_entry_points.cpp)
+  target_compile_options(fuzz_entry_points PRIVATE ${RAGGEDRNN_WARNINGS} -fsanitize=fuzzer)
+  target_link_options(fuzz_entry_points PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzz_entry_points PRIVATE raggedrnn)
+endif()
+
+# A sanitizer brings its own operator new, system calls and symbols.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(NOT CMAKE_CROSSCOMPILING)
+    raggedrnn_add_tests(real_time_tests real_time_test.cpp)
+  endif()
+  get_property(isas GLOBAL PROPERTY raggedrnn_isas)
+  foreach(isa IN LISTS isas)
+    add_test(NAME Symbols.${isa}
+             COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DOBJECT=$<TARGET_OBJECTS:raggedrnn_${isa}>
+                     -DTABLE=${isa}_table -P ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.cmake)
+  endforeach()
 endif()

@@ -1,4 +1,5 @@
 #include <cfenv>
+#include <cstdlib>
 #include <limits>
 #include <numeric>
 
@@ -9,6 +10,14 @@ namespace {
 
 using GruTest = OnEveryIsa;
 RUN_ON_EVERY_ISA(GruTest);
+
+TEST(Isas, AnEmulatedCpuGetsTheTableThatSuitsIt) {
+  const char* expected = std::getenv("RAGGEDRNN_TEST_BEST_ISA");
+  if (expected != nullptr) {
+    EXPECT_EQ(isas().front(), expected);
+  }
+  EXPECT_EQ(isas().back(), "portable");
+}
 
 // The lengths take the number of live sequences from 10 down to 1, through every tile height.
 TEST_P(GruTest, EveryWidthMatchesTheReferenceWithinItsBuffers) {

@@ -47,11 +47,22 @@ TEST_F(Threaded, AHostsExecutorMayRunTasksInAnyOrderAndStartOtherCalls) {
   EXPECT_GE(executor.tasks, 8);
 }
 
-TEST_F(Threaded, CallersShareAModel) {
+TEST_F(Threaded, CallersShareAModelOverManyShapes) {
+  const auto first_rows = [&](Index rows, int threads) {
+    const std::vector lengths{rows / 2, rows - rows / 2};
+    return output_of(gru_, Floats(x_.begin(), x_.begin() + rows * 64), lengths, {threads});
+  };
+  // The last is large enough for the pool.
+  const std::vector<Index> shapes{0, 1, 2, 3, 1, 2, 1, 0, 2, 1, 5, 1, 2, 0, 1, 3, 1, 2, 1, 90};
+  std::vector<Floats> serial(shapes.size());
+  std::ranges::transform(shapes, serial.begin(), [&](Index rows) { return first_rows(rows, 1); });
+
   std::vector<std::thread> callers(6);
-  for (std::thread& caller : callers) {
-    caller = std::thread([&] {
-      for (int call = 0; call < 10; ++call) EXPECT_EQ(run({2}), expected_);
+  for (std::size_t first = 0; std::thread& caller : callers) {
+    caller = std::thread([&, first = first++] {
+      for (std::size_t call = first; call < first + 1000; ++call) {
+        ASSERT_EQ(first_rows(shapes[call % shapes.size()], 2), serial[call % shapes.size()]);
+      }
     });
   }
   for (std::thread& caller : callers) caller.join();

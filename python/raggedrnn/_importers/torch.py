@@ -52,7 +52,7 @@ def _open_module(model: Any) -> tuple[Collection[str], Callable[[str], Tensor]]:
     for path, module in model.named_modules(remove_duplicate=False):
         if not isinstance(module, nn.RNNBase | nn.RNNCellBase):
             continue
-        # With pruning or the old weight_norm the attribute may be stale. Their parts get it refused.
+        # Pruning and the old weight_norm leave a stale attribute. Their parts get it refused.
         names = [name for name, _ in module.named_parameters(recurse=False)]
         names += getattr(module, "_flat_weights_names", _PARTS)
         keys |= {f"{path}.{n}".removeprefix(".") for n in names if getattr(module, n) is not None}

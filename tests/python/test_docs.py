@@ -1,0 +1,31 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+# tests/peers runs the one page that needs PyTorch.
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples_of(p) and p.stem != "pytorch"], ids=lambda p: p.name
+)
+def test_examples_run(page):
+    exec("\n".join(examples_of(page)), {})
+
+
+def test_links_lead_to_files():
+    links = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text("utf-8"))
+    ]
+    assert links
+    assert not [link for link in links if not link.exists()]
