@@ -94,9 +94,8 @@ template <class Dot, int kRows, int kStrips>
     if constexpr (kRows > kStrips) __builtin_prefetch(upcoming + k * kLanes, 0, 2);
     if constexpr (kRows > 2 && kRows <= kStrips) {
       // A wide tile reads each weight once. With fewer rows there is no load slot to spare.
-      unrolled<kStrips>([&](int s) {
-        __builtin_prefetch(strip[s] + k * kLanes + kFetchAheadBytes / sizeof(typename Dot::Weight));
-      });
+      constexpr Index kAhead = kFetchAheadBytes / Index{sizeof(typename Dot::Weight)};
+      unrolled<kStrips>([&](int s) { __builtin_prefetch(strip[s] + k * kLanes + kAhead); });
     }
     add_part(k, 0);
     if constexpr (Dot::kParts == 2) {

@@ -15,9 +15,10 @@ namespace {
 using detail::fail;
 
 /// The position of a text attribute's value among the choices. The first is the default.
-int choice(const NodeInfo& node, const char* name, std::initializer_list<const char*> choices) {
-  const std::string value = node.text(name, *choices.begin());
-  const auto* found = std::find(choices.begin(), choices.end(), value);
+int choice(const NodeInfo& node, const char* name,
+           std::initializer_list<std::string_view> choices) {
+  const std::string value = node.text(name, std::string(*choices.begin()));
+  const auto* found = std::ranges::find(choices, value);
   if (found == choices.end()) fail(name, ": the value '", value, "' is unknown");
   return static_cast<int>(found - choices.begin());
 }

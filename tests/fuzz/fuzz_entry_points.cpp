@@ -1,8 +1,6 @@
 // Calls the public entry points with shapes, strides and offsets that are mostly right. Each view
 // owns exactly the memory that it describes, so a sanitizer sees any access outside it. A refused
 // call must have written nothing.
-#include <fuzzer/FuzzedDataProvider.h>
-
 #include <algorithm>
 #include <cstdlib>
 #include <deque>
@@ -39,7 +37,14 @@ class Scenario {
  private:
   static constexpr std::uint8_t kFill = 0x3C;  // Small and finite in every type.
 
-  Index pick(Index least, Index most) { return input_.ConsumeIntegralInRange(least, most); }
+  /// Each choice takes one byte of the input, and the least once those have run out.
+  Index pick(Index least, Index most) {
+    if (input_.empty()) return least;
+    const Index byte = input_.front();
+    input_ = input_.subspan(1);
+    return least + byte % (most - least + 1);
+  }
+  bool flip() { return pick(0, 1) == 1; }
   bool rarely() { return pick(0, 63) == 63; }
   Index mostly(Index right) { return rarely() ? right + pick(-2, 2) : right; }
   DataType floating() { return static_cast<DataType>(pick(0, 1)); }
@@ -65,7 +70,7 @@ class Scenario {
   }
 
   std::optional<View> maybe(const Dims& shape, DataType type = DataType::f32) {
-    return input_.ConsumeBool() ? std::optional(array(shape, type)) : std::nullopt;
+    return flip() ? std::optional(array(shape, type)) : std::nullopt;
   }
 
   GruCell cell(Index c, Index h) {
@@ -82,7 +87,7 @@ class Scenario {
     std::vector<Index> values{mostly(0)};
     for (Index n = 0; n < sequences; ++n) {
       rows_ += pick(0, 5);
-      values.push_back(rarely() ? input_.ConsumeIntegral<Index>() : rows_);
+      values.push_back(rarely() ? pick(-128, 127) * (Index{1} << 56) : rows_);
     }
     return values;
   }
@@ -93,14 +98,14 @@ class Scenario {
     const RunOptions options{
         maybe({n, 2 * h + 3}), maybe({n, 2 * h + 3}), {static_cast<int>(pick(1, 3))}};
     const DataType type = floating();
-    if (input_.ConsumeBool()) {
+    if (flip()) {
       const std::vector<Index> values = offsets(n);
       return gru.run(array({rows_, c}, type), Batch::from_offsets(values), array({rows_, 3}, type),
                      options);
     }
     std::vector<Index> values(n);
     for (Index& value : values) rows_ += value = mostly(pick(0, s));
-    if (input_.ConsumeBool()) {
+    if (flip()) {
       return gru.run(array({n, s, c}, type), Batch::from_lengths(values), array({n, s, 3}, type),
                      options);
     }
@@ -117,11 +122,9 @@ class Scenario {
 
   void run_paddle() {
     const Index c = pick(1, 20), h = pick(1, 35), n = pick(0, 12);
-    const paddle::Mode mode{
-        precision(), input_.ConsumeBool(), {63, static_cast<float>(pick(0, 256))}};
-    const paddle::FusionGru op(
-        {array({c, 3 * h}), array({h, 3 * h}), maybe({1, 3 * h})},
-        {input_.ConsumeBool(), input_.ConsumeBool(), Activation::tanh, mode, isa()});
+    const paddle::Mode mode{precision(), flip(), {63, static_cast<float>(pick(-1, 254))}};
+    const paddle::FusionGru op({array({c, 3 * h}), array({h, 3 * h}), maybe({1, 3 * h})},
+                               {flip(), flip(), Activation::tanh, mode, isa()});
     const std::vector<Index> values = offsets(n);
     op.run(array({rows_, c}, static_cast<DataType>(mode.data_type)), values,
            array({rows_, h}, op.output_type()), maybe({n, h}));
@@ -131,7 +134,7 @@ class Scenario {
     const Dims shape{pick(0, 4), pick(0, 4), pick(0, 70)};
     const DataType type = floating();
     const View x = array(shape, type);
-    const View out = input_.ConsumeBool() ? x : array(shape, type);
+    const View out = flip() ? x : array(shape, type);
     switch (pick(0, 2)) {
       case 0:
         return cast(x, array(shape, floating()), {isa()});
@@ -147,7 +150,7 @@ class Scenario {
     }
   }
 
-  FuzzedDataProvider input_;
+  std::span<const std::uint8_t> input_;
   std::deque<std::vector<std::uint8_t>> memory_;
   Index rows_ = 0;
 };
