@@ -17,7 +17,7 @@ CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o 
 
 TIDY := $(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -extra-arg=-Wno-unknown-warning-option
 
-.PHONY: demo test test-cpp test-python test-packages wheel native-peers lint format clean
+.PHONY: demo test test-cpp test-python test-packages wheel tools native-peers lint format clean
 
 demo: $(INSTALLED)
 	$(PYTHON) examples/demo.py
@@ -25,8 +25,11 @@ demo: $(INSTALLED)
 test: test-cpp test-python
 
 # A preset of CMakePresets.json.
-build-%: $(VENV)/.group-build
+.PRECIOUS: configure-%
+configure-%: $(VENV)/.group-build
 	$(VENV)/bin/cmake --preset $* -Wno-deprecated
+
+build-%: configure-%
 	$(VENV)/bin/cmake --build build/$*
 
 test-cpp: build-release
@@ -44,12 +47,11 @@ wheel: native-peers $(VENV)/.group-test
 	rm -rf dist
 	$(PYTHON) -m build --quiet
 
-lint: lint-bench $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
+lint: lint-bench configure-release $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy python/raggedrnn examples bench
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
-	$(VENV)/bin/cmake --preset release
 	$(TIDY) -p build/release '/(src|tests/cpp)/'
 	$(TIDY) -p build/python /python/bindings/
 	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,peers}/*.cpp -- -std=c++20 -Iinclude \
@@ -80,6 +82,8 @@ $(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build $(wildcard $(BENCH_PEERS)/
 	    -Cbuild-dir=build/python -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 	cp build/python/python/bindings/_core.pyi python/raggedrnn/
 	touch $@
+
+tools: $(VENV)/.group-build $(VENV)/.group-test $(VENV)/.group-lint $(INSTALLED)
 
 native-peers: $(BENCH_PEERS)/.installed
 

@@ -17,3 +17,13 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: git config --global --add safe.directory '*'
       - run: .ci/run
+
+  sanitizers:
+    runs-on: ubuntu-24.04
+    container: python:3.12-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: apt-get update && apt-get install -y clang libclang-rt-dev libgtest-dev
+      - run: make test-asan
+        env:
+          RAGGEDRNN_WERROR: "ON"

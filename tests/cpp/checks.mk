@@ -1,4 +1,5 @@
-# The C++ tests under sanitizers and on emulated CPUs. .ci/run lists the packages that they need.
+# The C++ tests under sanitizers and on emulated CPUs. .ci/run and the GitHub workflow list the
+# packages that they need.
 
 .PHONY: test-asan test-tsan test-arm test-old-x86
 
