@@ -3,7 +3,9 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
-target_compile_options(_core PRIVATE ${RAGGEDRNN_WARNINGS})
+# GCC wrongly suspects the empty std::optional<ndarray> inside nanobind's argument casters.
+target_compile_options(_core PRIVATE ${RAGGEDRNN_WARNINGS}
+                       $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(_core PRIVATE raggedrnn Python::NumPy)
 
