@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstdlib>
 
 namespace raggedrnn::test {
 
@@ -29,7 +30,10 @@ GuardedBytes::GuardedBytes(std::size_t bytes) {
   mapping_ = mmap(nullptr, mapped_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping_ == MAP_FAILED) throw std::bad_alloc();
   std::byte* guard = static_cast<std::byte*>(mapping_) + mapped_ - page;
-  EXPECT_EQ(mprotect(guard, page, PROT_NONE), 0);
+  // qemu 7 reads the lanes that a masked load leaves out, so there the page only bars writing.
+  const bool emulated = std::getenv("RAGGEDRNN_TEST_BEST_ISA") != nullptr;
+  const int access = emulated && isas().front() == "avx2" ? PROT_READ : PROT_NONE;
+  EXPECT_EQ(mprotect(guard, page, access), 0);
   data_ = guard - bytes;
 }
 
