@@ -11,6 +11,9 @@ namespace {
 
 using kernels::kLargestCode;
 
+/// What a matrix can expect to keep of the L2 cache.
+constexpr Index kCachedBytes = Index{512} << 10;
+
 /// Writes a matrix's elements to their places in the strips, as kernels::Weights lays them out.
 template <class T>
 void scatter(const std::vector<T>& values, Index columns, std::span<const StripSource> strips,
@@ -46,8 +49,7 @@ struct Quantized {
 };
 
 /// Without a grid, each column's range becomes the largest code. With one, the codes are given, and
-/// the grid's shift is taken out of the sums: its whole part exactly, and the rest through the
-/// bias.
+/// the grid's shift leaves the sums: its whole part exactly, and the rest through the bias.
 Quantized quantize(const PlainMatrix& matrix, int zero_code, kernels::Grid grid) {
   const Index columns = matrix.columns;
   const bool given = !matrix.code_scales.empty();
@@ -112,6 +114,7 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSourc
       .strip_bytes = strip_bytes,
       .strip_count = static_cast<int>(strip_count),
       .groups = static_cast<int>(groups),
+      .beyond_l2 = strip_count * strip_bytes > kCachedBytes,
   };
 
   std::vector<float> bias = matrix.bias;

@@ -43,6 +43,10 @@ class PackedMatrix {
                const kernels::GruKernels& kernels, kernels::Grid grid = {});
 
   const kernels::Weights* weights() const noexcept { return &weights_; }
+  Index bytes() const noexcept { return weights_.strip_count * weights_.strip_bytes; }
+
+  /// The whole of a product with this many rows.
+  kernels::Area area(int rows) const noexcept { return {0, rows, 0, weights_.strip_count}; }
 
  private:
   Buffer memory_;

@@ -11,7 +11,7 @@ namespace {
 
 /// Input rows are projected this many at a time: enough to make a full matrix product of even one
 /// sequence, and few enough that the result is still in cache when its steps come.
-constexpr int kChunkRows = 96;
+constexpr int kChunkRows = 64;
 static_assert(kChunkRows >= kMostGroupSequences);
 
 Recurrence::Capacity capacity_for(Group group) {

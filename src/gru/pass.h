@@ -24,8 +24,9 @@ struct Pass {
   std::optional<Columns<void>> final_state;
 };
 
-/// The most sequences in a group. It bounds the scratch, and is plenty to amortise the weights.
-inline constexpr Index kMostGroupSequences = 64;
+/// The most sequences in a group. That is plenty to amortise the weights, and twice as many cost up
+/// to 5 %, since their scratch crowds the weights out of L2.
+inline constexpr Index kMostGroupSequences = 32;
 
 /// Does not grow with the lengths of the sequences, beyond a fixed size.
 Index pass_scratch_bytes(const PackedCell& cell, Group group) noexcept;

@@ -8,6 +8,11 @@ namespace {
 /// A tanh cell keeps its state within [-1, 1], so in int8 its scale never changes.
 constexpr float kLeastStateRange = 1;
 
+/// Beginning a step early gains nothing with more slots, whose arithmetic takes longer than reading
+/// the weights, or with weights that fit the L1 cache.
+constexpr Index kMostEarlySlots = 4;
+constexpr Index kLeastEarlyBytes = Index{32} << 10;
+
 Index padded_hidden(const PackedCell& cell) { return round_up(cell.hidden, cell.kernels->lanes); }
 
 template <class Void>
@@ -34,7 +39,9 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) 
       state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
       state_operands_(take_operands(arena, capacity.slots, cell.hidden, *cell.kernels,
-                                    kLeastStateRange, cell.arithmetic.grid)) {
+                                    kLeastStateRange, cell.arithmetic.grid)),
+      sums_(
+          arena.take<float>(std::min(capacity.slots, kMostEarlySlots) * 3 * padded_hidden(cell))) {
   if (state_offsets_ == nullptr) return;
   for (Index slot = 0; slot < capacity.slots; ++slot) state_offsets_[slot] = slot * state_stride_;
 }
@@ -82,10 +89,42 @@ void Recurrence::project(ConstRun input, const Index* offsets, int rows) noexcep
   }
   const kernels::GruKernels& kernels = *cell_->kernels;
   kernels.encode(values, rows, static_cast<int>(cell_->inputs), input_operands_);
-  kernels.project({input_operands_, rows, cell_->input.weights(), mirror_projection_}, projected_,
-                  projected_stride_);
+  kernels.multiply({input_operands_, rows, cell_->input.weights(), mirror_projection_},
+                   cell_->input.area(rows), projected_, projected_stride_);
   mirror_projection_ = !mirror_projection_;
   next_row_ = 0;
+}
+
+kernels::Product Recurrence::recurrent_product(int slots) noexcept {
+  const PackedMatrix& weights = cell_->recurrent;
+  kernels::Product product{state_operands_, slots, weights.weights(), mirror_step_};
+  // f32 states are operands as they lie, unless the step changes some before it has read all.
+  const bool read_first = cell_->reset == Reset::before ||
+                          Index{slots} * weights.weights()->strip_count <= kernels::kBlockVectors;
+  if (cell_->arithmetic.precision == Precision::f32 && read_first) {
+    product.operands.rows = reinterpret_cast<std::byte*>(state_);
+    product.operands.row_bytes = state_stride_ * Index{sizeof(float)};
+  } else {
+    cell_->kernels->encode({state_, state_offsets_}, slots, static_cast<int>(cell_->hidden),
+                           state_operands_);
+  }
+  return product;
+}
+
+void Recurrence::multiply_half(bool second) noexcept {
+  const int strips = begun_->weights->strip_count;
+  const int first = second ? strips / 2 : 0;
+  const Index lanes = cell_->kernels->lanes;
+  cell_->kernels->multiply(*begun_, {0, begun_->rows, first, second ? strips - first : strips / 2},
+                           sums_ + first * lanes, strips * lanes);
+}
+
+void Recurrence::begin_step(int slots) noexcept {
+  if (cell_->reset == Reset::before || slots > kMostEarlySlots ||
+      cell_->recurrent.bytes() < kLeastEarlyBytes)
+    return;
+  begun_ = recurrent_product(slots);
+  multiply_half(mirror_step_);
 }
 
 void Recurrence::step(int slots, Run output, const Index* offsets) noexcept {
@@ -100,13 +139,14 @@ void Recurrence::step(int slots, Run output, const Index* offsets) noexcept {
       .relu = cell_->activation == Activation::relu,
   };
   const kernels::GruKernels& kernels = *cell_->kernels;
-  const kernels::Product recurrent{state_operands_, slots, cell_->recurrent.weights(),
-                                   mirror_step_};
-  kernels.encode({state_, state_offsets_}, slots, step.hidden, state_operands_);
-  if (cell_->reset == Reset::after) {
-    kernels.step_reset_after(recurrent, step);
+  if (begun_) {
+    multiply_half(!mirror_step_);
+    kernels.finish_reset_after(step, cell_->recurrent.area(slots), sums_);
+    begun_.reset();
+  } else if (cell_->reset == Reset::after) {
+    kernels.step_reset_after(recurrent_product(slots), step);
   } else {
-    kernels.gates_reset_before(recurrent, step);
+    kernels.gates_reset_before(recurrent_product(slots), step);
     kernels.encode_reset_state(step, slots, state_operands_);
     kernels.candidate_reset_before(
         {state_operands_, slots, cell_->candidate.weights(), mirror_step_}, step);

@@ -1,6 +1,8 @@
 // One cell at work: the states of some sequences, and the kernels that advance them.
 #pragma once
 
+#include <optional>
+
 #include "gru/model.h"
 #include "kernels/table.h"
 #include "runtime/memory.h"
@@ -36,6 +38,10 @@ class Recurrence {
   /// of the next steps, step by step and slot by slot.
   void project(ConstRun input, const Index* offsets, int rows) noexcept;
 
+  /// May do half of the next step's recurrent product: that half whose weights the last step read
+  /// last, and so left in the cache. It is optional, and comes before other weights are read.
+  void begin_step(int slots) noexcept;
+
   /// Advances the first `slots` states over the next projected rows, and writes them at these
   /// offsets from `output`.
   void step(int slots, Run output, const Index* offsets) noexcept;
@@ -44,6 +50,8 @@ class Recurrence {
   float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
   void read(ConstRun from, Index count, float* to) const noexcept;
   void round_state(Index slot) noexcept;
+  kernels::Product recurrent_product(int slots) noexcept;
+  void multiply_half(bool second) noexcept;
 
   const PackedCell* cell_;
   Index projected_stride_;
@@ -56,6 +64,8 @@ class Recurrence {
   float* state_;
   Index* state_offsets_;
   kernels::Operands state_operands_;
+  float* sums_;  ///< Of a step that has begun.
+  std::optional<kernels::Product> begun_;
 
   Index next_row_ = 0;
   bool mirror_projection_ = false;

@@ -39,6 +39,8 @@ class Stream::Impl {
       x_offsets_[slot] = slot * x.strides()[0];
       y_offsets_[slot] = slot * y.strides()[0];
     }
+    // Weights that were read in the same order every time would each be evicted before their turn.
+    for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) layer->begin_step(slots);
     ConstRun input = last_axis(x);
     const Index* input_offsets = x_offsets_.data();
     for (Recurrence& layer : layers_) {

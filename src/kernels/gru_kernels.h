@@ -3,8 +3,8 @@
 
 #include "kernels/encode.h"
 #include "kernels/gru_step.h"
+#include "kernels/product.h"
 #include "kernels/table.h"
-#include "kernels/tile.h"
 
 namespace raggedrnn::kernels {
 namespace {
@@ -18,8 +18,9 @@ constexpr GruKernels kGruKernels = {
     .zero_code = Dot::kZeroCode,
     .encode = encode<Dot>,
     .encode_reset_state = encode_reset_state<Dot>,
-    .project = project<Dot>,
+    .multiply = multiply_area<Dot, 1>,
     .step_reset_after = recur<Dot, kGates, finish_reset_after>,
+    .finish_reset_after = finish_reset_after,
     .gates_reset_before = recur<Dot, 1, finish_gates>,
     .candidate_reset_before = recur<Dot, 1, finish_candidate>,
     .round = round_in_place<Dot>,

@@ -55,8 +55,9 @@ inline Moments moments_around(float pivot, const T* x, Index width, double inver
     for (; i + kStep <= end; i += kStep) {
       prefetch_after(x + i, kStep);
 #pragma GCC unroll 4
-      for (Index n = 0; n < kChains; ++n)
+      for (Index n = 0; n < kChains; ++n) {
         sums[n].add(load_up_to(x + i + n * kLanes, kLanes) - pivot);
+      }
     }
     for_each_vector(end - i, [&](Index k, Index remaining) {
       sums[0].add(keep_first(load_up_to(x + i + k, remaining) - pivot, remaining));

@@ -14,6 +14,10 @@ namespace raggedrnn::kernels {
 /// In int8, the code of the largest magnitude in a row of operands or a column of weights.
 inline constexpr int kLargestCode = 127;
 
+/// A step finishes its product in blocks of at most this many vectors. With no more than that in
+/// all, it has read every operand before it changes a state.
+inline constexpr int kBlockVectors = 256;
+
 /// Codes from 0 to 255 that stand for (code - shift) / scale. A scale of 0 means no grid.
 struct Grid {
   float scale;
@@ -39,13 +43,15 @@ struct Weights {
   const std::byte* strips;
   Index strip_bytes;
   int strip_count;
-  int groups;  ///< K / G, rounded up.
-  const float* bias =
-      nullptr;  ///< [strip_count * L], as are the next two, which are for int8 alone.
+  int groups;      ///< K / G, rounded up.
+  bool beyond_l2;  ///< Too large to stay in that cache from one product to the next.
 
-  /// Element (m, n) of the product is (starts[n] + the sum of code products) * ranges[m] *
-  /// scales[n]
-  /// + bias[n]. The start cancels the zero code of the operands.
+  /// Each has a value for every lane of every strip. In int8, element (m, n) of the product is
+  ///
+  ///   (starts[n] + the sum of code products) * ranges[m] * scales[n] + bias[n],
+  ///
+  /// where the start cancels the zero code of the operands. Other precisions have the bias alone.
+  const float* bias = nullptr;
   const float* scales = nullptr;
   const std::int32_t* starts = nullptr;
 };
@@ -72,6 +78,14 @@ struct Product {
   bool mirrored;
 };
 
+/// A part of a product.
+struct Area {
+  int first_row;
+  int rows;
+  int first_strip;
+  int strips;
+};
+
 /// What a GRU step reads and writes besides its product. P is H rounded up to whole vectors.
 struct Step {
   float* projected;  ///< [rows][z | r | c], each P wide: x W + b. A step overwrites it.
@@ -94,11 +108,13 @@ struct GruKernels {
   void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to) noexcept;
   /// Encodes r * h, once gates_reset_before has run, within the ranges that h left in `to`.
   void (*encode_reset_state)(const Step&, int rows, const Operands& to) noexcept;
-  /// Writes whole vectors: out is [rows][strip_count * lanes].
-  void (*project)(const Product&, float* out, Index out_stride) noexcept;
+  /// Writes whole vectors: out is [area.rows][area.strips * lanes].
+  void (*multiply)(const Product&, const Area&, float* out, Index out_stride) noexcept;
 
   /// h U with strips in the order z0 r0 c0 z1 r1 c1 ..., then the whole step.
   void (*step_reset_after)(const Product&, const Step&) noexcept;
+  /// The rest of that step, given an area of the product as dense sums.
+  void (*finish_reset_after)(const Step&, const Area&, const float* sums) noexcept;
   /// h (Uz | Ur), then z and r in place of their projections.
   void (*gates_reset_before)(const Product&, const Step&) noexcept;
   /// (r * h) Uc, then the new state.

@@ -1,8 +1,7 @@
-// The matrix product, one register tile at a time.
+// The innermost loop of the matrix product: a tile of sums that stays in registers.
 #pragma once
 
 #include <type_traits>
-#include <utility>
 
 #include "kernels/table.h"
 #include "simd/dot.h"
@@ -12,200 +11,143 @@ namespace {
 
 using namespace simd;
 
-/// A tile's rows and strips each need a pointer, and x86-64 has 15 registers for those.
-constexpr int kMaxTileSide = 8;
-
-/// What a matrix can expect to keep of the L2 cache.
-constexpr Index kCachedBytes = Index{512} << 10;
-
-constexpr Index kFetchAheadBytes = 1024;
-
-/// A tile holds its sums, all vectors of its shorter side, and one of the longer side.
-template <class Dot>
-constexpr bool fits_registers(int rows, int strips) {
-  return rows * strips + (rows < strips ? rows : strips) + 1 + Dot::kTemporaries <= kRegisters;
-}
-
-/// The longest other side, in multiples of `unit`, of a tile that has this side.
-template <class Dot>
-constexpr int longest_side(int side, int unit = 1) {
-  int other = kMaxTileSide / unit * unit;
-  while (other > 0 && !fits_registers<Dot>(side, other)) other -= unit;
-  return other;
-}
-
-struct Tile {
-  int first_row;
-  int rows;
-  int first_strip;
-  int strips;
-  int upcoming_strip;  ///< A tall tile fetches this one into L2 meanwhile.
-};
+constexpr Index kCacheLine = 64;
 
 template <class Dot>
 constexpr bool kSumsCodes = !std::is_same_v<typename Dot::Sum, F32>;
 
-/// Calls visit(i) for i < kCount, unrolled, so that arrays indexed by i stay in registers.
-template <int kCount, class Visit>
-[[gnu::always_inline]] inline void unrolled(Visit visit) {
-#pragma GCC unroll 64
-  for (int i = 0; i < kCount; ++i) visit(i);
+/// Tiles of one shape, one below the other.
+struct Column {
+  Index first_row;
+  Index first_strip;
+  Index tiles;
+  float* out;
+  Index out_stride;
+  /// Tall tiles fetch weights into L2 from here on, this many bytes further for each group of k.
+  const std::byte* upcoming;
+  Index upcoming_step;
+};
+
+/// The same value, of which the compiler then knows nothing.
+template <class T>
+inline T opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
 }
 
-/// out [kRows][kStrips vectors] = one tile of the product. Every shape adds the terms of a sum in
-/// the same order, so a row's bits do not depend on the tile that it falls in.
+/// A place that moves along kLines rows or strips at once, as one pointer and fixed offsets. Left
+/// to itself GCC moves a pointer for each line, and every register that it then spills costs 4 %.
+template <int kLines>
+class Cursor {
+ public:
+  Cursor(const std::byte* first, Index stride) : first_(first) {
+    unrolled<kLines>([&](int i) { offsets_[i] = i == 0 ? 0 : opaque(i * stride); });
+  }
+
+  const std::byte* operator[](int line) const { return first_ + offsets_[line]; }
+  void advance(Index bytes) { first_ = opaque(first_ + bytes); }
+
+  void prefetch(Index bytes_ahead) const {
+    const std::byte* ahead = opaque(first_ + bytes_ahead);
+    unrolled<kLines>([&](int i) { __builtin_prefetch(ahead + offsets_[i]); });
+  }
+
+ private:
+  const std::byte* first_;
+  Index offsets_[kLines];
+};
+
+/// Every shape adds the terms of a sum in the same order, so a row's bits do not depend on the tile
+/// that it falls in.
 template <class Dot, int kRows, int kStrips>
-[[gnu::flatten]] void multiply(const Product& product, const Tile& tile, float* out,
-                               Index out_stride) noexcept {
-  const Operands& operands = product.operands;
-  const Weights& weights = *product.weights;
-  const Index column = Index{tile.first_strip} * kLanes;
-  const typename Dot::Operand* row[kRows];
-  const typename Dot::Weight* strip[kStrips];
-  typename Dot::Sum sum[kRows][kStrips];
+class Tile {
+ public:
+  static constexpr Index kOperandBytes = Dot::kGroup * sizeof(typename Dot::Operand);
+  static constexpr Index kWeightBytes = Dot::kGroup * sizeof(typename Dot::Weight) * kLanes;
 
-  unrolled<kRows>([&](Index r) {
-    row[r] = reinterpret_cast<const typename Dot::Operand*>(operands.rows + (tile.first_row + r) *
-                                                                                operands.row_bytes);
-  });
-  unrolled<kStrips>([&](Index s) {
-    strip[s] = reinterpret_cast<const typename Dot::Weight*>(
-        weights.strips + (tile.first_strip + s) * weights.strip_bytes);
-    if constexpr (kSumsCodes<Dot>) {
-      unrolled<kRows>([&](int r) { sum[r][s] = load<U32>(weights.starts + column + s * kLanes); });
-    } else {
-      unrolled<kRows>([&](int r) { sum[r][s] = load(weights.bias + column + s * kLanes); });
-    }
-  });
+  /// How far ahead weights are fetched into L1. One or two rows have no load slot to spare for it.
+  /// A tall tile finds them in L2, and gains 3 % only where each fetch is of a new cache line.
+  static constexpr Index kFetchAheadBytes = kRows <= 2                   ? 0
+                                            : kRows <= kStrips           ? 1024
+                                            : kWeightBytes == kCacheLine ? 512
+                                                                         : 0;
 
-  const auto add_part = [&](Index k, int part) {
-    unrolled<kRows * kStrips>([&](int i) {
-      // The shorter side varies fastest, so that the longer side's vectors are short-lived.
-      const int r = kRows < kStrips ? i % kRows : i / kStrips;
-      const int s = kRows < kStrips ? i / kRows : i % kStrips;
-      sum[r][s] = Dot::add(sum[r][s], row[r] + k, strip[s] + k * kLanes, part);
+  Tile(const Weights& weights, Index column) {
+    unrolled<kStrips>([&](Index s) {
+      const Index at = column + s * kLanes;
+      const Sum start =
+          kSumsCodes<Dot> ? load<Sum>(weights.starts + at) : load<Sum>(weights.bias + at);
+      unrolled<kRows>([&](int r) { sums_[r][s] = start; });
     });
-  };
-  const Index depth = Index{weights.groups} * Dot::kGroup;
-  const auto* upcoming = reinterpret_cast<const typename Dot::Weight*>(
-      weights.strips + tile.upcoming_strip * weights.strip_bytes);
-  Index k = 0;
-  do {
-    if constexpr (kRows > kStrips) __builtin_prefetch(upcoming + k * kLanes, 0, 2);
-    if constexpr (kRows > 2 && kRows <= kStrips) {
-      // A wide tile reads each weight once. With fewer rows there is no load slot to spare.
-      constexpr Index kAhead = kFetchAheadBytes / Index{sizeof(typename Dot::Weight)};
-      unrolled<kStrips>([&](int s) { __builtin_prefetch(strip[s] + k * kLanes + kAhead); });
-    }
-    add_part(k, 0);
-    if constexpr (Dot::kParts == 2) {
-      asm volatile(""
-                   :
-                   :
-                   : "memory");  // Loads the weights again: no register is free to keep them.
-      add_part(k, 1);
-    }
-    k += Dot::kGroup;
-  } while (k < depth);
+  }
 
-  if constexpr (kSumsCodes<Dot>) {
-    const float* scales = weights.scales + column;
-    const float* bias = weights.bias + column;
-    const float* ranges = operands.ranges + tile.first_row;
-    unrolled<kRows>([&](Index r) {
-      const F32 range = splat(ranges[r]);
-      unrolled<kStrips>([&](Index s) {
-        const F32 total = __builtin_convertvector(as<I32>(sum[r][s]), F32);
-        store(out + r * out_stride + s * kLanes,
-              fma(total, range * load(scales + s * kLanes), load(bias + s * kLanes)));
+  /// Adds the products of one group of k.
+  void add(const Cursor<kRows>& rows, Cursor<kStrips>& strips) {
+    unrolled<Dot::kParts>([&](int part) {
+      if (part > 0) strips.advance(0);  // Loads the weights again: no register could keep them.
+      unrolled<kRows * kStrips>([&](int i) {
+        // The shorter side varies fastest, so that the longer side's vectors are short-lived.
+        const int r = kRows < kStrips ? i % kRows : i / kStrips;
+        const int s = kRows < kStrips ? i / kRows : i % kStrips;
+        sums_[r][s] = Dot::add(sums_[r][s], reinterpret_cast<const typename Dot::Operand*>(rows[r]),
+                               reinterpret_cast<const typename Dot::Weight*>(strips[s]), part);
       });
     });
-  } else {
+  }
+
+  /// Codes are scaled on the way, as Weights describes.
+  void write(const Weights& weights, Index column, const float* ranges, float* out,
+             Index out_stride) const {
+    const float* scales = kSumsCodes<Dot> ? weights.scales + column : nullptr;
+    const float* bias = weights.bias + column;
     unrolled<kRows>([&](Index r) {
-      unrolled<kStrips>([&](Index s) { store(out + r * out_stride + s * kLanes, sum[r][s]); });
+      const F32 range = kSumsCodes<Dot> ? splat(ranges[r]) : F32{};
+      unrolled<kStrips>([&](Index s) {
+        if constexpr (kSumsCodes<Dot>) {
+          const F32 total = __builtin_convertvector(as<I32>(sums_[r][s]), F32);
+          store(out + s * kLanes,
+                fma(total, range * load(scales + s * kLanes), load(bias + s * kLanes)));
+        } else {
+          store(out + s * kLanes, sums_[r][s]);
+        }
+      });
+      out = opaque(out + out_stride);
     });
   }
-}
 
-using Multiply = void (*)(const Product&, const Tile&, float*, Index) noexcept;
+ private:
+  using Sum = typename Dot::Sum;
 
-/// Every tile shape that fits the registers, at [(rows - 1) * kMaxTileSide + strips - 1].
-template <class Dot, class = std::make_integer_sequence<int, kMaxTileSide * kMaxTileSide>>
-struct Shapes;
-
-template <class Dot, int... kIndex>
-struct Shapes<Dot, std::integer_sequence<int, kIndex...>> {
-  template <int kRows, int kStrips>
-  static constexpr Multiply shape() {
-    if constexpr (fits_registers<Dot>(kRows, kStrips)) {
-      return multiply<Dot, kRows, kStrips>;
-    } else {
-      return nullptr;
-    }
-  }
-  static constexpr Multiply kAll[] = {
-      shape<kIndex / kMaxTileSide + 1, kIndex % kMaxTileSide + 1>()...};
+  Sum sums_[kRows][kStrips];
 };
 
-template <class Dot>
-inline void multiply(const Product& product, const Tile& tile, float* out, Index out_stride) {
-  Shapes<Dot>::kAll[(tile.rows - 1) * kMaxTileSide + tile.strips - 1](product, tile, out,
-                                                                      out_stride);
-}
-
-/// The next piece of at most `most`. The last two pieces are even, since a sliver would have too
-/// few sums in flight to hide the latency of a multiply-add.
-inline int next_piece(int remaining, int most) {
-  if (remaining <= most) return remaining;
-  return remaining < 2 * most ? (remaining + 1) / 2 : most;
-}
-
-/// The largest tiles whose strips come in multiples of kUnit. They are at least two strips wide, or
-/// every multiply-add would need a load of its own.
-template <class Dot, int kUnit>
-struct TileLimits {
-  constexpr TileLimits() {
-    for (int r = 1; r <= rows; ++r) units_by_rows[r] = longest_side<Dot>(r, kUnit) / kUnit;
-  }
-  int rows = longest_side<Dot>(kUnit > 2 ? kUnit : 2);
-  int units_by_rows[kMaxTileSide + 1] = {};
-};
-
-/// Covers a product with tiles. The fewer the rows, the wider the tiles. All rows pass over some
-/// strips before the next strips are read.
-template <class Dot, int kUnit, class Visit>
-inline void for_each_tile(const Product& product, Visit visit) {
-  static constexpr TileLimits<Dot, kUnit> kMost;
-  const int most_units = kMost.units_by_rows[next_piece(product.rows, kMost.rows)];
+template <class Dot, int kRows, int kStrips>
+[[gnu::flatten]] void multiply(const Product& product, const Column& column) noexcept {
+  using Shape = Tile<Dot, kRows, kStrips>;
+  const Operands& operands = product.operands;
   const Weights& weights = *product.weights;
-  const int units = weights.strip_count / kUnit;
-  // Each tile fetches one of the strips that come next, so that memory works while it does. That
-  // gains 10 % on weights beyond L2, and loses 5 % on those within it.
-  const bool uncached = weights.strip_count * weights.strip_bytes > kCachedBytes;
-  const int fetched_strips = uncached ? most_units * kUnit : 0;
-  for (int done = 0; done < units;) {
-    const int width = next_piece(units - done, most_units);
-    const int first_unit = product.mirrored ? units - done - width : done;
-    const int first_strip = first_unit * kUnit;
-    const int strips = width * kUnit;
-    for (int row = 0, ahead = 0; row < product.rows; ++ahead) {
-      const int rows = next_piece(product.rows - row, kMost.rows);
-      const int upcoming =
-          product.mirrored ? first_strip - 1 - ahead : first_strip + strips + ahead;
-      const bool fetch = ahead < fetched_strips && upcoming >= 0 && upcoming < weights.strip_count;
-      visit(Tile{row, rows, first_strip, strips, fetch ? upcoming : first_strip});
-      row += rows;
-    }
-    done += width;
-  }
-}
+  const std::byte* upcoming = column.upcoming;
 
-template <class Dot>
-void project(const Product& product, float* out, Index out_stride) noexcept {
-  for_each_tile<Dot, 1>(product, [&](const Tile& tile) {
-    float* corner = out + tile.first_row * out_stride + Index{tile.first_strip} * kLanes;
-    multiply<Dot>(product, tile, corner, out_stride);
-  });
+  for (Index row = 0; row < column.tiles * kRows; row += kRows) {
+    Shape tile(weights, column.first_strip * kLanes);
+    Cursor<kRows> rows(operands.rows + (column.first_row + row) * operands.row_bytes,
+                       operands.row_bytes);
+    Cursor<kStrips> strips(weights.strips + column.first_strip * weights.strip_bytes,
+                           weights.strip_bytes);
+    const std::byte* const end = rows[0] + weights.groups * Shape::kOperandBytes;
+    do {
+      if constexpr (kRows > kStrips) {
+        __builtin_prefetch(upcoming, 0, 2);
+        upcoming = opaque(upcoming + column.upcoming_step);
+      }
+      if constexpr (Shape::kFetchAheadBytes > 0) strips.prefetch(Shape::kFetchAheadBytes);
+      tile.add(rows, strips);
+      rows.advance(Shape::kOperandBytes);
+      strips.advance(Shape::kWeightBytes);
+    } while (rows[0] != end);
+    tile.write(weights, column.first_strip * kLanes, operands.ranges + column.first_row + row,
+               column.out + row * column.out_stride, column.out_stride);
+  }
 }
 
 }  // namespace

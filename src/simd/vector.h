@@ -65,6 +65,13 @@ inline void prefetch_after(const T* elements, int count) {
 
 constexpr std::int64_t whole_vectors(std::int64_t count) { return (count + kLanes - 1) & -kLanes; }
 
+/// Calls visit(i) for i < kCount, unrolled, so that arrays indexed by i stay in registers.
+template <int kCount, class Visit>
+[[gnu::always_inline]] inline void unrolled(Visit visit) {
+#pragma GCC unroll 64
+  for (int i = 0; i < kCount; ++i) visit(i);
+}
+
 /// Calls visit(i, remaining) for i = 0, kLanes, ... below count. For full vectors `remaining` is
 /// the constant kLanes, so the tail costs the loop nothing and yet is the same code.
 template <class Visit>

@@ -58,8 +58,8 @@ void CrfDecoder::score(const float* features, Index length,
     const auto rows = static_cast<int>(std::min(kChunkRows, length - first));
     table_->f32->encode({features + first * inputs_, offsets.data()}, rows,
                         static_cast<int>(inputs_), workspace.operands);
-    table_->f32->project({workspace.operands, rows, output_layer_.weights(), false},
-                         workspace.scores + first * stride_, stride_);
+    table_->f32->multiply({workspace.operands, rows, output_layer_.weights(), false},
+                          output_layer_.area(rows), workspace.scores + first * stride_, stride_);
   }
 
   for (Index tag = 0; tag < tags_; ++tag) workspace.scores[tag] += start_[tag];

@@ -7,7 +7,7 @@ using StreamTest = OnEveryIsa;
 RUN_ON_EVERY_ISA(StreamTest);
 
 TEST_P(StreamTest, StepsGiveTheBitsOfWholeSequences) {
-  const Index batch = 3, steps = 40, inputs = 7, hidden = 18;
+  const Index batch = 3, steps = 40, inputs = 7, hidden = 106;
   const RandomCell first(random_, inputs, 67, Reset::before, Activation::relu);
   const RandomCell second(random_, 67, hidden, Reset::after);
   const Floats x = uniform(random_, batch * steps * inputs, 4);

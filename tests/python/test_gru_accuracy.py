@@ -32,6 +32,15 @@ def test_wide_layers_match_the_reference(isa, reset):
     assert_close(rr.Gru(layers, isa=isa)(x, lengths), expected(layers, x, lengths))
 
 
+@pytest.mark.parametrize("reset", ["before", "after"])
+def test_every_number_of_live_sequences_matches_the_reference(isa, reset):
+    rng = np.random.default_rng(0)
+    layers = random_layers(rng, [3, 270], ["backward"], reset=reset)
+    lengths = np.arange(1, 34)
+    x = normal(rng, lengths.sum(), 3)
+    assert_close(rr.Gru(layers, isa=isa)(x, lengths, threads=1), expected(layers, x, lengths))
+
+
 def onnx_gru(layer):
     cells = [cell for cell, _ in cells_of(layer)]
     weights = {

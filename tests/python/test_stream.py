@@ -25,6 +25,21 @@ def test_steps_give_the_bits_of_whole_sequences(isa, precision, problem):
     assert_same_bits(stream.state, final)
 
 
+@pytest.mark.parametrize("reset", ["before", "after"])
+@pytest.mark.parametrize("slots", [1, 2, 4, 5, 9, 64, 65, 131])
+def test_wide_layers_and_many_slots_give_the_bits_of_lone_sequences(isa, precision, reset, slots):
+    """Steps that begin early, and steps of several blocks. A slot is restored halfway."""
+    rng = np.random.default_rng(slots)
+    gru = rr.Gru(random_layers(rng, [5, 210, 134], ["forward"], reset=reset), precision, isa)
+    x, stream = normal(rng, slots, 5, 5), gru.stream(slots)
+    steps = [stream.step(x[:, t]) for t in range(3)]
+    saved = stream.state[-1]
+    stream.reset(slots - 1)
+    stream.set_state(saved, slots - 1)
+    steps += [stream.step(x[:, t]) for t in range(3, 5)]
+    assert_same_bits(np.stack(steps, axis=1), np.stack([gru(sequence)[0] for sequence in x]))
+
+
 def test_a_slot_is_reset_and_restored_without_the_others():
     stream, x = GRU.stream(3), normal(rng, 3, 3)
     stream.step(x)
