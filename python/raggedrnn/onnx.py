@@ -22,9 +22,6 @@ from raggedrnn._importers.onnx_graph import onnx
 
 __all__ = ["Conversion", "Node", "convert", "library_path", "session"]
 
-# Marks session options that have the plug-in: registering it twice is an error.
-_REGISTERED = "raggedrnn.registered"
-
 
 @dataclass(frozen=True)
 class Node:
@@ -78,8 +75,8 @@ def convert(
 def session(path: onnx_graph.Source, precision: str = "f32", *, sess_options: Any = None) -> Any:
     """An onnxruntime.InferenceSession whose GRUs run on raggedrnn, on that session's threads.
 
-    It registers the plug-in in `sess_options`, so do not register it yourself.
-    The nodes of a model that is already converted keep the precision that they were given.
+    It registers the plug-in in `sess_options`. The nodes of a model that is already converted keep
+    the precision that they were given.
     """
     with _extras.needs("onnx"):
         import onnxruntime
@@ -87,11 +84,7 @@ def session(path: onnx_graph.Source, precision: str = "f32", *, sess_options: An
     library = library_path()
     model = convert(path, precision=precision).model
     options = onnxruntime.SessionOptions() if sess_options is None else sess_options
-    try:
-        options.get_session_config_entry(_REGISTERED)
-    except RuntimeError:
-        options.register_custom_ops_library(str(library))
-        options.add_session_config_entry(_REGISTERED, "1")
+    options.register_custom_ops_library(str(library))
     return onnxruntime.InferenceSession(
         model.SerializeToString(), options, providers=["CPUExecutionProvider"]
     )

@@ -50,6 +50,16 @@ OrtCustomOpDomain* domain() {
   return shared;
 }
 
+/// The runtime refuses a domain that was added twice, so the options are marked.
+void register_in(OrtSessionOptions* options) {
+  constexpr const char* kMark = "raggedrnn.registered";
+  int registered = 0;
+  check(api().HasSessionConfigEntry(options, kMark, &registered));
+  if (registered != 0) return;
+  check(api().AddCustomOpDomain(options, domain()));
+  check(api().AddSessionConfigEntry(options, kMark, "1"));
+}
+
 }  // namespace
 }  // namespace raggedrnn::onnxruntime
 
@@ -62,5 +72,5 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessio
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "raggedrnn needs ONNX Runtime 1.20 or later");
   }
   set_api(*table);
-  return guarded([&] { check(api().AddCustomOpDomain(options, domain())); });
+  return guarded([&] { register_in(options); });
 }

@@ -133,6 +133,13 @@ def test_float64_is_left():
     )
 
 
+def test_session_takes_options_that_have_the_plugin_already(plugin):
+    options = onnxruntime.SessionOptions()
+    options.register_custom_ops_library(str(plugin))
+    model = one_gru(WEIGHTS)
+    assert_close(session(model, sess_options=options).run(None, {"X": X}), run(model, X=X))
+
+
 def test_concurrent_runs_on_the_sessions_threads(plugin):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 2
