@@ -23,6 +23,4 @@ Result make_view(const Array& array) {
 ConstView view_of(const Input& array) { return make_view<ConstView>(array); }
 View view_of(const Output& array) { return make_view<View>(array); }
 
-void bind_arrays(nb::module_& module) { module.attr("MAX_RANK") = kMaxRank; }
-
 }  // namespace raggedrnn::python

@@ -31,7 +31,6 @@ auto view_of(const std::optional<Array>& array) {
 
 inline std::span<const Index> span_of(const Indices& array) { return {array.data(), array.size()}; }
 
-void bind_arrays(nb::module_& module);
 void bind_gru(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_paddle(nb::module_& module);

@@ -43,7 +43,7 @@ NB_MODULE(_core, module) {
   module.def("default_kernels", default_kernels);
   module.def("default_threads", default_threads);
   module.attr("MAX_THREADS") = kMaxThreads;
-  python::bind_arrays(module);
+  module.attr("MAX_RANK") = kMaxRank;
   python::bind_gru(module);
   python::bind_ops(module);
   python::bind_paddle(module);

@@ -1,7 +1,5 @@
 """The small operators that surround a GRU, over f32 and bf16 arrays of any shape and strides."""
 
-import math
-import numbers
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -12,15 +10,10 @@ from raggedrnn._arrays import F32, Array, Tensor, native
 
 
 def _operand(name: str, value: Tensor) -> Array:
-    """An f32 or bf16 array. Copies only data that is misaligned or byte-swapped."""
-    array = _arrays.as_numpy(name, value)
+    array = _arrays.typed_array(name, value, ("float32", "bfloat16"))
     if array.ndim > _core.MAX_RANK:
         raise ValueError(f"{name}: expected at most {_core.MAX_RANK} axes, got {array.ndim}")
-    if array.dtype == F32 or _arrays.is_bf16(array):
-        return array if array.flags.aligned else array.copy("K")
-    if array.dtype.type is not np.float32:
-        raise TypeError(f"{name}: expected float32 or bfloat16, got {array.dtype}")
-    return array.astype(F32)
+    return array
 
 
 def _output(out: Tensor | None, model: Array, dtype: np.dtype[Any]) -> Array:
@@ -32,15 +25,6 @@ def _output(out: Tensor | None, model: Array, dtype: np.dtype[Any]) -> Array:
     outermost_first = iter(sorted(placed, key=lambda axis: -abs(model.strides[axis])))
     order = [next(outermost_first) if axis in placed else axis for axis in range(model.ndim)]
     return np.empty([model.shape[axis] for axis in order], dtype).transpose(np.argsort(order))
-
-
-def _epsilon(value: object) -> float:
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"epsilon: expected a number, got {value!r}")
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf  # Refused by name later.
 
 
 def cast(
@@ -64,8 +48,7 @@ def cast(
         `out`, or a new array that is dense in x's order of axes.
     """
     source = _operand("x", x)
-    if not isinstance(dtype, str) or dtype not in ("f32", "bf16"):
-        raise ValueError(f"dtype: expected 'f32' or 'bf16', got {dtype!r}")
+    _options.one_of("dtype", dtype, ("f32", "bf16"))
     y = _output(out, source, F32 if dtype == "f32" else _arrays.bf16())
     _core.cast(native(source), native(y), _options.isa_name(isa), _options.thread_count(threads))
     return _arrays.like(x, y) if out is None else out
@@ -113,7 +96,7 @@ def layer_norm(
         None if scale is None else native(_operand("scale", scale)),
         None if bias is None else native(_operand("bias", bias)),
         axis,
-        _epsilon(epsilon),
+        _options.real("epsilon", epsilon),
         mean,
         variance,
         _options.isa_name(isa),

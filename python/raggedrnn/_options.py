@@ -1,6 +1,7 @@
 """The options that many calls share, in the form that the native module takes."""
 
 import enum
+import math
 import numbers
 import operator
 from collections.abc import Collection
@@ -35,7 +36,10 @@ def flag(name: str, value: object) -> bool:
 def real(name: str, value: object) -> float:
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{name}: expected a number, got {value!r}")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        return -math.inf if value < 0 else math.inf  # Refused by name later.
 
 
 def integer(name: str, value: SupportsIndex, least: int, most: int) -> int:

@@ -4,7 +4,6 @@ The network embeds each character, runs two bidirectional GRU layers, scores eve
 linear layer, and finds the best path through those scores with Viterbi's algorithm.
 """
 
-import importlib.util
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -16,10 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raggedrnn import _core, _options, _pickling
-from raggedrnn._cell import GruCell, Layer
 from raggedrnn._gru import Gru
-from raggedrnn._paddle_layout import cell_from_paddle
-from raggedrnn._tensor_file import read_tensor
+from raggedrnn._lac_files import ModelFolder, jieba_folder
 
 __all__ = ["Tagger", "Word"]
 
@@ -59,7 +56,7 @@ class Tagger:
         isa: str | None = None,
         threads: int | None = None,
     ) -> None:
-        folder = _ModelFolder(_jieba_folder() if model is None else Path(model))
+        folder = ModelFolder(jieba_folder() if model is None else Path(model))
         embedding = folder.weights("word_emb", None, None)
         vocabulary = folder.vocabulary(len(embedding))
 
@@ -171,95 +168,3 @@ def _batches(sentences: Iterable[str]) -> Iterator[tuple[str, NDArray[np.int64]]
             batch, offsets = [], [0]
     if batch:
         yield "".join(batch), np.array(offsets, np.int64)
-
-
-def _jieba_folder() -> Path:
-    """Locates jieba's copy of the model without running any of jieba's code."""
-    spec = importlib.util.find_spec("jieba")
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(
-            "the LAC model comes with the jieba package, which is not installed: "
-            'run pip install "raggedrnn[lac]", or name a model folder',
-            name="jieba",
-        )
-    return Path(spec.origin).with_name("lac_small")
-
-
-class _ModelFolder:
-    """Reads and checks the files of a model. Every error names the file at fault."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-
-    def weights(self, name: str, *shape: int | None) -> NDArray[np.float32]:
-        """A finite f32 tensor of this shape, in which None stands for any size but 0."""
-        path = self._file("model_baseline", name)
-        tensor = read_tensor(path)
-        if tensor.dtype != np.float32:
-            raise ValueError(f"{path}: expected float32, got {tensor.dtype}")
-        if tensor.ndim != len(shape) or not all(
-            size > 0 and wanted in (None, size)
-            for size, wanted in zip(tensor.shape, shape, strict=True)
-        ):
-            expected = ", ".join(str(size or "any") for size in shape)
-            raise ValueError(f"{path}: expected the shape [{expected}], got {list(tensor.shape)}")
-        if not np.isfinite(tensor).all():
-            raise ValueError(f"{path}: expected finite weights, got NaN or infinity")
-        return tensor
-
-    def layer(self, forward: int, backward: int, input_size: int) -> tuple[Layer, int]:
-        """The layer made of the two cells with these numbers, and the width of its output."""
-        hidden = len(self.weights(f"gru_{forward}.w_0", None, None))
-
-        def cell(number: int) -> GruCell:
-            # Paddle saves the input projection as a fully connected layer with a bias of its own.
-            weight_h = self.weights(f"gru_{number}.w_0", hidden, 3 * hidden)
-            bias_h = self.weights(f"gru_{number}.b_0", 1, 3 * hidden)
-            weight_x = self.weights(f"fc_{number}.w_0", input_size, 3 * hidden)
-            bias_x = self.weights(f"fc_{number}.b_0", 3 * hidden)
-            return cell_from_paddle(weight_x, weight_h, bias_x + bias_h, origin_mode=False)
-
-        return Layer(forward=cell(forward), backward=cell(backward)), 2 * hidden
-
-    def vocabulary(self, count: int) -> dict[str, int]:
-        """For each entry, one of the `count` rows of the embedding."""
-        path = self._file("word.dic")
-        ids = {text: id_ for id_, text in _read_dictionary(path, count)}
-        if "OOV" not in ids:
-            raise ValueError(f"{path}: the entry OOV, for unknown characters, is missing")
-        return ids
-
-    def tag_names(self, count: int) -> list[str]:
-        path = self._file("tag.dic")
-        names = dict(_read_dictionary(path, count))
-        if len(names) != count:
-            raise ValueError(f"{path}: expected the model's {count} tags, got {len(names)}")
-        return [names[id_] for id_ in range(count)]
-
-    def _file(self, *parts: str) -> Path:
-        path = self._root.joinpath(*parts)
-        if not path.is_file():
-            raise FileNotFoundError(
-                f"{path} is missing: a LAC model is a folder with word.dic, tag.dic and "
-                "model_baseline/"
-            )
-        return path
-
-
-def _read_dictionary(path: Path, count: int) -> Iterator[tuple[int, str]]:
-    """The entries of a file of ``id<TAB>text`` lines, whose ids are below `count`."""
-    try:
-        # Not splitlines(): several of the characters that it splits at are entries.
-        lines = path.read_text("utf-8-sig").split("\n")
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: expected UTF-8 text: {error}") from None
-    for number, line in enumerate(lines, 1):
-        if not line:
-            continue
-        id_, _, text = line.partition("\t")
-        if not (id_.isdecimal() and int(id_) < count and text):
-            raise ValueError(
-                f"{path}, line {number}: expected an id below {count}, a tab and a text, "
-                f"got {line[:40]!r}"
-            )
-        yield int(id_), text

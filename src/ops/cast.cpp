@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "ops/context.h"
 #include "raggedrnn/ops.h"
@@ -12,27 +11,13 @@ namespace {
 
 using namespace detail;
 
-template <class T>
-void copy_run(ConstRun from, Run to, Index count) {
-  const auto* source = static_cast<const T*>(from.data);
-  auto* target = static_cast<T*>(to.data);
-  if (from.stride == 1 && to.stride == 1) {
-    std::memcpy(target, source, count * sizeof(T));
-  } else {
-    for (Index i = 0; i < count; ++i) target[i * to.stride] = source[i * from.stride];
-  }
-}
-
 void cast_run(const kernels::VectorKernels& kernels, ConstRun from, Run to, Index count) {
   if (from.is_dense_f32()) {
     return write_floats(kernels, static_cast<const float*>(from.data), count, to);
   }
   if (to.is_dense_f32()) return read_floats(kernels, from, count, static_cast<float*>(to.data));
   // Narrowing would make a signalling NaN quiet, so equal types are copied.
-  if (from.type == to.type) {
-    return from.type == DataType::f32 ? copy_run<float>(from, to, count)
-                                      : copy_run<BFloat16>(from, to, count);
-  }
+  if (from.type == to.type) return copy_elements(from, count, to);
   alignas(kCacheLine) std::array<float, kStagedFloats> block;
   for (Index done = 0; done < count; done += kStagedFloats) {
     const Index size = std::min(kStagedFloats, count - done);

@@ -96,8 +96,9 @@ bool overlaps_itself(const ConstView& view) {
 [[noreturn]] void fail_type(std::string_view name, DataType type,
                             std::initializer_list<DataType> types) {
   std::ostringstream choices;
-  for (const DataType& choice : types)
+  for (const DataType& choice : types) {
     choices << (&choice != types.begin() ? " or " : "") << choice;
+  }
   fail<TypeError>(name, ": expected elements of ", choices.str(), ", got ", type);
 }
 

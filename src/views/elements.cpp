@@ -89,6 +89,16 @@ void write_codes(const kernels::GruKernels& kernels, kernels::Grid grid, const f
                                 [&](auto... run) { kernels.write_codes(run..., grid); });
 }
 
+void copy_elements(ConstRun from, Index count, Run to) noexcept {
+  if (to.type == DataType::f32) {
+    copy_strided(static_cast<const float*>(from.data), from.stride, static_cast<float*>(to.data),
+                 to.stride, count);
+  } else {
+    copy_strided(static_cast<const Bf16Bits*>(from.data), from.stride,
+                 static_cast<Bf16Bits*>(to.data), to.stride, count);
+  }
+}
+
 void write_zeros(Index count, Run to) noexcept {
   if (to.type == DataType::f32) {
     fill_zeros(static_cast<float*>(to.data), to.stride, count);

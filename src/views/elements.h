@@ -53,6 +53,9 @@ void read_codes(const kernels::GruKernels& kernels, kernels::Grid grid, ConstRun
 void write_codes(const kernels::GruKernels& kernels, kernels::Grid grid, const float* from,
                  Index count, Run to) noexcept;
 
+/// Between runs that are both f32 or both bf16.
+void copy_elements(ConstRun from, Index count, Run to) noexcept;
+
 void write_zeros(Index count, Run to) noexcept;
 
 }  // namespace raggedrnn::detail

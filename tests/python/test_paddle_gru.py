@@ -10,6 +10,7 @@ from ml_dtypes import bfloat16
 
 import reference
 from raggedrnn import lac, paddle
+from raggedrnn._lac_files import jieba_folder
 from stacks import assert_same_bits, normal, offsets_of, widths
 
 OFFSETS = [0, 2, 6, 9]
@@ -266,7 +267,7 @@ def test_quantization_helpers(rng):
 
 def test_lac_in_u8_keeps_its_tags(test_data, isa):
     def read(name):
-        return paddle.read_tensor(lac._jieba_folder() / "model_baseline" / name)
+        return paddle.read_tensor(jieba_folder() / "model_baseline" / name)
 
     def calibrated_multi_gru(x, offsets, threads):
         scale, shift = paddle.calibrate(x)

@@ -23,7 +23,7 @@ _DIRECTIONS = {
 }
 _INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h")
 
-NO_GRU = (
+_NO_GRU = (
     "the model has no GRU node; if it was trained with one, its exporter broke the GRU into "
     "primitive operators"
 )
@@ -117,7 +117,7 @@ def find(source: onnx_graph.Source) -> list[Found]:
 
     nodes = gru_nodes(onnx_graph.load(source), use_defaults=True)
     if not nodes:
-        raise ValueError(NO_GRU)
+        raise ValueError(_NO_GRU)
     return list(map(found, nodes))
 
 
