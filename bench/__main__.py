@@ -25,7 +25,7 @@ from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
 Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
-_PROBES = ("growth", "memory", "shapes")
+_PROBES = ("growth", "memory", "shapes", "subnormals", "idle")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -63,6 +63,10 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.footprints = [found for w in batches if (found := probes.footprint(w, entry))]
     if "shapes" in names:
         results.new_shape_cost = probes.new_shape_cost(GROWN_FROM, selection.isa)
+    if "subnormals" in names:
+        results.subnormal_costs = probes.subnormal_costs(selection.isa)
+    if "idle" in names:
+        results.idle_share = probes.idle_share(selection.isa)
 
 
 def add_shares(plan: Plan, results: Results) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bench.contenders import NO_AMX, OURS_FROM_PYTHON, PRECISIONS
 from bench.operators import SIZES
+from bench.probes import SUBNORMAL_CASES
 from bench.results import Results, ratio
 from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
@@ -36,6 +37,8 @@ _TWO_THREADS_ELSEWHERE = 1 / 1.05
 _AVX2 = 1.0
 _NEW_SHAPE = 1.1
 _PYTHON_STEP = ("stream-small", 1.5)  # Microseconds. A longer step's noise would swamp them.
+_SUBNORMALS = 1.5
+_IDLE_PERCENT = 5.0
 _GROWTH = 11.0  # For ten times the data.
 
 
@@ -60,7 +63,13 @@ def judge(results: Results) -> list[Gate]:
     """A run that is capped at AVX2 answers for that gate alone."""
     if results.cap == "avx2":
         return list(_avx2(results))
-    return [*_speed(results), *_operators(results), *_threads(results), *_costs(results)]
+    return [
+        *_speed(results),
+        *_operators(results),
+        *_threads(results),
+        *_costs(results),
+        *_process(results),
+    ]
 
 
 def _speed(results: Results) -> Iterator[Gate]:
@@ -117,3 +126,10 @@ def _costs(results: Results) -> Iterator[Gate]:
         yield Gate("growth", f"{name}, time", value, _GROWTH, True)
         value = footprints[name].used / base.used if base and name in footprints else None
         yield Gate("growth", f"{name}, memory", value, _GROWTH, True)
+
+
+def _process(results: Results) -> Iterator[Gate]:
+    for name in SUBNORMAL_CASES:
+        yield Gate("subnormals", name, results.subnormal_costs.get(name), _SUBNORMALS, True)
+    percent = None if results.idle_share is None else 100 * results.idle_share
+    yield Gate("idle workers", "a call every 10 ms", percent, _IDLE_PERCENT, True, " %")

@@ -48,7 +48,7 @@ def add_common(parser: argparse.ArgumentParser, rounds: int, turn_ms: int) -> No
     )
     add("--rounds", type=positive, default=rounds, help="turns of each contender" + default)
     add("--turn-ms", type=positive, default=turn_ms, help="least length of a turn" + default)
-    add("--case-s", type=positive, default=30, help="ends a case that has 2 rounds" + default)
+    add("--case-s", type=positive, default=75, help="ends a case that has 2 rounds" + default)
     add("--json", type=Path, help=f"default: a file in {BUILD}")
 
 

@@ -1,13 +1,16 @@
-"""Measurements of raggedrnn alone: memory, and the cost of a new shape."""
+"""Measurements of raggedrnn alone: memory, new shapes, subnormals and idle workers."""
 
 import statistics
 import tempfile
 import time
+import timeit
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+import raggedrnn as rr
 from bench.contenders import Entry
 from bench.problem import Problem
 from bench.python.raggedrnn_steps import build_gru
@@ -16,6 +19,7 @@ from bench.worker import Worker
 from bench.workloads import Workload
 
 SCRATCH_BYTES = 2 << 20  # The fixed scratch that each thread is allowed.
+SUBNORMAL_CASES = ("a state that decays for 10,000 steps", "weights of 1e-40")
 
 
 def footprint(workload: Workload, entry: Entry) -> Footprint | None:
@@ -63,3 +67,33 @@ def new_shape_cost(workload: Workload, isa: str, batches: int = 60) -> float:
         return times[0] / times[1]
 
     return statistics.median(first_over_second() for _ in range(batches))
+
+
+def _small_cell(scale: float = 0.1) -> rr.GruCell:
+    """It has no bias, so without input its state decays towards zero."""
+    w, u = np.random.default_rng(0).uniform(-scale, scale, (2, 64, 3 * 64))
+    return rr.GruCell(w, u, reset="after")
+
+
+def subnormal_costs(isa: str, rounds: int = 9) -> dict[str, float]:
+    """The least time of each of SUBNORMAL_CASES over that of ordinary numbers, in shared rounds."""
+    usual, faint = (rr.Gru([rr.Layer(_small_cell(scale))], isa=isa) for scale in (0.1, 1e-40))
+    x = np.random.default_rng(0).standard_normal((10_000, usual.input_size), np.float32)
+    state = np.ones((1, usual.state_size), np.float32)
+    calls = [
+        partial(gru, rows, state=state) for gru, rows in [(usual, x), (usual, 0 * x), (faint, x)]
+    ]
+    seconds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(rounds)]
+    ordinary, *others = np.min(seconds, axis=0).tolist()
+    return {name: each / ordinary for name, each in zip(SUBNORMAL_CASES, others, strict=True)}
+
+
+def idle_share(isa: str, calls: int = 200) -> float:
+    """The process's CPU time over the clock's, in calls that are just large enough for a worker."""
+    gru = rr.Gru([rr.Layer(_small_cell(), _small_cell())], isa=isa)
+    x = np.ones((40, gru.input_size), np.float32)
+    cpu, clock = time.process_time(), time.perf_counter()
+    for _ in range(calls):
+        gru(x, threads=2)
+        time.sleep(0.01)
+    return (time.process_time() - cpu) / (time.perf_counter() - clock)

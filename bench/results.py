@@ -62,6 +62,8 @@ class Results:
     timings: list[Timing] = field(default_factory=list)
     footprints: list[Footprint] = field(default_factory=list)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
+    subnormal_costs: dict[str, float] = field(default_factory=dict)  # Over the usual time.
+    idle_share: float | None = None  # Of one core, with a small call every 10 ms.
 
     @classmethod
     def begin(cls, method: Method, cap: str) -> "Results":
