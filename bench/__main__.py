@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     options.add_names(parser, "--contender", [contender.name for contender in CONTENDERS])
     add = parser.add_argument
     add("-t", "--threads", nargs="+", type=options.positive, default=[1, 2], help="default: 1 2")
-    options.add_common(parser, rounds=9, turn_ms=20)
+    options.add_common(parser, rounds=24, turn_ms=20)
     add("--all-variants", action="store_true", help="show the peers' slower variants too")
     return parser.parse_args()
 
@@ -66,7 +66,7 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
     if "subnormals" in names:
         results.subnormal_costs = probes.subnormal_costs(selection.isa)
     if "idle" in names:
-        results.idle_share = probes.idle_share(selection.isa)
+        results.idle_shares = probes.idle_shares(selection.isa)
 
 
 def add_shares(plan: Plan, results: Results) -> None:

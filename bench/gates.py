@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bench.contenders import NO_AMX, OURS_FROM_PYTHON, PRECISIONS
 from bench.operators import SIZES
-from bench.probes import SUBNORMAL_CASES
+from bench.probes import IDLE_CASES, SUBNORMAL_CASES
 from bench.results import Results, ratio
 from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
@@ -131,5 +131,6 @@ def _costs(results: Results) -> Iterator[Gate]:
 def _process(results: Results) -> Iterator[Gate]:
     for name in SUBNORMAL_CASES:
         yield Gate("subnormals", name, results.subnormal_costs.get(name), _SUBNORMALS, True)
-    percent = None if results.idle_share is None else 100 * results.idle_share
-    yield Gate("idle workers", "a call every 10 ms", percent, _IDLE_PERCENT, True, " %")
+    for name in IDLE_CASES:
+        share = results.idle_shares.get(name)
+        yield Gate("idle", name, None if share is None else 100 * share, _IDLE_PERCENT, True, " %")

@@ -20,6 +20,10 @@ from bench.worker import Pool, Worker, WorkerError
 _QUALIFYING_RATIOS = (2.0, 1.4, 1.25)
 _SLOW_RUN_SECONDS = 1.0  # A slower run must be that near the fastest peer, from the start.
 _LEAST_ROUNDS = 2
+# A peer this many times slower than the fastest runs in only one of _SPARSE_ROUNDS, which leaves
+# more rounds for the comparisons that are close.
+_FAR_BEHIND = 2.0
+_SPARSE_ROUNDS = 3
 # A first run is a warm-up. One that is longer than this counts too: its cold start is negligible.
 _LONG_RUN_SECONDS = 0.25
 
@@ -119,14 +123,17 @@ class Timer:
             if index >= _LEAST_ROUNDS and time.monotonic() > deadline:
                 return
             yield rng.sample(running, len(running))
-            running = [trial for trial in trials if _qualifies(trial, trials, index)]
+            running = [trial for trial in trials if _runs_again(trial, trials, index)]
 
 
-def _qualifies(trial: _Trial, trials: list[_Trial], last_round: int) -> bool:
+def _runs_again(trial: _Trial, trials: list[_Trial], last_round: int) -> bool:
     if trial.failure or trial.entry.contender.ours:
         return not trial.failure
     peers = [t for t in trials if t.cell == trial.cell and not t.entry.contender.ours]
+    behind = trial.minimum / min(peer.minimum for peer in peers)
     if trial.minimum > _SLOW_RUN_SECONDS:
-        return trial.minimum <= _QUALIFYING_RATIOS[-1] * min(peer.minimum for peer in peers)
+        return behind <= _QUALIFYING_RATIOS[-1]
+    if behind > _FAR_BEHIND and last_round % _SPARSE_ROUNDS:
+        return False
     best = min(peer.minimum for peer in peers if peer.entry.contender == trial.entry.contender)
     return trial.minimum <= _QUALIFYING_RATIOS[min(last_round, len(_QUALIFYING_RATIOS) - 1)] * best

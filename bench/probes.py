@@ -4,6 +4,7 @@ import statistics
 import tempfile
 import time
 import timeit
+from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from bench.workloads import Workload
 
 SCRATCH_BYTES = 2 << 20  # The fixed scratch that each thread is allowed.
 SUBNORMAL_CASES = ("a state that decays for 10,000 steps", "weights of 1e-40")
+IDLE_CASES = ("the process, between steps", "the workers, between calls")
 
 
 def footprint(workload: Workload, entry: Entry) -> Footprint | None:
@@ -88,12 +90,24 @@ def subnormal_costs(isa: str, rounds: int = 9) -> dict[str, float]:
     return {name: each / ordinary for name, each in zip(SUBNORMAL_CASES, others, strict=True)}
 
 
-def idle_share(isa: str, calls: int = 200) -> float:
-    """The process's CPU time over the clock's, in calls that are just large enough for a worker."""
-    gru = rr.Gru([rr.Layer(_small_cell(), _small_cell())], isa=isa)
-    x = np.ones((40, gru.input_size), np.float32)
-    cpu, clock = time.process_time(), time.perf_counter()
-    for _ in range(calls):
-        gru(x, threads=2)
-        time.sleep(0.01)
-    return (time.process_time() - cpu) / (time.perf_counter() - clock)
+def idle_shares(isa: str) -> dict[str, float]:
+    """CPU time over the clock's, with a stream's step or a two-thread call every 10 ms."""
+
+    def share(call: Callable[[], object], cpu_time: Callable[[], float]) -> float:
+        cpu, clock = cpu_time(), time.perf_counter()
+        for _ in range(200):
+            call()
+            time.sleep(0.01)
+        return (cpu_time() - cpu) / (time.perf_counter() - clock)
+
+    cell = _small_cell()
+    both_ways, stream = (
+        rr.Gru([rr.Layer(cell, cell)], isa=isa),
+        rr.Gru([rr.Layer(cell)], isa=isa).stream(),
+    )
+    x = np.ones((40, both_ways.input_size), np.float32)  # Just enough rows to wake a worker.
+    workers = share(
+        partial(both_ways, x, threads=2), lambda: time.process_time() - time.thread_time()
+    )
+    process = share(partial(stream.step, x[:1]), time.process_time)
+    return dict(zip(IDLE_CASES, (process, workers), strict=True))

@@ -63,7 +63,7 @@ class Results:
     footprints: list[Footprint] = field(default_factory=list)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
     subnormal_costs: dict[str, float] = field(default_factory=dict)  # Over the usual time.
-    idle_share: float | None = None  # Of one core, with a small call every 10 ms.
+    idle_shares: dict[str, float] = field(default_factory=dict)  # Of one core.
 
     @classmethod
     def begin(cls, method: Method, cap: str) -> "Results":
