@@ -23,6 +23,22 @@ TEST_P(StreamTest, StepsGiveTheBitsOfWholeSequences) {
   }
 }
 
+// More slots than one block of the product holds, and weights large enough to be fetched ahead.
+TEST_P(StreamTest, ManySlotsOfAWideCellMatchTheReference) {
+  const Index batch = 67, hidden = 212;
+  const RandomCell cell(random_, 1, hidden, Reset::after);
+  const Floats x = uniform(random_, batch), state = uniform(random_, batch * hidden);
+  const Guarded y(Floats(batch * hidden));
+  Stream stream(Gru({{cell.view()}}, {.isa = GetParam()}), batch);
+  stream.set_state({state.data(), {batch, hidden}});
+  stream.step({x.data(), {batch, 1}}, {y.data(), {batch, hidden}});
+  for (const Index slot : {0, 33, 34, 66}) {
+    std::vector<double> h(state.data() + slot * hidden, state.data() + (slot + 1) * hidden);
+    cell.step(&x[slot], h);
+    for (Index j = 0; j < hidden; ++j) ASSERT_NEAR(y.data()[slot * hidden + j], h[j], 1e-5);
+  }
+}
+
 TEST(Stream, OutlivesItsGruAndMovesASlotsState) {
   std::mt19937 random(1);
   const RandomCell cell(random, 2, 3, Reset::after);
