@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench import chart, options, report, sweep
 from bench.operators import OPERATORS, SIZES, OperatorCase
-from bench.paths import ROOT
+from bench.paths import DROP_IN, ROOT
 from bench.results import Results
 from bench.tables import Table
 from bench.workloads import WORKLOADS
@@ -64,6 +64,7 @@ def main() -> None:
 
     results = Results.load(arguments.results)
     sections = _main_sections(results) | {"avx2": "", "sweep": ""}
+    sections["drop-in"] = DROP_IN.read_text() if DROP_IN.exists() else ""
     if arguments.avx2.exists():
         capped = Results.load(arguments.avx2)
         sections["avx2"] = _provenance(capped) + _markdown(report.gates_table(capped))

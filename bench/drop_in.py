@@ -5,12 +5,16 @@ import timeit
 from functools import partial
 
 import numpy as np
+import rich
 import torch
 
+from bench.paths import DROP_IN
+from bench.tables import Loss, Table, duration, times
 from bench.workloads import WORKLOADS, Workload
 from raggedrnn.torch import accelerate
 
-_ROUNDS = 15
+_ROUNDS = 100
+_GATES = {"tagger": 2.5, "stream-small": 2.0}
 
 
 def seconds_per_call(workload: Workload) -> list[float]:
@@ -37,11 +41,18 @@ def seconds_per_call(workload: Workload) -> list[float]:
 
 def main() -> None:
     torch.set_num_threads(1)
+    table = Table(
+        "nn.GRU's time over ours", ["call", "nn.GRU", "ours", "ratio", "gate"], range(1, 5)
+    )
     for workload in WORKLOADS:
-        if workload.name in ("tagger", "stream-small"):
+        if gate := _GATES.get(workload.name):
             theirs, ours = seconds_per_call(workload)
-            times = f"{theirs * 1e6:,.0f} us / {ours * 1e6:,.0f} us"
-            print(f"{workload.name}: {times} = {theirs / ours:.2f}x")
+            call = f"{workload.name}, {'one step' if workload.streaming else 'packed'}"
+            ratio = times(theirs / ours) if theirs / ours >= gate else Loss(times(theirs / ours))
+            table.rows.append([call, duration(theirs), duration(ours), ratio, times(gate)])
+    rich.print(table)
+    DROP_IN.parent.mkdir(parents=True, exist_ok=True)
+    DROP_IN.write_text(table.markdown())
 
 
 if __name__ == "__main__":

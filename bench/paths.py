@@ -5,4 +5,5 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build" / "bench"
 PROGRAMS = BUILD / "workers"
+DROP_IN = BUILD / "drop-in.md"
 PEERS_PYTHON = ROOT / "build" / "peers" / "bin" / "python"

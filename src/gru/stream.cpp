@@ -40,7 +40,7 @@ class Stream::Impl {
       y_offsets_[slot] = slot * y.strides()[0];
     }
     // Weights that were read in the same order every time would each be evicted before their turn.
-    for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) layer->begin_step(slots);
+    for (Index i = std::ssize(layers_) - 1; i >= 0; --i) layers_[i].begin_step(slots);
     ConstRun input = last_axis(x);
     const Index* input_offsets = x_offsets_.data();
     for (Recurrence& layer : layers_) {

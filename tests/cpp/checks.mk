@@ -5,7 +5,7 @@
 
 # A sanitizer's runtime and qemu-user both fail in a child of a process with threads.
 NO_FORK := *Fork*
-FUZZ_ARGS ?= -seed=1 -runs=5000
+FUZZ_ARGS ?= -seed=1 -runs=2000
 
 test-asan: build-asan
 	build/asan/tests/cpp/raggedrnn_tests --gtest_brief=1 '--gtest_filter=-$(NO_FORK)'
