@@ -57,7 +57,7 @@ class Problem:
         layers, directions, width, hidden, after, streaming, *lengths = numbers
         reset: Reset = "after" if after else "before"
         workload = Workload(
-            "", "", layers, directions, width, hidden, reset, tuple(lengths), bool(streaming)
+            "", layers, directions, width, hidden, reset, tuple(lengths), bool(streaming)
         )
         with (directory / "values.f32").open("rb") as file:
             return cls._assemble(

@@ -35,7 +35,7 @@ def _name(hidden: int, batch: int) -> str:
 def _workload(hidden: int, batch: int, reset: Reset) -> Workload:
     """32 steps, or as few as 4 where a call would exceed about 3 Gop."""
     steps = min(max(2**28 // (batch * hidden**2), 4), 32)
-    return Workload(_name(hidden, batch), "", 1, 1, hidden, hidden, reset, (steps,) * batch)
+    return Workload(_name(hidden, batch), 1, 1, hidden, hidden, reset, (steps,) * batch)
 
 
 def _ratios(results: Results, precision: str) -> dict[Point, float]:

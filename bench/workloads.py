@@ -11,7 +11,6 @@ Reset = Literal["before", "after"]
 @dataclass(frozen=True)
 class Workload:
     name: str
-    stands_for: str
     layers: int
     directions: int  # 1: forward. 2: forward and backward.
     input_size: int
@@ -48,14 +47,14 @@ def _sentence_lengths(count: int) -> tuple[int, ...]:
 
 
 WORKLOADS = (
-    Workload("tagger", "LAC, text", 2, 2, 128, 128, "before", _sentence_lengths(64)),
-    Workload("tagger-one", "one request", 2, 2, 128, 128, "before", (30,)),
-    Workload("tagger-even", "the peers' best case", 2, 2, 128, 128, "before", (32,) * 64),
-    Workload("polish", "medaka, genomes", 2, 2, 10, 128, "after", (2000,) * 16),
-    Workload("speech", "speech recognition", 1, 2, 1024, 1024, "after", (150,) * 4),
-    Workload("stream", "noise suppression", 2, 1, 400, 400, "after", (64,), streaming=True),
-    Workload("stream-small", "keyword spotting", 1, 1, 64, 64, "after", (64,), streaming=True),
-    Workload("tiny", "GTCRN's bands", 1, 2, 8, 8, "after", (33,) * 64),
+    Workload("tagger", 2, 2, 128, 128, "before", _sentence_lengths(64)),
+    Workload("tagger-one", 2, 2, 128, 128, "before", (30,)),
+    Workload("tagger-even", 2, 2, 128, 128, "before", (32,) * 64),
+    Workload("polish", 2, 2, 10, 128, "after", (2000,) * 16),
+    Workload("speech", 1, 2, 1024, 1024, "after", (150,) * 4),
+    Workload("stream", 2, 1, 400, 400, "after", (64,), streaming=True),
+    Workload("stream-small", 1, 1, 64, 64, "after", (64,), streaming=True),
+    Workload("tiny", 1, 2, 8, 8, "after", (33,) * 64),
 )
 
 # The tagger at three sizes, which are timed in the same rounds to show how cost grows.

@@ -224,24 +224,6 @@ def gru_int8(
     return quantize(y, scale, shift)
 
 
-def multi_gru_int8(
-    cells: Sequence[Cell],
-    xq: Array,
-    offsets: Sequence[int],
-    scale: float,
-    shift: float,
-    scales: Sequence[Array],
-) -> Array:
-    for first in range(0, len(cells), 2):
-        xq = np.hstack(
-            [
-                gru_int8(cells[i], xq, offsets, scale, shift, scales[i], reverse=i > first)
-                for i in (first, first + 1)
-            ]
-        )
-    return xq
-
-
 # bf16
 
 
