@@ -41,11 +41,18 @@ def tag(tmp_path, capfd):
     return run
 
 
+def heed_ctrl_c():
+    """Tests that a shell runs in the background inherit an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @contextlib.contextmanager
 def running(*options, **streams):
     streams = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE} | streams
     environment = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen([*COMMAND, *options], bufsize=0, env=environment, **streams) as process:
+    with subprocess.Popen(
+        [*COMMAND, *options], bufsize=0, env=environment, **streams, preexec_fn=heed_ctrl_c
+    ) as process:
         try:
             yield process
         finally:
