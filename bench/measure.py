@@ -19,7 +19,7 @@ from bench.worker import Pool, Worker, WorkerError
 # After round k, a variant goes on only while it is within this factor of its contender's best.
 _QUALIFYING_RATIOS = (2.0, 1.4, 1.25)
 _SLOW_RUN_SECONDS = 1.0  # A slower run must be that near the fastest peer, from the start.
-_LEAST_ROUNDS = 2
+LEAST_ROUNDS = 12  # Before the deadline counts: slow peers can spend it all in the first round.
 # A peer this many times slower than the fastest runs in only one of _SPARSE_ROUNDS, which leaves
 # more rounds for the comparisons that are close.
 _FAR_BEHIND = 2.0
@@ -120,7 +120,7 @@ class Timer:
         deadline = time.monotonic() + self.method.case_seconds
         running = [trial for trial in trials if not trial.failure]
         for index in range(self.method.rounds):
-            if index >= _LEAST_ROUNDS and time.monotonic() > deadline:
+            if index >= LEAST_ROUNDS and time.monotonic() > deadline:
                 return
             yield rng.sample(running, len(running))
             running = [trial for trial in trials if _runs_again(trial, trials, index)]

@@ -12,6 +12,7 @@ from rich.progress import Progress
 
 import raggedrnn
 from bench.contenders import PRECISIONS
+from bench.measure import LEAST_ROUNDS
 from bench.paths import BUILD
 from bench.results import Method
 
@@ -48,7 +49,12 @@ def add_common(parser: argparse.ArgumentParser, rounds: int, turn_ms: int) -> No
     )
     add("--rounds", type=positive, default=rounds, help="turns of each contender" + default)
     add("--turn-ms", type=positive, default=turn_ms, help="least length of a turn" + default)
-    add("--case-s", type=positive, default=75, help="ends a case that has 2 rounds" + default)
+    add(
+        "--case-s",
+        type=positive,
+        default=75,
+        help=f"ends a case that has {LEAST_ROUNDS} rounds" + default,
+    )
     add("--json", type=Path, help=f"default: a file in {BUILD}")
 
 
