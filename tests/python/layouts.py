@@ -32,12 +32,3 @@ def arranged(draw, array):
 def assert_dense_in_order_of(result, model):
     outermost_first = np.argsort([-abs(stride) for stride in model.strides], kind="stable")
     assert result.transpose(outermost_first).flags.c_contiguous
-
-
-def bits(array):
-    return array.view(f"u{array.itemsize}")
-
-
-def assert_identical(got, expected):
-    assert (got.dtype, got.shape) == (expected.dtype, expected.shape)
-    np.testing.assert_array_equal(bits(got), bits(expected))

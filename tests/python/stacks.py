@@ -47,10 +47,13 @@ def cells_of(layer):
     return [(cell, backward) for cell, backward in pairs if cell is not None]
 
 
+def bits(array):
+    return array.view(f"u{array.itemsize}")
+
+
 def assert_same_bits(actual, expected):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-    bits = f"u{actual.itemsize}"
-    np.testing.assert_array_equal(actual.view(bits), expected.view(bits))
+    np.testing.assert_array_equal(bits(actual), bits(expected))
 
 
 @dataclass

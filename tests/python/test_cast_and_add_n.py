@@ -10,7 +10,8 @@ from ml_dtypes import bfloat16
 
 import raggedrnn as rr
 import reference
-from layouts import arranged, assert_dense_in_order_of, assert_identical, bits, shapes, values
+from layouts import arranged, assert_dense_in_order_of, shapes, values
+from stacks import assert_same_bits, bits
 
 TYPES = {"f32": np.float32, "bf16": bfloat16}
 both_types = pytest.mark.parametrize("dtype", TYPES.values(), ids=TYPES)
@@ -43,18 +44,18 @@ def test_narrowing_in_a_vectors_body_and_tail(isa, wide, narrow):
 def test_narrowing_around_every_tie(isa):
     high = np.arange(2**16, dtype=np.uint32)[:, None] << 16
     x = (high | np.array([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF], np.uint32)).view(np.float32)
-    assert_identical(bits(rr.cast(x, "bf16", isa=isa)), reference.to_bf16(x))
+    assert_same_bits(bits(rr.cast(x, "bf16", isa=isa)), reference.to_bf16(x))
 
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_widening_and_copying_keep_every_bit(isa, step):
     x = np.arange(2**16, dtype=np.uint16).view(bfloat16)[::step]
     wide = rr.cast(x, "f32", isa=isa)
-    assert_identical(wide, reference.from_bf16(bits(x)))
-    assert_identical(rr.cast(x, "bf16", isa=isa), x)
-    assert_identical(rr.cast(wide[::step], "f32", isa=isa), wide[::step])
+    assert_same_bits(wide, reference.from_bf16(bits(x)))
+    assert_same_bits(rr.cast(x, "bf16", isa=isa), x)
+    assert_same_bits(rr.cast(wide[::step], "f32", isa=isa), wide[::step])
     assert rr.cast(x, "bf16", out=x, isa=isa) is x
-    assert_identical(bits(x), np.arange(2**16, dtype=np.uint16)[::step])
+    assert_same_bits(bits(x), np.arange(2**16, dtype=np.uint16)[::step])
 
 
 @both_types
@@ -64,12 +65,12 @@ def test_cast_in_any_layout(isa, dtype, shape, to, data):
     x = data.draw(arranged(values(shape, dtype)))
     expected = x.astype(TYPES[to])
     y = rr.cast(x, to, isa=isa)
-    assert_identical(y, expected)
+    assert_same_bits(y, expected)
     assert_dense_in_order_of(y, x)
     assert not np.shares_memory(x, y)
     out = data.draw(arranged(np.zeros_like(expected)))
     assert rr.cast(x, to, out=out, isa=isa) is out
-    assert_identical(out, expected)
+    assert_same_bits(out, expected)
 
 
 @both_types
@@ -79,11 +80,11 @@ def test_add_n_in_any_layout(isa, dtype, shape, count, data):
     xs = [data.draw(arranged(values(shape, dtype, seed))) for seed in range(count)]
     expected = sum_in_f32(xs)
     y = rr.add_n(xs, isa=isa)
-    assert_identical(y, expected)
+    assert_same_bits(y, expected)
     assert_dense_in_order_of(y, xs[0])
     out = xs[data.draw(st.integers(0, count - 1))]
     assert rr.add_n(xs, out=out, isa=isa) is out
-    assert_identical(out, expected)
+    assert_same_bits(out, expected)
 
 
 @both_types
@@ -92,9 +93,9 @@ def test_large_arrays_on_threads(isa, dtype, threads):
     a, b = values((3, 401, 403), dtype), values((3, 401, 403), dtype, 1)
     for x in (a, a[:, 1:, 1:], a[:, ::-1, ::-1]):
         other = b[:, : x.shape[1], : x.shape[2]]
-        assert_identical(rr.add_n([x, other], isa=isa, threads=threads), sum_in_f32([x, other]))
+        assert_same_bits(rr.add_n([x, other], isa=isa, threads=threads), sum_in_f32([x, other]))
         for name, to in TYPES.items():
-            assert_identical(rr.cast(x, name, isa=isa, threads=threads), x.astype(to))
+            assert_same_bits(rr.cast(x, name, isa=isa, threads=threads), x.astype(to))
 
 
 def test_a_broadcast_axis_keeps_its_place(isa):
@@ -104,7 +105,7 @@ def test_a_broadcast_axis_keeps_its_place(isa):
         (rr.add_n([x, x], isa=isa), 2 * x),
     ):
         assert y.flags.c_contiguous
-        assert_identical(y, expected)
+        assert_same_bits(y, expected)
 
 
 @both_types
@@ -113,7 +114,7 @@ def test_any_count_into_any_input(isa, dtype):
         for target in range(count):
             xs = [np.full(67, i + 1, dtype) for i in range(count)]
             rr.add_n(xs, out=xs[target], isa=isa)
-            assert_identical(xs[target], np.full(67, count * (count + 1) / 2, dtype))
+            assert_same_bits(xs[target], np.full(67, count * (count + 1) / 2, dtype))
 
 
 @both_types
@@ -131,14 +132,14 @@ def test_any_count_into_any_input(isa, dtype):
 )
 def test_add_n_arithmetic(isa, dtype, step, terms, total):
     xs = [np.full(67 * step, term, dtype)[::step] for term in terms]
-    assert_identical(rr.add_n(xs, isa=isa), np.full(67, total, dtype))
+    assert_same_bits(rr.add_n(xs, isa=isa), np.full(67, total, dtype))
 
 
 @both_types
 def test_one_array_many_times_into_itself(isa, dtype):
     a = values(67, dtype)
     expected = sum_in_f32([a, a, a])
-    assert_identical(rr.add_n([a, a, a], out=a, isa=isa), expected)
+    assert_same_bits(rr.add_n([a, a, a], out=a, isa=isa), expected)
 
 
 @both_types
@@ -146,7 +147,7 @@ def test_parts_of_one_allocation_are_not_in_place(isa, dtype):
     memory = values((5, 3, 20), dtype)
     a, b, out = memory[:, 0], memory[:, 1], memory[:, 2]
     expected = sum_in_f32([a, b])
-    assert_identical(rr.add_n([a, b], out=out, isa=isa), expected)
+    assert_same_bits(rr.add_n([a, b], out=out, isa=isa), expected)
 
 
 @both_types
@@ -154,7 +155,7 @@ def test_empty_arrays(isa, dtype):
     none, nothing = np.empty((0, 3), dtype), np.empty(0, dtype)
     x = values((4, 5), dtype).T
     y = rr.add_n([none, x, nothing, x.copy()], isa=isa)
-    assert_identical(y, sum_in_f32([x, x]))
+    assert_same_bits(y, sum_in_f32([x, x]))
     assert_dense_in_order_of(y, x)
-    assert_identical(rr.add_n([none, nothing], isa=isa), none)
-    assert_identical(rr.cast(none, "bf16", isa=isa), none.astype(bfloat16))
+    assert_same_bits(rr.add_n([none, nothing], isa=isa), none)
+    assert_same_bits(rr.cast(none, "bf16", isa=isa), none.astype(bfloat16))

@@ -16,11 +16,11 @@ from subprocess import PIPE
 import numpy as np
 import pytest
 
+from lac_model import reference_tags, reference_words, write_model
 from raggedrnn import Gru, lac
 from raggedrnn._cli import main
 from raggedrnn._cli._lines import line_batches
 from raggedrnn._cli.tag import MAX_LINE_LENGTH
-from test_lac import reference_tags, reference_words, write_model
 
 COMMAND = [sys.executable, "-m", "raggedrnn", "tag"]
 SENTENCE = "我来到北京清华大学\n"

@@ -11,78 +11,11 @@ import pytest
 
 import raggedrnn as rr
 import reference
+from lac_model import TAGS, WEIGHTS, random_sentences, reference_tags, reference_words, write_model
 from raggedrnn import lac
 from raggedrnn._paddle_layout import cell_from_paddle
 from raggedrnn.lac import Tagger, Word
-from test_tensor_file import saved
-
-TAGS = ["n-B", "n-I", "LOC-B", "LOC-I", "O"]
-# Row 6 has no entry, and "\x1c" and U+2028 end a line for str.splitlines.
-VOCABULARY = {"山": 0, "水": 1, "a": 2, "\x1c": 3, "\u2028": 4, "𠀀": 5, "OOV_NUM": 7, "OOV": 8}
-ALPHABET = [*"山水a\x1c\u2028𠀀火 \0\ud800\U0010ffff"]
-
-
-def random_weights():
-    shapes = {"word_emb": (9, 6), "fc_4.w_0": (14, 5), "fc_4.b_0": (5,), "crfw": (7, 5)}
-    for number, (inputs, hidden) in enumerate([(6, 4), (6, 4), (8, 7), (8, 7)]):
-        shapes[f"fc_{number}.w_0"] = (inputs, 3 * hidden)
-        shapes[f"fc_{number}.b_0"] = (3 * hidden,)
-        shapes[f"gru_{number}.w_0"] = (hidden, 3 * hidden)
-        shapes[f"gru_{number}.b_0"] = (1, 3 * hidden)
-    rng = np.random.default_rng(34)
-    scales = {"word_emb": 3.0, "fc_4.w_0": 3.0}  # With this seed, every pair of tags occurs.
-    return {
-        name: rng.normal(0, scales.get(name, 0.4), shape).astype(np.float32)
-        for name, shape in shapes.items()
-    }
-
-
-WEIGHTS = random_weights()
-
-
-def random_sentences(count):
-    rng = np.random.default_rng(1)
-    lengths = [0, *rng.integers(0, 20, count - 2), 0]
-    return ["".join(ALPHABET[i] for i in rng.integers(len(ALPHABET), size=n)) for n in lengths]
-
-
-def reference_tags(sentence):
-    if not sentence:
-        return []
-    features = reference.multi_gru(
-        WEIGHTS["word_emb"][[VOCABULARY.get(c, VOCABULARY["OOV"]) for c in sentence]],
-        [0, len(sentence)],
-        [WEIGHTS[f"fc_{i}.w_0"] for i in range(4)],
-        [WEIGHTS[f"gru_{i}.w_0"] for i in range(4)],
-        [WEIGHTS[f"fc_{i}.b_0"] + WEIGHTS[f"gru_{i}.b_0"] for i in range(4)],
-    )
-    scores = features @ WEIGHTS["fc_4.w_0"] + WEIGHTS["fc_4.b_0"]
-    start, end, transitions = WEIGHTS["crfw"][0], WEIGHTS["crfw"][1], WEIGHTS["crfw"][2:]
-    best, paths = start + scores[0], [[tag] for tag in TAGS]
-    for row in scores[1:]:
-        steps = best[:, None] + transitions
-        paths = [[*paths[i], tag] for i, tag in zip(steps.argmax(0), TAGS, strict=True)]
-        best = steps.max(0) + row
-    return paths[np.argmax(best + end)]
-
-
-def reference_words(sentence, tags):
-    starts = [
-        i
-        for i, tag in enumerate(tags)
-        if i == 0 or tag.endswith("-B") or (tag == "O" and tags[i - 1] != "O")
-    ]
-    return [Word(sentence[i:j], tags[i].split("-")[0]) for i, j in pairwise([*starts, len(tags)])]
-
-
-def write_model(folder):
-    (folder / "model_baseline").mkdir(parents=True)
-    for name, array in WEIGHTS.items():
-        (folder / "model_baseline" / name).write_bytes(saved(array))
-    words = "".join(f"{id_}\t{text}\n" for text, id_ in VOCABULARY.items())
-    (folder / "word.dic").write_text(words, "utf-8")
-    (folder / "tag.dic").write_text("".join(f"{i}\t{tag}\n" for i, tag in enumerate(TAGS)), "utf-8")
-    return folder
+from tensor_files import saved
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ from ml_dtypes import bfloat16
 
 import raggedrnn as rr
 import reference
-from layouts import arranged, assert_dense_in_order_of, assert_identical, shapes, values
+from layouts import arranged, assert_dense_in_order_of, shapes, values
+from stacks import assert_same_bits
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, bfloat16], ids=["f32", "bf16"])
 
@@ -21,7 +22,7 @@ def check(x, scale=None, bias=None, *, isa, axis=-1, epsilon=1e-5):
     assert (mean.dtype, variance.dtype) == (np.float32, np.float32)
     assert mean.shape == variance.shape == x.shape[:axis]
     wide = rr.layer_norm(x.astype(np.float32), scale, bias, **options)
-    assert_identical(y, wide.astype(x.dtype))  # bf16 is rounded once, at the end.
+    assert_same_bits(y, wide.astype(x.dtype))  # bf16 is rounded once, at the end.
 
     options = {"epsilon": epsilon, "begin_norm_axis": axis}
     true_y, true_mean, true_variance = reference.layer_norm(x, scale, bias, **options)
@@ -51,11 +52,11 @@ def test_any_axis_parameters_and_layout(isa, dtype, shape, data):
     x = data.draw(arranged(dense))
     results = rr.layer_norm(x, scale, bias, axis=axis, return_stats=True, isa=isa)
     for result, wanted in zip(results, expected, strict=True):
-        assert_identical(result, wanted)
+        assert_same_bits(result, wanted)
     assert_dense_in_order_of(results[0], x)
     for out in (data.draw(arranged(np.zeros_like(dense))), x):
         assert rr.layer_norm(x, scale, bias, axis=axis, out=out, isa=isa) is out
-        assert_identical(out, expected[0])
+        assert_same_bits(out, expected[0])
 
 
 @both_types
@@ -66,7 +67,7 @@ def test_threads_give_the_same_bits(isa, dtype):
         for threads in (2, 3):
             results = rr.layer_norm(layout, scale, return_stats=True, isa=isa, threads=threads)
             for result, wanted in zip(results, expected, strict=True):
-                assert_identical(result, wanted)
+                assert_same_bits(result, wanted)
 
 
 @both_types
@@ -108,7 +109,7 @@ def test_a_constant_row_gives_exactly_the_bias(isa, dtype, width, value):
     y, mean, variance = rr.layer_norm(x, return_stats=True, isa=isa)
     assert (y == 0).all()
     assert (mean, variance) == (np.float32(x[0]), 0)
-    assert_identical(rr.layer_norm(x, bias=bias, isa=isa), bias)
+    assert_same_bits(rr.layer_norm(x, bias=bias, isa=isa), bias)
 
 
 def test_a_lone_scale_or_bias_counts(isa):
@@ -123,7 +124,7 @@ def test_a_lone_scale_or_bias_counts(isa):
 def test_parameters_of_either_type(isa, dtype):
     x = np.array([-1, 1], bfloat16)
     y = rr.layer_norm(x, np.full(2, 2, dtype), np.ones(2, dtype), isa=isa)
-    assert_identical(y, np.array([-1, 3], bfloat16))
+    assert_same_bits(y, np.array([-1, 3], bfloat16))
 
 
 @both_types
@@ -134,7 +135,7 @@ def test_a_value_that_is_not_finite_spoils_only_its_row(isa, dtype, poison):
     x[1, 69] = poison
     y = rr.layer_norm(x, isa=isa)
     assert np.isnan(y[1].astype(np.float32)).all()
-    assert_identical(y[::2], expected[::2])
+    assert_same_bits(y[::2], expected[::2])
 
 
 def test_no_rows(isa):

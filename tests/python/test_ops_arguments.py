@@ -7,7 +7,8 @@ import pytest
 from ml_dtypes import bfloat16
 
 import raggedrnn as rr
-from layouts import assert_identical, values
+from layouts import values
+from stacks import assert_same_bits
 
 OPERATORS = {
     "cast": lambda x, **options: rr.cast(x, "f32", **options),
@@ -47,13 +48,13 @@ def test_bad_outputs_and_options(operator):
     ]:
         with refused(error, text):
             operator(x, **options)
-    assert_identical(memory, values(20, np.float32))
+    assert_same_bits(memory, values(20, np.float32))
 
 
 @every_operator
 def test_the_highest_rank(operator):
     x = values([2] * 12, np.float32)
-    assert_identical(operator(np.asfortranarray(x)), operator(x))
+    assert_same_bits(operator(np.asfortranarray(x)), operator(x))
     with refused(ValueError, "expected at most 12 axes, got 13"):
         operator(x[None])
 
@@ -62,8 +63,8 @@ def test_the_highest_rank(operator):
 def test_misaligned_and_byte_swapped_input(operator):
     x = values((3, 5), np.float32)
     misaligned = np.frombuffer(b"\0" + x.tobytes(), np.float32, offset=1).reshape(3, 5)
-    assert_identical(operator(misaligned), operator(x))
-    assert_identical(operator(x.astype(x.dtype.newbyteorder())), operator(x))
+    assert_same_bits(operator(misaligned), operator(x))
+    assert_same_bits(operator(x.astype(x.dtype.newbyteorder())), operator(x))
 
 
 def test_cast_errors():

@@ -14,10 +14,10 @@ import numpy as np
 import pytest
 
 import raggedrnn as rr
+from lac_model import random_sentences, write_model
 from raggedrnn import _pickling
 from raggedrnn.lac import Tagger
 from stacks import assert_same_bits, normal, random_layers
-from test_lac import random_sentences, write_model
 
 FIXTURES = Path(__file__).with_name("fixtures")
 VERSIONS = range(1, _pickling.VERSION + 1)
