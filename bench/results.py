@@ -16,7 +16,7 @@ from bench.limits import Limits
 class Method:
     rounds: int
     turn_seconds: float  # The least length of a turn.
-    case_seconds: float  # After this long, a case that has had two rounds starts no more.
+    case_seconds: float  # After this long, a case that has had its least rounds starts no more.
 
 
 @dataclass
