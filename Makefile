@@ -29,8 +29,9 @@ test: test-cpp test-python
 configure-%: $(VENV)/.group-build
 	$(VENV)/bin/cmake --preset $* -Wno-deprecated
 
+# Ninja reports an error when it sees the job server of make before 4.4.
 build-%: configure-%
-	$(VENV)/bin/cmake --build build/$*
+	MAKEFLAGS= $(VENV)/bin/cmake --build build/$*
 
 test-cpp: build-release
 	$(VENV)/bin/ctest --test-dir build/release --output-on-failure

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -60,10 +61,12 @@ def test_the_wheel_and_its_plugin_on_the_oldest_onnx_runtime(tmp_path):
 
 
 def test_a_cmake_project_finds_the_installed_library(tmp_path):
-    library, prefix, example = (tmp_path / name for name in ("library", "prefix", "example"))
-    run("cmake", "-GNinja", "-S", ROOT, "-B", library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON")
-    run("cmake", "--build", library)
-    run("cmake", "--install", library, "--prefix", prefix)
+    prefix, example = tmp_path / "prefix", tmp_path / "example"
+    # Beside the other builds the sources have the same relative paths, so a compiler cache hits.
+    with TemporaryDirectory(dir=ROOT / "build") as library:
+        run("cmake", "-GNinja", "-S", ROOT, "-B", library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON")
+        run("cmake", "--build", library)
+        run("cmake", "--install", library, "--prefix", prefix)
     run("cmake", "-S", ROOT / "examples/cpp", "-B", example, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", example)
     rows = run(example / "ragged_batch").splitlines()[1:]
