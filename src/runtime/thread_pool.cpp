@@ -113,7 +113,7 @@ class ThreadPool final : public Executor {
 // A pool is never destroyed: its workers sleep through exit, and a forked child, which has none of
 // them, abandons it with whatever locks they held.
 constinit std::atomic<ThreadPool*> current_pool{nullptr};
-[[maybe_unused]] const int fork_handler =
+[[maybe_unused]] const int pool_fork_handler =
     pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace raggedrnn::detail {
 namespace {
 
-constexpr Index kChunkRows = 64;
+constexpr Index kScoredRows = 64;
 constexpr Index kLeastRowsPerThread = 128;
 
 }  // namespace
@@ -45,17 +45,17 @@ CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
 }
 
 CrfDecoder::Workspace CrfDecoder::take_workspace(Arena& arena, Index longest) const noexcept {
-  return {take_operands(arena, kChunkRows, inputs_, *table_->f32),
+  return {take_operands(arena, kScoredRows, inputs_, *table_->f32),
           arena.take<float>(longest * stride_)};
 }
 
 /// scores[t][j]: the best score of a path that has tag j at t, less a constant for each t.
 void CrfDecoder::score(const float* features, Index length,
                        const Workspace& workspace) const noexcept {
-  std::array<Index, kChunkRows> offsets;
-  for (Index row = 0; row < kChunkRows; ++row) offsets[row] = row * inputs_;
-  for (Index first = 0; first < length; first += kChunkRows) {
-    const auto rows = static_cast<int>(std::min(kChunkRows, length - first));
+  std::array<Index, kScoredRows> offsets;
+  for (Index row = 0; row < kScoredRows; ++row) offsets[row] = row * inputs_;
+  for (Index first = 0; first < length; first += kScoredRows) {
+    const auto rows = static_cast<int>(std::min(kScoredRows, length - first));
     table_->f32->encode({features + first * inputs_, offsets.data()}, rows,
                         static_cast<int>(inputs_), workspace.operands);
     table_->f32->multiply({workspace.operands, rows, output_layer_.weights(), false},
