@@ -34,7 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     options.add_names(parser, "--contender", [contender.name for contender in CONTENDERS])
     add = parser.add_argument
     add("-t", "--threads", nargs="+", type=options.positive, default=[1, 2], help="default: 1 2")
-    options.add_common(parser, rounds=24, turn_ms=20)
+    options.add_common(parser, turn_ms=20)
     add("--all-variants", action="store_true", help="show the peers' slower variants too")
     return parser.parse_args()
 

@@ -38,7 +38,7 @@ def add_names(parser: argparse.ArgumentParser, flag: str, names: Sequence[str]) 
     )
 
 
-def add_common(parser: argparse.ArgumentParser, rounds: int, turn_ms: int) -> None:
+def add_common(parser: argparse.ArgumentParser, turn_ms: int) -> None:
     add, default = parser.add_argument, " (default: %(default)s)"
     add_names(parser, "--precision", PRECISIONS)
     add(
@@ -47,7 +47,7 @@ def add_common(parser: argparse.ArgumentParser, rounds: int, turn_ms: int) -> No
         default=os.environ.get("RAGGEDRNN_ISA", ""),
         help="caps raggedrnn and oneDNN; ONNX Runtime cannot be capped",
     )
-    add("--rounds", type=positive, default=rounds, help="turns of each contender" + default)
+    add("--rounds", type=positive, default=24, help="turns of each contender" + default)
     add("--turn-ms", type=positive, default=turn_ms, help="least length of a turn" + default)
     add(
         "--case-s",

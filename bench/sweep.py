@@ -86,7 +86,7 @@ def main() -> None:
         default = f"default: {' '.join(map(str, values))}"
         parser.add_argument(flag, nargs="+", type=options.positive, default=values, help=default)
     parser.add_argument("--reset", choices=["before", "after"], default="after")
-    options.add_common(parser, rounds=24, turn_ms=5)
+    options.add_common(parser, turn_ms=5)
     arguments = parser.parse_args()
 
     ours = Selection([OURS], ["f32", *arguments.precision], [1], arguments.isa)
