@@ -9,11 +9,16 @@ FetchContent_MakeAvailable(googletest)
 
 include(GoogleTest)
 
+# The reference is most of the tests' run time, so it is optimised. GoogleTest's macros are not:
+# that would take longer than the tests do.
+add_library(test_reference STATIC reference.cpp)
+target_compile_options(test_reference PRIVATE ${RAGGEDRNN_WARNINGS} -O2)
+target_link_libraries(test_reference PUBLIC raggedrnn)
+
 add_library(test_support STATIC support.cpp)
-# Optimising GoogleTest's macros takes longer than the tests do.
 target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS} -O0)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC raggedrnn GTest::gtest_main)
+target_link_libraries(test_support PUBLIC test_reference GTest::gtest_main)
 
 function(raggedrnn_add_tests name)
   add_executable(${name} ${ARGN})

@@ -1,4 +1,4 @@
-// What the C++ tests share: random data, guarded memory and a scalar GRU in double precision.
+// What the C++ tests share: refusals, guarded memory and a fixture for every ISA.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -10,12 +10,9 @@
 #include <vector>
 
 #include "raggedrnn/raggedrnn.h"
+#include "reference.h"
 
 namespace raggedrnn::test {
-
-using Floats = std::vector<float>;
-
-Floats uniform(std::mt19937& random, Index count, float bound = 1);
 
 /// The message of the std::invalid_argument that the call throws, or a note that it threw none.
 std::string refusal(const std::function<void()>& call);
@@ -54,26 +51,6 @@ class Guarded {
   GuardedBytes bytes_;
   std::size_t size_;
 };
-
-struct RandomCell {
-  RandomCell(std::mt19937& random, Index input_width, Index hidden_width, Reset placement,
-             Activation candidate = Activation::tanh);
-
-  GruCell view() const;
-
-  /// Advances h by one step of input x.
-  void step(const float* x, std::vector<double>& h) const;
-
-  Index inputs;
-  Index hidden;
-  Reset reset;
-  Activation activation;
-  Floats w, u, b, d;
-};
-
-/// The dense output [rows, H] of one cell from a zero state.
-std::vector<double> reference_output(const RandomCell& cell, const Floats& x,
-                                     std::span<const Index> lengths, bool backward);
 
 /// The output of a ragged batch.
 Floats output_of(const Gru& gru, const Floats& x, std::span<const Index> lengths,
