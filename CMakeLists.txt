@@ -18,6 +18,14 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
+# Parsing the standard headers is most of a small file's time, so each target is compiled as one
+# file. Names in unnamed namespaces must therefore be unique within a target.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+  set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+endif()
+
 # Sizes and indices are signed throughout, so conversions of sign alone are not reported.
 set(RAGGEDRNN_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
     $<$<BOOL:${RAGGEDRNN_WERROR}>:-Werror>)

@@ -3,6 +3,7 @@
 SHELL := bash
 VENV := .venv
 PYTHON := $(VENV)/bin/python
+PIP_INSTALL := $(PYTHON) -m pip install --quiet --no-compile
 INSTALLED := $(VENV)/.installed
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
@@ -48,13 +49,12 @@ wheel: native-peers $(VENV)/.group-test
 	rm -rf dist
 	$(PYTHON) -m build --quiet
 
-lint: lint-bench configure-release $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
+lint: lint-bench configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy python/raggedrnn examples bench
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
-	$(TIDY) -p build/release '/(src|tests/cpp)/'
-	$(TIDY) -p build/python /python/bindings/
+	@$(TIDY) -p build/lint $(wildcard src/*/*.cpp tests/cpp/*.cpp python/bindings/*.cpp)
 	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,peers}/*.cpp -- -std=c++20 -Iinclude \
 	    -isystem $(BENCH_PEERS)/include
 
@@ -68,19 +68,18 @@ clean:
 
 $(VENV)/.created:
 	python3 -m venv $(VENV)
-	$(PYTHON) -m pip install --quiet 'pip>=25.1'
+	$(PIP_INSTALL) 'pip>=25.1'
 	touch $@
 
 # A dependency group of pyproject.toml.
 .PRECIOUS: $(VENV)/.group-%
 $(VENV)/.group-%: pyproject.toml | $(VENV)/.created
-	$(PYTHON) -m pip install --quiet --group $*
+	$(PIP_INSTALL) --group $*
 	touch $@
 
 # The package, editable, and the generated stub where type checkers look for it.
 $(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build $(wildcard $(BENCH_PEERS)/.installed)
-	$(PYTHON) -m pip install --quiet --no-build-isolation --editable '.[lac]' \
-	    -Cbuild-dir=build/python -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	$(PIP_INSTALL) --no-build-isolation --editable '.[lac]' -Cbuild-dir=build/python
 	cp build/python/python/bindings/_core.pyi python/raggedrnn/
 	touch $@
 

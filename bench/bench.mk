@@ -20,7 +20,7 @@ bench-drop-in:  ## Time accelerate beside nn.GRU
 	$(PEERS_PYTHON) -m bench.drop_in
 
 bench-docs: $(INSTALLED)  ## Write docs/speed.svg and docs/performance.md's tables from saved results
-	$(PYTHON) -m pip install --quiet matplotlib
+	$(PIP_INSTALL) matplotlib
 	$(PYTHON) -m bench.docs $(BENCH_ARGS)
 
 lint-bench: $(BENCH_BUILD)/workers/build.ninja $(VENV)/.group-lint  ## Run clang-tidy on bench/native

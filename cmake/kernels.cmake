@@ -16,7 +16,7 @@ function(raggedrnn_add_isa name base)
   target_compile_definitions(${target} PRIVATE RAGGEDRNN_TABLE=${name}_table)
   target_compile_options(${target} PRIVATE
     ${RAGGEDRNN_WARNINGS} -O2 -fno-lto -fno-exceptions -ffp-contract=off ${ARGN})
-  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
   target_sources(raggedrnn PRIVATE $<TARGET_OBJECTS:${target}>)
   set(isa_list "${isa_list}RAGGEDRNN_ISA(${name}, ${base})\n" PARENT_SCOPE)
 endfunction()

@@ -1,5 +1,5 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
-find_package(nanobind CONFIG REQUIRED)
+find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITEARCH})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})

@@ -29,8 +29,8 @@ std::optional<GruCell> cell_of(const std::optional<Cell>& cell) {
                  cell->activation};
 }
 
-void construct(Gru* self, const std::vector<Directions>& directions, Precision precision,
-               std::string_view isa) {
+void construct_gru(Gru* self, const std::vector<Directions>& directions, Precision precision,
+                   std::string_view isa) {
   std::vector<Layer> layers;
   layers.reserve(directions.size());
   for (const auto& [forward, backward] : directions) {
@@ -78,7 +78,7 @@ void bind_gru(nb::module_& module) {
            "activation"_a);
 
   nb::class_<Gru>(module, "Gru")
-      .def("__init__", construct, "layers"_a, "precision"_a, "isa"_a)
+      .def("__init__", construct_gru, "layers"_a, "precision"_a, "isa"_a)
       .def("run", run, "x"_a, "kind"_a, "batch"_a, "y"_a, "initial_state"_a, "final_state"_a,
            "threads"_a)
       .def_prop_ro("input_size", &Gru::input_size)
