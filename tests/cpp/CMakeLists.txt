@@ -9,13 +9,13 @@ FetchContent_MakeAvailable(googletest)
 
 include(GoogleTest)
 
-# The reference is most of the tests' run time, so it is optimised. GoogleTest's macros are not:
-# that would take longer than the tests do.
+# The reference would be most of the tests' run time, so it is optimised and not sanitized.
 add_library(test_reference STATIC reference.cpp)
-target_compile_options(test_reference PRIVATE ${RAGGEDRNN_WARNINGS} -O2)
+target_compile_options(test_reference PRIVATE ${RAGGEDRNN_WARNINGS} -O2 -fno-sanitize=all)
 target_link_libraries(test_reference PUBLIC raggedrnn)
 
 add_library(test_support STATIC support.cpp)
+# Optimising GoogleTest's macros takes longer than the tests do.
 target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS} -O0)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC test_reference GTest::gtest_main)
