@@ -11,6 +11,8 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 BENCH_PEERS := $(abspath build/bench/peers)
 BENCH_PACKAGES := 'onednn>=3.13=omp*' 'onnxruntime-cpp>=1.24=*cpu'
 BENCH_CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+CONDA_CREATE = MAMBA_COMPILE_PYC=false $(BENCH_CONDA) create --yes --quiet \
+    --override-channels --channel conda-forge --prefix
 export CMAKE_INCLUDE_PATH := $(BENCH_PEERS)/include$(CMAKE_INCLUDE_PATH:%=:%)
 
 LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
@@ -91,8 +93,7 @@ $(BENCH_PEERS)/.installed:
 	$(if $(BENCH_CONDA),,$(error oneDNN and ONNX Runtime are installed from conda-forge. \
 	  Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path))
 	rm -rf $(@D)
-	$(BENCH_CONDA) create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge \
-	  $(BENCH_PACKAGES)
+	$(CONDA_CREATE) $(@D) $(BENCH_PACKAGES)
 	touch $@
 
 include bench/bench.mk

@@ -24,8 +24,7 @@ $(PEERS_INSTALLED): tests/peers/requirements.txt | $(INSTALLED) $(VENV)/.group-t
 	$(if $(BENCH_CONDA),,$(error PyTorch is installed from conda-forge. \
 	  Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path))
 	rm -rf $(@D)
-	$(BENCH_CONDA) create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge \
-	  python=$$($(PYTHON) $(PRINT_PYTHON_VERSION)) pip pytorch-cpu
+	$(CONDA_CREATE) $(@D) python=$$($(PYTHON) $(PRINT_PYTHON_VERSION)) pip pytorch-cpu
 	$(PEERS_PYTHON) -m pip install --quiet --no-compile --root-user-action=ignore --requirement $<
 	echo "import site; site.addsitedir('$$($(PYTHON) $(PRINT_SITE_PACKAGES))')" \
 	  > "$$($(PEERS_PYTHON) $(PRINT_SITE_PACKAGES))/raggedrnn_venv.pth"
