@@ -235,7 +235,11 @@ def test_the_progress_bar_needs_a_terminal(on_terminal):
         assert ask(process) == TAGGED
         time.sleep(0.6)  # The bar appears after half a second.
         assert [ask(process), ask(process)] == [TAGGED, TAGGED]
-        shown = os.read(screen, 1 << 16) if select.select([screen], [], [], 0.2)[0] else b""
-    os.close(screen)
     os.close(errors)
+    shown = b""
+    # A terminal delivers in pieces, and ends with an error where a pipe gives no bytes.
+    with contextlib.suppress(OSError):
+        while piece := os.read(screen, 1 << 16):
+            shown += piece
+    os.close(screen)
     assert (b"Tagging" in shown) if on_terminal else (shown == b"")
