@@ -23,7 +23,9 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD ON)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-  set(CMAKE_UNITY_BUILD_RELOCATABLE ON)
+  # This lets a compiler cache hit across checkouts. It puts the top-level folder first on the
+  # include path, where a host project's headers could hide ours.
+  set(CMAKE_UNITY_BUILD_RELOCATABLE ${PROJECT_IS_TOP_LEVEL})
 endif()
 
 # Sizes and indices are signed throughout, so conversions of sign alone are not reported.

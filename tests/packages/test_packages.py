@@ -1,5 +1,6 @@
 """Each way to install the library works outside the checkout. They follow `make wheel`."""
 
+import json
 import os
 import subprocess
 import sys
@@ -71,3 +72,20 @@ def test_a_cmake_project_finds_the_installed_library(tmp_path):
     run("cmake", "--build", example)
     rows = run(example / "ragged_batch").splitlines()[1:]
     assert rows == ["4 5", "4 2", "1 1", "4 6", "2 4", "9 8"]
+
+
+def test_a_host_project_and_the_library_in_it_keep_their_own_settings(tmp_path):
+    (tmp_path / "raggedrnn").symlink_to(ROOT)
+    (tmp_path / "host.cpp").touch()
+    (tmp_path / "CMakeLists.txt").write_text("""
+        cmake_minimum_required(VERSION 3.24)
+        project(host CXX)
+        add_subdirectory(raggedrnn)
+        add_library(host host.cpp)
+    """)
+    run("cmake", "-GNinja", "-Bbuild", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", cwd=tmp_path)
+    steps = json.loads((tmp_path / "build/compile_commands.json").read_text())
+    flags = {flag for step in steps for flag in step["command"].split()}
+    assert f"-I{tmp_path}/raggedrnn/src" in flags
+    assert f"-I{tmp_path}" not in flags
+    assert str(tmp_path / "host.cpp") in {step["file"] for step in steps}
