@@ -11,7 +11,9 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 BENCH_PEERS := $(abspath build/bench/peers)
 BENCH_PACKAGES := 'onednn>=3.13=omp*' 'onnxruntime-cpp>=1.24=*cpu'
 BENCH_CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-CONDA_CREATE = MAMBA_COMPILE_PYC=false $(BENCH_CONDA) create --yes --quiet \
+NO_CONDA = $(error oneDNN, ONNX Runtime and PyTorch are installed from conda-forge. \
+    Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path)
+CONDA_CREATE = MAMBA_COMPILE_PYC=false $(or $(BENCH_CONDA),$(NO_CONDA)) create --yes --quiet \
     --override-channels --channel conda-forge --prefix
 export CMAKE_INCLUDE_PATH := $(BENCH_PEERS)/include$(CMAKE_INCLUDE_PATH:%=:%)
 
@@ -90,8 +92,6 @@ tools: $(VENV)/.group-build $(VENV)/.group-test $(VENV)/.group-lint $(INSTALLED)
 native-peers: $(BENCH_PEERS)/.installed
 
 $(BENCH_PEERS)/.installed:
-	$(if $(BENCH_CONDA),,$(error oneDNN and ONNX Runtime are installed from conda-forge. \
-	  Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path))
 	rm -rf $(@D)
 	$(CONDA_CREATE) $(@D) $(BENCH_PACKAGES)
 	touch $@

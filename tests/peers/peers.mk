@@ -21,8 +21,6 @@ build/onednn_gru: tests/peers/onednn_gru.cpp $(BENCH_PEERS)/.installed
 
 # .venv is linked last, so that pip resolves the peers' requirements without regard to it.
 $(PEERS_INSTALLED): tests/peers/requirements.txt | $(INSTALLED) $(VENV)/.group-test
-	$(if $(BENCH_CONDA),,$(error PyTorch is installed from conda-forge. \
-	  Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path))
 	rm -rf $(@D)
 	$(CONDA_CREATE) $(@D) python=$$($(PYTHON) $(PRINT_PYTHON_VERSION)) pip pytorch-cpu
 	$(PEERS_PYTHON) -m pip install --quiet --no-compile --root-user-action=ignore --requirement $<
