@@ -9,9 +9,9 @@ FetchContent_MakeAvailable(googletest)
 
 include(GoogleTest)
 
-# The reference would be most of the tests' run time, so it is optimised and not sanitized.
+# The reference would be most of the tests' run time, so it is optimised.
 add_library(test_reference STATIC reference.cpp)
-target_compile_options(test_reference PRIVATE ${RAGGEDRNN_WARNINGS} -O2 -fno-sanitize=all)
+target_compile_options(test_reference PRIVATE ${RAGGEDRNN_WARNINGS} -O2)
 target_link_libraries(test_reference PUBLIC raggedrnn)
 
 add_library(test_support STATIC support.cpp)
