@@ -7,7 +7,7 @@ PIP_INSTALL := $(PYTHON) -m pip install --quiet --no-compile
 INSTALLED := $(VENV)/.installed
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-# C++ packages for the benchmark and the peer tests. The plug-in is built once its header is there.
+# C++ packages for the benchmark and the peer tests.
 BENCH_PEERS := $(abspath build/bench/peers)
 BENCH_PACKAGES := 'onednn>=3.13=omp*' 'onnxruntime-cpp>=1.24=*cpu'
 BENCH_CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
@@ -15,7 +15,6 @@ NO_CONDA = $(error oneDNN, ONNX Runtime and PyTorch are installed from conda-for
     Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path)
 CONDA_CREATE = MAMBA_COMPILE_PYC=false $(or $(BENCH_CONDA),$(NO_CONDA)) create --yes --quiet \
     --override-channels --channel conda-forge --prefix
-export CMAKE_INCLUDE_PATH := $(BENCH_PEERS)/include$(CMAKE_INCLUDE_PATH:%=:%)
 
 LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
 CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o -name '*.cpp')
@@ -48,8 +47,8 @@ test-python: $(INSTALLED) $(VENV)/.group-test
 test-packages: wheel $(VENV)/.group-build
 	$(PYTHON) -m pytest tests/packages
 
-# The sdist, and from it a wheel that includes the plug-in for ONNX Runtime.
-wheel: native-peers $(VENV)/.group-test
+# The sdist, and from it a wheel.
+wheel: $(VENV)/.group-test
 	rm -rf dist
 	$(PYTHON) -m build --quiet
 
@@ -59,8 +58,8 @@ lint: lint-bench configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-
 	$(VENV)/bin/mypy python/raggedrnn examples bench
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
 	@$(TIDY) -p build/lint $(wildcard src/*/*.cpp tests/cpp/*.cpp python/bindings/*.cpp)
-	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,peers}/*.cpp -- -std=c++20 -Iinclude \
-	    -isystem $(BENCH_PEERS)/include
+	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,peers}/*.cpp -- -std=c++20 \
+	    -Iinclude -Isrc -isystem $(BENCH_PEERS)/include
 
 format: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check --fix-only
@@ -82,7 +81,7 @@ $(VENV)/.group-%: pyproject.toml | $(VENV)/.created
 	touch $@
 
 # The package, editable, and the generated stub where type checkers look for it.
-$(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build $(wildcard $(BENCH_PEERS)/.installed)
+$(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build
 	$(PIP_INSTALL) --no-build-isolation --editable '.[lac]' -Cbuild-dir=build/python
 	cp build/python/python/bindings/_core.pyi python/raggedrnn/
 	touch $@

@@ -2,14 +2,14 @@
 
 #include <array>
 #include <atomic>
-#include <stdexcept>
+#include <memory>
 
 #include "views/errors.h"
 
 namespace raggedrnn::onnxruntime {
 namespace {
 
-constinit std::atomic<const OrtApi*> api_table{nullptr};
+constinit std::atomic<const Api*> known_api{nullptr};
 
 bool succeeded(OrtStatus* status) {
   if (status != nullptr) api().ReleaseStatus(status);
@@ -34,14 +34,17 @@ Tensor tensor_of(const OrtValue* value, const char* name) {
 
 }  // namespace
 
-void set_api(const OrtApi& table) noexcept { api_table = &table; }
-const OrtApi& api() noexcept { return *api_table; }
+void set_api(const OrtApi* table) noexcept {
+  static const Api first{table};
+  known_api = &first;
+}
+
+const Api& api() noexcept { return *known_api; }
 
 void check(OrtStatus* status) {
   if (status == nullptr) return;
-  const std::string message = api().GetErrorMessage(status);
-  api().ReleaseStatus(status);
-  throw std::runtime_error(message);
+  const std::unique_ptr<OrtStatus, void (*)(OrtStatus*)> owned(status, api().ReleaseStatus);
+  throw StatusError(status);
 }
 
 Index NodeInfo::integer(const char* name, Index absent) const {

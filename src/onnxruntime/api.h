@@ -1,25 +1,30 @@
 // ONNX Runtime's C API, with statuses as exceptions on our side of the boundary.
 #pragma once
 
-#include <onnxruntime_c_api.h>
-
-#include <cstdint>
 #include <exception>
 #include <optional>
+#include <stdexcept>
 #include <string>
 
+#include "onnxruntime/abi.h"
 #include "raggedrnn/view.h"
 
 namespace raggedrnn::onnxruntime {
 
-/// The oldest version that has all we use. An older runtime answers a newer request with null.
-inline constexpr std::uint32_t kApiVersion = 17;
+/// The first table that the library is given serves from then on.
+void set_api(const OrtApi* table) noexcept;
+const Api& api() noexcept;
 
-/// Set once, when the library is registered.
-void set_api(const OrtApi& table) noexcept;
-const OrtApi& api() noexcept;
+/// A failure that the runtime reported, on its way back to the runtime.
+class StatusError : public std::runtime_error {
+ public:
+  explicit StatusError(const OrtStatus* status)
+      : std::runtime_error(api().GetErrorMessage(status)), code(api().GetErrorCode(status)) {}
 
-/// Throws the message of a failed call.
+  ErrorCode code;
+};
+
+/// Throws StatusError for a failed call, and frees its status.
 void check(OrtStatus* status);
 
 /// Runs one of the runtime's callbacks, from which no exception may escape.
@@ -28,10 +33,12 @@ OrtStatus* guarded(Body body) noexcept {
   try {
     body();
     return nullptr;
+  } catch (const StatusError& error) {
+    return api().CreateStatus(error.code, error.what());
   } catch (const std::invalid_argument& error) {
-    return api().CreateStatus(ORT_INVALID_ARGUMENT, error.what());
+    return api().CreateStatus(ErrorCode::invalid_argument, error.what());
   } catch (const std::exception& error) {
-    return api().CreateStatus(ORT_FAIL, error.what());
+    return api().CreateStatus(ErrorCode::fail, error.what());
   }
 }
 

@@ -14,55 +14,18 @@ namespace {
 
 using detail::fail;
 
-/// The position of a text attribute's value among the choices. The first is the default.
-int choice(const NodeInfo& node, const char* name,
-           std::initializer_list<std::string_view> choices) {
+/// The enumerator at the position of a text attribute's value. The first is the default.
+template <class Enum>
+Enum choice(const NodeInfo& node, const char* name,
+            std::initializer_list<std::string_view> choices) {
   const std::string value = node.text(name, std::string(*choices.begin()));
   const auto* found = std::ranges::find(choices, value);
   if (found == choices.end()) fail(name, ": the value '", value, "' is unknown");
-  return static_cast<int>(found - choices.begin());
-}
-
-enum class Direction : std::uint8_t { forward, reverse, bidirectional };
-
-Direction direction_of(const NodeInfo& node) {
-  return static_cast<Direction>(choice(node, "direction", {"forward", "reverse", "bidirectional"}));
+  return static_cast<Enum>(found - choices.begin());
 }
 
 void expect_shape(const char* name, const Tensor& tensor, const Dims& shape) {
   if (tensor.shape != shape) fail(name, ": expected shape ", shape, ", got ", tensor.shape);
-}
-
-Gru make_gru(const NodeInfo& node, Index directions) {
-  const auto w = node.constant(kW, "W");
-  const auto r = node.constant(kR, "R");
-  const auto b = node.constant(kB, "B");
-  if (!w || !r || w->shape.rank() != 3 || r->shape.rank() != 3) fail("W, R: expected 3 dimensions");
-  const Index c = w->shape[2];
-  const Index h = r->shape[2];
-  expect_shape("R", *r, {directions, 3 * std::min(h, kMaxWidth), h});
-  expect_shape("W", *w, {directions, 3 * h, c});
-  if (b) expect_shape("B", *b, {directions, 6 * h});
-
-  const auto cell = [&](Index d, const char* activation) {
-    GruCell result{
-        .input_weights = {w->floats() + d * 3 * h * c, {c, 3 * h}, {1, c}},
-        .recurrent_weights = {r->floats() + d * 3 * h * h, {h, 3 * h}, {1, h}},
-        .reset = node.integer("linear_before_reset", 0) != 0 ? Reset::after : Reset::before,
-        .activation = static_cast<Activation>(choice(node, activation, {"tanh", "relu"})),
-    };
-    if (b) {
-      result.bias = ConstView(b->floats() + d * 6 * h, {3 * h});
-      result.recurrent_bias = ConstView(b->floats() + d * 6 * h + 3 * h, {3 * h});
-    }
-    return result;
-  };
-  Layer layer;
-  if (direction_of(node) != Direction::reverse) layer.forward = cell(0, "forward_activation");
-  if (direction_of(node) != Direction::forward) {
-    layer.backward = cell(directions - 1, "reverse_activation");
-  }
-  return Gru({layer}, {static_cast<Precision>(choice(node, "precision", {"f32", "bf16", "int8"}))});
 }
 
 std::vector<Index> read_lengths(const Tensor& tensor, Index sequences, Index steps) {
@@ -80,15 +43,62 @@ std::vector<Index> read_lengths(const Tensor& tensor, Index sequences, Index ste
 }  // namespace
 
 GruKernel::GruKernel(const NodeInfo& node)
-    : directions_(direction_of(node) == Direction::bidirectional ? 2 : 1),
+    : direction_(choice<Direction>(node, "direction", {"forward", "reverse", "bidirectional"})),
+      directions_(direction_ == Direction::bidirectional ? 2 : 1),
       batch_first_(node.integer("layout", 0) != 0),
-      gru_(make_gru(node, directions_)) {}
+      reset_(node.integer("linear_before_reset", 0) != 0 ? Reset::after : Reset::before),
+      activations_{choice<Activation>(node, "forward_activation", {"tanh", "relu"}),
+                   choice<Activation>(node, "reverse_activation", {"tanh", "relu"})},
+      precision_(choice<Precision>(node, "precision", {"f32", "bf16", "int8"})) {
+  // raggedrnn.onnx.session vouches for weights that the runtime does not call constant, such as
+  // those of an outer graph. They are read from the first run.
+  if (node.integer("pack_on_first_run", 0) != 0) return;
+  pack(node.constant(kW, "W"), node.constant(kR, "R"), node.constant(kB, "B"));
+}
+
+void GruKernel::pack(const std::optional<Tensor>& w, const std::optional<Tensor>& r,
+                     const std::optional<Tensor>& b) {
+  if (!w || !r || w->shape.rank() != 3 || r->shape.rank() != 3) fail("W, R: expected 3 dimensions");
+  const Index c = w->shape[2];
+  const Index h = r->shape[2];
+  expect_shape("R", *r, {directions_, 3 * std::min(h, kMaxWidth), h});
+  expect_shape("W", *w, {directions_, 3 * h, c});
+  if (b) expect_shape("B", *b, {directions_, 6 * h});
+
+  const auto cell = [&](Index d, Activation activation) {
+    GruCell result{
+        .input_weights = {w->floats() + d * 3 * h * c, {c, 3 * h}, {1, c}},
+        .recurrent_weights = {r->floats() + d * 3 * h * h, {h, 3 * h}, {1, h}},
+        .reset = reset_,
+        .activation = activation,
+    };
+    if (b) {
+      result.bias = ConstView(b->floats() + d * 6 * h, {3 * h});
+      result.recurrent_bias = ConstView(b->floats() + d * 6 * h + 3 * h, {3 * h});
+    }
+    return result;
+  };
+  Layer layer;
+  if (direction_ != Direction::reverse) layer.forward = cell(0, activations_[0]);
+  if (direction_ != Direction::forward) layer.backward = cell(directions_ - 1, activations_[1]);
+  gru_ = Gru({layer}, {precision_});
+  is_packed_ = true;
+}
+
+const Gru& GruKernel::packed(const Call& call) {
+  if (!is_packed_) {
+    const std::scoped_lock lock(packing_);
+    if (!is_packed_) pack(call.input(kW, "W"), call.input(kR, "R"), call.input(kB, "B"));
+  }
+  return *gru_;
+}
 
 void GruKernel::compute(OrtKernelContext* context) {
   const Call call(context);
-  const Index c = gru_.input_size();
+  const Gru& gru = packed(call);
+  const Index c = gru.input_size();
   const Index d = directions_;
-  const Index h = gru_.output_size() / d;
+  const Index h = gru.output_size() / d;
   const Tensor x = call.input(kX, "X").value();
   if (x.shape.rank() != 3 || x.shape[2] != c) {
     fail("X: expected shape ", batch_first_ ? "[N, S, " : "[S, N, ", c, "], got ", x.shape);
@@ -123,9 +133,10 @@ void GruKernel::compute(OrtKernelContext* context) {
     y = reinterpret_cast<float*>(unwanted_y.data());
   }
   if (final_h != nullptr) options.final_state = View(final_h, {n, d, h}, layout.state_strides);
-  gru_.run({x.floats(), {n, s, c}, layout.x_strides},
-           given_lengths ? Batch::from_lengths(lengths) : Batch(),
-           {y, {n, s, d, h}, layout.y_strides}, options);
+  gru.run({x.floats(), {n, s, c}, layout.x_strides},
+          given_lengths ? Batch::from_lengths(lengths) : Batch(),
+          {y, {n, s, d, h}, layout.y_strides}, options);
+  host.finish();
 
   // ONNX Runtime ends an empty sequence in zeros, and not in its initial state.
   for (Index i = 0; final_h != nullptr && i < n; ++i) {

@@ -1,7 +1,10 @@
 // The operator ai.raggedrnn.GRU, version 1. docs/onnx.md specifies it.
 #pragma once
 
+#include <array>
 #include <atomic>
+#include <mutex>
+#include <optional>
 
 #include "onnxruntime/api.h"
 #include "raggedrnn/gru.h"
@@ -19,9 +22,22 @@ class GruKernel {
   void compute(OrtKernelContext* context);
 
  private:
+  enum class Direction : std::uint8_t { forward, reverse, bidirectional };
+
+  void pack(const std::optional<Tensor>& w, const std::optional<Tensor>& r,
+            const std::optional<Tensor>& b);
+  const Gru& packed(const Call& call);
+
+  Direction direction_;
   Index directions_;
   bool batch_first_;
-  Gru gru_;
+  Reset reset_;
+  std::array<Activation, 2> activations_;  ///< Forward, then reverse.
+  Precision precision_;
+
+  std::optional<Gru> gru_;
+  std::atomic<bool> is_packed_ = false;
+  std::mutex packing_;
   std::atomic<int> most_threads_seen_ = 1;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "onnxruntime/api.h"
 #include "raggedrnn/runtime.h"
@@ -22,10 +23,14 @@ class HostThreads final : public Executor {
 
   void run(int count, const std::function<void(int)>& task) override {
     static constinit std::atomic<std::uint64_t> jobs{0};
+    if (failure_ != nullptr) return;
     Job job{&task, ++jobs};
-    check(api().KernelContext_ParallelFor(context_, run_task, count, 0, &job));
+    failure_ = api().KernelContext_ParallelFor(context_, run_task, count, 0, &job);
     if (job.threads > most_seen_) most_seen_ = job.threads.load();
   }
+
+  /// Call after the engine returns. Throws if the runtime's pool failed, and so skipped tasks.
+  void finish() { check(std::exchange(failure_, nullptr)); }
 
  private:
   struct Job {
@@ -44,6 +49,7 @@ class HostThreads final : public Executor {
 
   const OrtKernelContext* context_;
   std::atomic<int>& most_seen_;
+  OrtStatus* failure_ = nullptr;
 };
 
 }  // namespace raggedrnn::onnxruntime

@@ -7,40 +7,39 @@ namespace {
 
 /// There is no shape inference: with an optional input left out, that callback crashes ONNX Runtime
 /// 1.20. The converter writes the shapes into the model instead.
-OrtCustomOp describe_gru() {
-  using Op = const OrtCustomOp*;
-  OrtCustomOp op{};
+CustomOp describe_gru() {
+  using Op = CustomOp::Self;
+  CustomOp op{};
   op.version = kApiVersion;
-  op.GetName = [](Op) { return "GRU"; };
-  op.GetExecutionProviderType = [](Op) { return "CPUExecutionProvider"; };
-  op.GetStartVersion = op.GetEndVersion = [](Op) { return 1; };
+  op.name = [](Op) { return "GRU"; };
+  op.provider = [](Op) { return "CPUExecutionProvider"; };
+  op.first_version = op.last_version = [](Op) { return 1; };
 
-  op.GetInputTypeCount = [](Op) -> std::size_t { return kInputs; };
-  op.GetInputType = [](Op, std::size_t index) {
-    return index == kSequenceLens ? ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32
-                                  : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+  op.input_count = [](Op) -> std::size_t { return kInputs; };
+  op.input_type = [](Op, std::size_t index) {
+    return index == kSequenceLens ? ElementType::i32 : ElementType::f32;
   };
-  op.GetInputCharacteristic = [](Op, std::size_t index) {
-    return index < kB ? INPUT_OUTPUT_REQUIRED : INPUT_OUTPUT_OPTIONAL;
+  op.input_presence = [](Op, std::size_t index) {
+    return index < kB ? Presence::required : Presence::optional;
   };
-  op.GetInputMemoryType = [](Op, std::size_t) { return OrtMemTypeDefault; };
-  op.GetOutputTypeCount = [](Op) -> std::size_t { return kOutputs; };
-  op.GetOutputType = [](Op, std::size_t) { return ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT; };
-  op.GetOutputCharacteristic = [](Op, std::size_t) { return INPUT_OUTPUT_OPTIONAL; };
+  op.input_memory = [](Op, std::size_t) { return MemoryType::ordinary; };
+  op.output_count = [](Op) -> std::size_t { return kOutputs; };
+  op.output_type = [](Op, std::size_t) { return ElementType::f32; };
+  op.output_presence = [](Op, std::size_t) { return Presence::optional; };
 
-  op.CreateKernelV2 = [](Op, const OrtApi*, const OrtKernelInfo* info, void** kernel) {
+  op.create_kernel = [](Op, const OrtApi*, const OrtKernelInfo* info, void** kernel) {
     return guarded([&] { *kernel = new GruKernel(NodeInfo(info)); });
   };
-  op.KernelComputeV2 = [](void* kernel, OrtKernelContext* context) {
+  op.compute = [](void* kernel, OrtKernelContext* context) {
     return guarded([&] { static_cast<GruKernel*>(kernel)->compute(context); });
   };
-  op.KernelDestroy = [](void* kernel) { delete static_cast<GruKernel*>(kernel); };
+  op.destroy_kernel = [](void* kernel) { delete static_cast<GruKernel*>(kernel); };
   return op;
 }
 
 /// Sessions refer to the domain for as long as they live, so it is made once and kept.
 OrtCustomOpDomain* domain() {
-  static const OrtCustomOp gru = describe_gru();
+  static const CustomOp gru = describe_gru();
   static OrtCustomOpDomain* const shared = [] {
     OrtCustomOpDomain* created = nullptr;
     check(api().CreateCustomOpDomain("ai.raggedrnn", &created));
@@ -64,13 +63,15 @@ void register_in(OrtSessionOptions* options) {
 }  // namespace raggedrnn::onnxruntime
 
 // NOLINTNEXTLINE(readability-identifier-naming): the runtime chooses the name.
-extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(OrtSessionOptions* options,
-                                                                       const OrtApiBase* base) {
+extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(
+    OrtSessionOptions* options, const raggedrnn::onnxruntime::ApiBase* base) {
   using namespace raggedrnn::onnxruntime;
-  const OrtApi* table = base->GetApi(kApiVersion);
+  const OrtApi* table = base->get_api(kApiVersion);
   if (table == nullptr) {
-    return base->GetApi(1)->CreateStatus(ORT_FAIL, "raggedrnn needs ONNX Runtime 1.20 or later");
+    // Only the first slots of an old table exist.
+    const auto create_status = function_at<OrtStatus*(ErrorCode, const char*)>(base->get_api(1), 0);
+    return create_status(ErrorCode::fail, "raggedrnn needs ONNX Runtime 1.20 or later");
   }
-  set_api(*table);
+  set_api(table);
   return guarded([&] { register_in(options); });
 }

@@ -1,13 +1,13 @@
 """Each way to install the library works outside the checkout. They follow `make wheel`."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
+PLUGIN = "libraggedrnn_onnxruntime.so"
 
 
 def run(*command, **options):
@@ -17,8 +17,7 @@ def run(*command, **options):
 
 
 def install(folder, url, *others, extras="lac"):
-    """Makes a new environment, in which no build finds ONNX Runtime's header."""
-    environment = {name: v for name, v in os.environ.items() if name != "CMAKE_INCLUDE_PATH"}
+    """Makes a new environment, and returns its Python."""
     run(sys.executable, "-m", "venv", "--without-pip", folder)
     pip = [
         sys.executable,
@@ -29,11 +28,12 @@ def install(folder, url, *others, extras="lac"):
         "install",
         "--no-compile",
     ]
-    run(*pip, f"raggedrnn[{extras}] @ {url}", *others, cwd=folder, env=environment)
+    run(*pip, f"raggedrnn[{extras}] @ {url}", *others, cwd=folder)
     tagged = run(folder / "bin/raggedrnn", "tag", input="我来到北京清华大学\n", cwd=folder)
     assert tagged == "我/r 来到/v 北京清华大学/ORG\n"
     (package,) = folder.glob("lib/*/site-packages/raggedrnn")
-    assert {"py.typed", "_core.pyi"} <= {file.name for file in package.iterdir()}
+    assert {"py.typed", "_core.pyi", PLUGIN} <= {file.name for file in package.iterdir()}
+    return folder / "bin/python"
 
 
 def built(pattern):
@@ -45,20 +45,19 @@ def test_the_sdist(tmp_path):
     install(tmp_path, built("*.tar.gz"))
 
 
-def test_the_repository(tmp_path):
-    install(tmp_path, f"git+{ROOT.as_uri()}")
+def test_the_wheel(tmp_path):
+    install(tmp_path, built("*.whl"))
 
 
-def test_the_wheel_and_its_plugin_on_the_oldest_onnx_runtime(tmp_path):
-    # Later Pythons have only later releases.
-    oldest = "onnxruntime==1.20.*; python_version < '3.14'"
-    install(tmp_path, built("*.whl"), oldest, "pytest", "hypothesis", extras="lac,onnx")
-    python = tmp_path / "bin/python"
-    assert run(python, "-c", "import raggedrnn.onnx as o; print(o.library_path())").startswith(
-        str(tmp_path)
-    )
-    tests = ROOT / "tests/python/test_onnx_plugin.py"
-    subprocess.run([python, "-m", "pytest", "-q", tests], check=True, cwd=tmp_path)
+def test_the_repository_and_its_plugin_on_the_newest_and_the_oldest_onnx_runtime(tmp_path):
+    python = install(tmp_path, f"git+{ROOT.as_uri()}", "pytest", "hypothesis", extras="lac,onnx")
+    plugin = run(python, "-c", "import raggedrnn; print(raggedrnn.onnx.library_path())")
+    assert plugin.startswith(str(tmp_path))
+    tests = [python, "-m", "pytest", "-q", ROOT / "tests/python/test_onnx_plugin.py"]
+    subprocess.run(tests, check=True, cwd=tmp_path)
+    oldest = "onnxruntime==1.20.*; python_version < '3.14'"  # Later Pythons have only later ones.
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", oldest)
+    subprocess.run(tests, check=True, cwd=tmp_path)
 
 
 def test_a_cmake_project_finds_the_installed_library(tmp_path):
@@ -68,6 +67,7 @@ def test_a_cmake_project_finds_the_installed_library(tmp_path):
         run("cmake", "-GNinja", "-S", ROOT, "-B", library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON")
         run("cmake", "--build", library)
         run("cmake", "--install", library, "--prefix", prefix)
+    assert list(prefix.glob(f"lib*/{PLUGIN}"))
     run("cmake", "-S", ROOT / "examples/cpp", "-B", example, f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", example)
     rows = run(example / "ragged_batch").splitlines()[1:]

@@ -11,9 +11,13 @@ PEERS_INSTALLED := $(PEERS_ENV)/.installed
 PRINT_PYTHON_VERSION := -c 'import sysconfig; print(sysconfig.get_python_version())'
 PRINT_SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("platlib"))'
 
-.PHONY: test-peers
-test-peers: $(PEERS_INSTALLED) build/onednn_gru  ## Compare results with other libraries, which it installs
+.PHONY: test-peers test-onnxruntime-abi
+test-peers: $(PEERS_INSTALLED) build/onednn_gru test-onnxruntime-abi  ## Compare results with other libraries, which it installs
 	$(PEERS_PYTHON) -m pytest tests/peers -o pythonpath=tests/python $(PEERS_ARGS)
+
+test-onnxruntime-abi: $(BENCH_PEERS)/.installed  ## Compare our declarations with the real header
+	$(CXX) -std=c++20 -fsyntax-only -Wno-ignored-attributes -Isrc -isystem $(BENCH_PEERS)/include \
+	  tests/peers/onnxruntime_abi.cpp
 
 build/onednn_gru: tests/peers/onednn_gru.cpp $(BENCH_PEERS)/.installed
 	$(CXX) -std=c++20 -Wall -Wextra -Wconversion -isystem $(BENCH_PEERS)/include $< -o $@ \
