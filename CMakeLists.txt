@@ -40,12 +40,14 @@ list(FILTER sources EXCLUDE REGEX "/src/(kernels/table|onnxruntime/[a-z_]+).cpp$
 add_library(raggedrnn STATIC ${sources})
 add_library(raggedrnn::raggedrnn ALIAS raggedrnn)
 target_compile_features(raggedrnn PUBLIC cxx_std_20)
-target_compile_options(raggedrnn PRIVATE ${RAGGEDRNN_WARNINGS} -ffp-contract=off)
+# A shared library with one of GCC's unique symbols can never be unloaded.
+target_compile_options(raggedrnn PRIVATE ${RAGGEDRNN_WARNINGS} -ffp-contract=off
+                       $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
 target_include_directories(raggedrnn
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE src ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(raggedrnn PUBLIC Threads::Threads)
+target_link_libraries(raggedrnn PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 
 if(RAGGEDRNN_BUILD_FUZZER)
   target_compile_options(raggedrnn PRIVATE -fsanitize=fuzzer-no-link)
@@ -53,13 +55,7 @@ endif()
 
 include(cmake/kernels.cmake)
 
-find_path(RAGGEDRNN_ONNXRUNTIME_HEADERS onnxruntime_c_api.h
-          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-if(RAGGEDRNN_ONNXRUNTIME_HEADERS)
-  add_subdirectory(src/onnxruntime)
-else()
-  message(STATUS "No onnxruntime_c_api.h, so no ONNX Runtime plug-in")
-endif()
+add_subdirectory(src/onnxruntime)
 
 if(RAGGEDRNN_BUILD_PYTHON)
   add_subdirectory(python/bindings)

@@ -13,8 +13,8 @@ inline constexpr int kMaxThreads = 1024;
 /// means the environment's RAGGEDRNN_ISA, or else the first of these.
 std::vector<std::string_view> isas();
 
-/// RAGGEDRNN_THREADS, or else the CPUs that the affinity mask and the cgroup quota allow. It is
-/// read once in each process.
+/// RAGGEDRNN_THREADS, which is read once in each process, or else the CPUs that the main thread's
+/// affinity mask and the cgroup quota allow.
 int default_threads();
 
 /// Lets a host run our tasks on its own threads.
@@ -24,6 +24,7 @@ class Executor {
 
   /// Calls task(0) ... task(count - 1), in any order and on any threads, and returns when all have
   /// returned. Tasks do not throw and never wait for each other, so a plain loop is correct.
+  /// If this throws, no task may still be running, and the call's outputs are partly written.
   virtual void run(int count, const std::function<void(int)>& task) = 0;
 };
 

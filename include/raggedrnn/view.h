@@ -45,10 +45,7 @@ class Dims {
   Dims() = default;
   Dims(std::initializer_list<Index> values) : Dims(std::span(values.begin(), values.size())) {}
   explicit Dims(std::span<const Index> values) : rank_(static_cast<int>(values.size())) {
-    if (values.size() > kMaxRank) {
-      throw std::invalid_argument("expected a rank of at most " + std::to_string(kMaxRank) +
-                                  ", got " + std::to_string(values.size()));
-    }
+    if (values.size() > kMaxRank) refuse_rank(values.size());
     std::ranges::copy(values, values_.begin());
   }
 
@@ -61,6 +58,8 @@ class Dims {
   friend bool operator==(const Dims& a, const Dims& b) noexcept { return std::ranges::equal(a, b); }
 
  private:
+  [[noreturn]] static void refuse_rank(std::size_t rank);
+
   std::array<Index, kMaxRank> values_{};
   int rank_ = 0;
 };

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/float_mode.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {
 namespace {
+
+/// The gates of a hidden unit take about as long as this many more inputs would.
+constexpr Index kGateCost = 32;
 
 void pack(const PlainCell& plain, PackedCell& cell) {
   const kernels::GruKernels& kernels = *cell.kernels;
@@ -56,6 +60,7 @@ Model::Model(const Arithmetic& arithmetic, std::string_view isa)
 
 void Model::add_layer(const std::optional<PlainCell>& forward,
                       const std::optional<PlainCell>& backward) {
+  const PlainArithmetic mode;
   const std::size_t number = layers_.size();
   if (!forward && !backward) {
     fail("layer ", number, ": expected a forward or a backward cell, got neither");
@@ -83,6 +88,8 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
         .reset = plain.reset,
         .activation = plain.activation,
         .backward = direction == &backward,
+        .work_per_row = 3 * round_up(plain.recurrent.rows, table.f32->lanes) *
+                        (inputs + plain.recurrent.rows + kGateCost),
         .number = cell_count_++,
         .state_column = state_size_,
         .output_column = layer.outputs,

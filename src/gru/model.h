@@ -31,6 +31,7 @@ struct PackedCell {
   Activation activation;
   bool backward;
 
+  Index work_per_row;   ///< In multiply-adds, with the gates counted as their equal in time.
   Index number;         ///< Among all cells of the stack.
   Index state_column;   ///< Where its state starts in a row of the stack's state.
   Index output_column;  ///< Where its output starts in a row of its layer's output.

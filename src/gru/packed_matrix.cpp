@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "kernels/registry.h"
+#include "views/errors.h"
 
 namespace raggedrnn::detail {
 namespace {
@@ -38,6 +39,18 @@ const T* take_by_lane(Arena& arena, const std::vector<T>& by_column,
     std::copy_n(&by_column[strips[s].first_column], strips[s].columns, by_lane + s * lanes);
   }
   return by_lane;
+}
+
+std::vector<kernels::Bf16Bits> to_bf16(const PlainMatrix& matrix) {
+  constexpr float kRoundsToInfinity = 0x1.FFp127F;
+  for (const float value : matrix.values) {
+    if (std::abs(value) < kRoundsToInfinity) continue;
+    fail(matrix.name, ": expected values that bf16 can hold, up to 3.39e38, got ", value,
+         "; use f32");
+  }
+  std::vector<kernels::Bf16Bits> rounded(matrix.values.size());
+  kernels::portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
+  return rounded;
 }
 
 /// A matrix as the terms of the int8 equation of kernels::Weights.
@@ -121,9 +134,7 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSourc
   if (kernels.weight_bytes == sizeof(float)) {
     scatter(matrix.values, matrix.columns, strips, kernels, packed, strip_bytes);
   } else if (kernels.weight_bytes == sizeof(kernels::Bf16Bits)) {
-    std::vector<kernels::Bf16Bits> rounded(matrix.values.size());
-    kernels::portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
-    scatter(rounded, matrix.columns, strips, kernels, packed, strip_bytes);
+    scatter(to_bf16(matrix), matrix.columns, strips, kernels, packed, strip_bytes);
   } else {
     const Quantized quantized = quantize(matrix, kernels.zero_code, grid);
     scatter(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);

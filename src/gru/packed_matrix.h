@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "kernels/table.h"
@@ -15,6 +16,7 @@ inline constexpr float kLeastRange = 1e-12F;
 
 /// A dense f32 copy of a matrix, with a bias for each column.
 struct PlainMatrix {
+  std::string name;  ///< For error messages.
   Index rows = 0;
   Index columns = 0;
   std::vector<float> values;

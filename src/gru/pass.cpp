@@ -57,7 +57,7 @@ Index pass_scratch_bytes(const PackedCell& cell, Group group) noexcept {
   return measure.used();
 }
 
-void run_pass(const Pass& pass, Group group, std::byte* scratch) noexcept {
+void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progress) noexcept {
   const FlushSubnormals flush;
   Arena arena(scratch);
   Recurrence recurrence(*pass.cell, capacity_for(group), arena);
@@ -78,6 +78,7 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch) noexcept {
     for (const int alive : std::span(chunk.alive).first(chunk.steps)) {
       recurrence.step(alive, pass.output.run, output_offsets);
       output_offsets += alive;
+      if (progress.stop_after(alive * pass.cell->work_per_row)) return;
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "gru/model.h"
 #include "gru/schedule.h"
+#include "runtime/interruption.h"
 #include "views/elements.h"
 
 namespace raggedrnn::detail {
@@ -31,6 +32,6 @@ inline constexpr Index kMostGroupSequences = 32;
 /// Does not grow with the lengths of the sequences, beyond a fixed size.
 Index pass_scratch_bytes(const PackedCell& cell, Group group) noexcept;
 
-void run_pass(const Pass& pass, Group group, std::byte* scratch) noexcept;
+void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progress) noexcept;
 
 }  // namespace raggedrnn::detail

@@ -53,8 +53,10 @@ PlainCell read_matrices(std::string_view input_name, const ConstView& input,
   check_shape(recurrent_name, recurrent, {hidden, columns});
   check_shape(input_name, input, {inputs, columns});
   const std::vector<float> zeros(columns);
-  return {.input = {inputs, columns, copy_finite(input_name, input), zeros},
-          .recurrent = {hidden, columns, copy_finite(recurrent_name, recurrent), zeros}};
+  return {
+      .input = {std::string(input_name), inputs, columns, copy_finite(input_name, input), zeros},
+      .recurrent = {std::string(recurrent_name), hidden, columns,
+                    copy_finite(recurrent_name, recurrent), zeros}};
 }
 
 void check_activation(std::string_view name, Activation activation) {

@@ -15,9 +15,6 @@ namespace {
 /// A thread must be given about this many multiply-adds, some 20 microseconds, to repay waking it.
 constexpr Index kLeastWorkPerThread = 1'000'000;
 
-/// The gates of a hidden unit take about as long as this many more inputs would.
-constexpr Index kGateCost = 32;
-
 /// Each direction of a layer passes over each group, and no pass waits for another.
 struct LayerPlan {
   int members;
@@ -25,12 +22,9 @@ struct LayerPlan {
   Index scratch_bytes = 0;  ///< For each member.
 };
 
-LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, const Team& team) {
+LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, Team& team) {
   Index work_per_row = 0;
-  for (const PackedCell& cell : layer.cells) {
-    work_per_row +=
-        3 * round_up(cell.hidden, cell.kernels->lanes) * (cell.inputs + cell.hidden + kGateCost);
-  }
+  for (const PackedCell& cell : layer.cells) work_per_row += cell.work_per_row;
   const Index directions = std::ssize(layer.cells);
   const Index members =
       team.members_for(schedule.rows(), ceil_div(kLeastWorkPerThread, work_per_row));
@@ -64,22 +58,24 @@ Columns<void> output_columns(const View& y, const Schedule& schedule, const Pack
   return {last_axis(y).at(first * y.strides()[axis]), schedule.row_map(y.strides())};
 }
 
-void zero_padding(const View& y, const Schedule& schedule, const PackedLayer& layer) {
-  for (const PackedCell& cell : layer.cells) {
+void zero_padding(const View& y, const Schedule& schedule, const PackedLayer& layer, Team& team) {
+  team.run(1, std::ssize(layer.cells), [&](Member& member, Index direction) {
+    const PackedCell& cell = layer.cells[direction];
     const Columns<void> output = output_columns(y, schedule, cell);
     for (const Sequence& sequence : schedule.sequences()) {
       for (Index step = sequence.length; step < y.shape()[1]; ++step) {
         write_zeros(cell.hidden, output.run.at(output.rows(sequence, step)));
+        if (member.progress.stop_after(cell.hidden)) return;
       }
     }
-  }
+  });
 }
 
 }  // namespace
 
 void run_model(const Model& model, const Schedule& schedule, const ConstView& x, const View& y,
                const RunOptions& options) {
-  const Team team(options.threads);
+  Team team(options.threads);
   if (schedule.sequences().empty()) return;
   const std::span<const PackedLayer> layers = model.layers();
 
@@ -107,7 +103,7 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
     const Columns<void> inner_output{{inner[i % 2], DataType::f32}, RowMap::ragged(layer.outputs)};
     const Index directions = std::ssize(layer.cells);
 
-    team.run(plan.members, directions * std::ssize(plan.groups), [&](int member, Index task) {
+    team.run(plan.members, directions * std::ssize(plan.groups), [&](Member& member, Index task) {
       const PackedCell& cell = layer.cells[task % directions];
       const Pass pass{
           .cell = &cell,
@@ -118,11 +114,12 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
           .initial_state = state_columns(options.initial_state, cell),
           .final_state = state_columns(options.final_state, cell),
       };
-      run_pass(pass, plan.groups[task / directions], scratch.data() + member * plan.scratch_bytes);
+      run_pass(pass, plan.groups[task / directions],
+               scratch.data() + member.number * plan.scratch_bytes, member.progress);
     });
     input = {{inner_output.run.data, DataType::f32}, inner_output.rows};
   }
-  if (schedule.padded()) zero_padding(y, schedule, layers.back());
+  if (schedule.padded()) zero_padding(y, schedule, layers.back(), team);
 }
 
 }  // namespace raggedrnn::detail

@@ -23,9 +23,10 @@ Schedule::Schedule(const Batch& batch, const Dims& input_shape) : padded_(input_
       add_batch_sizes(batch.values(), input_shape);
       break;
   }
-  std::ranges::sort(sequences_, [](const Sequence& a, const Sequence& b) {
+  const auto longer = [](const Sequence& a, const Sequence& b) {
     return a.length != b.length ? a.length > b.length : a.index < b.index;
-  });
+  };
+  if (!std::ranges::is_sorted(sequences_, longer)) std::ranges::sort(sequences_, longer);
 }
 
 void Schedule::add(Index length) {

@@ -1,7 +1,9 @@
 #include "kernels/registry.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -33,17 +35,26 @@ void prefer(std::vector<Isa>& isas, std::string_view name, Table table,
   isas.insert(isas.begin(), {name, table, has_half ? half->table : table});
 }
 
-const std::vector<Isa>& supported_isas() {
-  static const std::vector<Isa> supported = [] {
+#define RAGGEDRNN_ISA(name, base) #name,
+constexpr std::array kBuiltIsas = std::to_array<std::string_view>({
+#include "isas.inc"
+});
+#undef RAGGEDRNN_ISA
+
+std::span<const Isa> supported_isas() {
+  // Models point into this array until the process is gone, so it has no destructor.
+  static constinit std::array<Isa, kBuiltIsas.size()> supported{};
+  static const std::size_t count = [] {
     const detail::CpuFeatures cpu = detail::detect_cpu();
     std::vector<Isa> found;
 #define RAGGEDRNN_ISA(name, base) \
   if (cpu.name) prefer(found, #name, name##_table, #base);
 #include "isas.inc"
 #undef RAGGEDRNN_ISA
-    return found;
+    std::ranges::copy(found, supported.begin());
+    return found.size();
   }();
-  return supported;
+  return std::span(supported).first(count);
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ void add_in_blocks(const OpContext& context, Inputs xs, const Walk& walk, const 
 void add_n(std::span<const ConstView> xs, const View& out, const OpOptions& options) {
   const ConstView target = out;
   check_arguments(xs, target);
-  const OpContext context(options.isa, options.threads);
+  OpContext context(options.isa, options.threads);
   const Index terms = std::ranges::count_if(xs, has_elements);
   if (terms == 0) return;
 

@@ -34,7 +34,7 @@ void cast(const ConstView& x, const View& out, const OpOptions& options) {
   check_output("out", target, {DataType::f32, DataType::bf16});
   check_shape("out", target, x.shape());
   check_in_place_or_disjoint("out", target, "x", x);
-  const OpContext context(options.isa, options.threads);
+  OpContext context(options.isa, options.threads);
   if (element_count(x.shape()) == 0 || same_elements(x, target)) return;
 
   const Walk walk =

@@ -23,20 +23,22 @@ class OpContext {
   }
 
   /// How many threads gain from a walk that reads `reads` elements at each step.
-  int members_for(const Walk& walk, Index reads) const {
+  int members_for(const Walk& walk, Index reads) {
     return team_.members_for(walk.count(), steps_per_task(reads));
   }
 
   /// Calls visit(member, position, length) for runs that together cover the walk.
   template <class Visit>
-  void for_each_run(const Walk& walk, Index reads, const Visit& visit) const {
+  void for_each_run(const Walk& walk, Index reads, const Visit& visit) {
     const int members = members_for(walk, reads);
-    const Index each = members == 1 ? walk.count() : steps_per_task(reads);
-    team_.run(members, ceil_div(walk.count(), each), [&](int member, Index task) {
+    const Index each = steps_per_task(reads) * (members == 1 ? kTasksJoinedWhenAlone : 1);
+    team_.run(members, ceil_div(walk.count(), each), [&](Member& member, Index task) {
       const PlainArithmetic mode;
       const Index begin = task * each;
-      walk.for_each_run(begin, std::min(begin + each, walk.count()),
-                        [&](const Walk::Position& at, Index length) { visit(member, at, length); });
+      walk.for_each_run(
+          begin, std::min(begin + each, walk.count()),
+          [&](const Walk::Position& at, Index length) { visit(member.number, at, length); });
+      if (task > 0) member.progress.stop_after(each * reads);
     });
   }
 
@@ -44,6 +46,9 @@ class OpContext {
   /// A task reads about this many elements: tens of microseconds, the time that a parked worker
   /// takes to wake.
   static constexpr Index kTaskReads = Index{1} << 17;
+
+  /// One thread needs tasks only so that it can be interrupted between them.
+  static constexpr Index kTasksJoinedWhenAlone = 64;
 
   static Index steps_per_task(Index reads) noexcept { return ceil_div(kTaskReads, reads); }
 

@@ -98,7 +98,7 @@ const float* floats_of(const kernels::VectorKernels& kernels,
 /// The rows of one call. A row is always summed in logical order, so its layout cannot show.
 class Normalization {
  public:
-  Normalization(const OpContext& context, const ConstView& x, const View& out, int axis,
+  Normalization(OpContext& context, const ConstView& x, const View& out, int axis,
                 const LayerNormOptions& options)
       : context_(context),
         x_(x),
@@ -178,7 +178,7 @@ class Normalization {
     }
   }
 
-  const OpContext& context_;
+  OpContext& context_;
   const ConstView& x_;
   const View& out_;
   const LayerNormOptions& options_;
@@ -192,7 +192,7 @@ class Normalization {
 void layer_norm(const ConstView& x, const View& out, const LayerNormOptions& options) {
   const PlainArithmetic mode;  // A subnormal epsilon must compare as positive.
   const int axis = check_arguments(x, out, options);
-  const OpContext context(options.isa, options.threads);
+  OpContext context(options.isa, options.threads);
   if (element_count(x.shape()) > 0) Normalization(context, x, out, axis, options).run();
 }
 

@@ -4,6 +4,9 @@
 #include <cmath>
 
 #include "kernels/registry.h"
+#include "runtime/float_mode.h"
+#include "runtime/memory.h"
+#include "runtime/team.h"
 #include "views/checks.h"
 #include "views/errors.h"
 
@@ -35,26 +38,46 @@ void check_pair(std::span<const float> values, std::span<const std::uint8_t> cod
                  {values.data(), {std::ssize(values)}});
 }
 
+/// Calls visit(first, count) for pieces of an array, between which the call can be interrupted.
+template <class Visit>
+void for_each_piece(Index size, const Visit& visit) {
+  constexpr Index kPiece = Index{1} << 20;
+  Team({1}).run(1, ceil_div(size, kPiece), [&](Member& member, Index piece) {
+    const Index count = std::min(kPiece, size - piece * kPiece);
+    visit(piece * kPiece, count);
+    member.progress.stop_after(count);
+  });
+}
+
 }  // namespace
 
 Quantization calibrate(std::span<const float> samples) {
   if (samples.empty()) fail("samples: expected at least one value, got none");
+  const PlainArithmetic mode;
   float range = 1;
-  for (const float sample : samples) {
-    if (!std::isfinite(sample)) fail("samples: expected finite values, got ", sample);
-    range = std::max(range, std::abs(sample));
-  }
+  for_each_piece(std::ssize(samples), [&](Index first, Index count) {
+    for (const float sample : samples.subspan(first, count)) {
+      if (!std::isfinite(sample)) fail("samples: expected finite values, got ", sample);
+      range = std::max(range, std::abs(sample));
+    }
+  });
   return {kernels::kLargestCode / range, 128};
 }
 
 void quantize(std::span<const float> values, Quantization grid, std::span<std::uint8_t> codes) {
+  const PlainArithmetic mode;
   check_pair(values, codes);
-  code_kernels().write_codes(values.data(), codes.data(), std::ssize(codes), checked_grid(grid));
+  for_each_piece(std::ssize(codes), [&, checked = checked_grid(grid)](Index first, Index count) {
+    code_kernels().write_codes(&values[first], &codes[first], count, checked);
+  });
 }
 
 void dequantize(std::span<const std::uint8_t> codes, Quantization grid, std::span<float> values) {
+  const PlainArithmetic mode;
   check_pair(values, codes);
-  code_kernels().read_codes(codes.data(), values.data(), std::ssize(codes), checked_grid(grid));
+  for_each_piece(std::ssize(codes), [&, checked = checked_grid(grid)](Index first, Index count) {
+    code_kernels().read_codes(&codes[first], &values[first], count, checked);
+  });
 }
 
 }  // namespace paddle

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/float_mode.h"
 #include "views/checks.h"
 #include "views/errors.h"
 
@@ -68,6 +69,7 @@ void quantize_columns(PlainMatrix& matrix, const std::vector<float>& scales) {
 
 PlainCell read_paddle_cell(const paddle::GruWeights& weights, const std::string& suffix,
                            bool origin_mode, Precision precision) {
+  const PlainArithmetic mode;
   const bool int8 = precision == Precision::int8;
   const bool given_codes = int8 && weights.weight_x.type() == DataType::s8;
   check_view("weight_x" + suffix, weights.weight_x,
@@ -104,6 +106,7 @@ PlainCell read_paddle_cell(const paddle::GruWeights& weights, const std::string&
 }  // namespace detail
 
 std::vector<float> paddle::weight_scales(const ConstView& weight_x, const ConstView& weight_h) {
+  const detail::PlainArithmetic mode;
   detail::check_view("weight_x", weight_x, {DataType::f32, DataType::bf16});
   return detail::scales_of(detail::read_blocked(weight_x, weight_h, ""));
 }

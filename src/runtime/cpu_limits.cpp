@@ -1,7 +1,6 @@
 #include "runtime/cpu_limits.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,9 +8,9 @@
 #include <cstdlib>
 #include <fstream>
 #include <string>
-#include <thread>
 
 #include "raggedrnn/runtime.h"
+#include "runtime/affinity.h"
 #include "runtime/memory.h"
 #include "views/errors.h"
 
@@ -33,20 +32,10 @@ std::optional<int> quota_of(const fs::path& group) {
   return static_cast<int>(std::min<Index>(ceil_div(quota, period), kMaxThreads));
 }
 
-int cpus_by_affinity() {
-#ifdef __linux__
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
-
-int find_default_threads() {
+int read_threads_variable() {
   const char* variable = std::getenv("RAGGEDRNN_THREADS");
   const std::string_view setting = variable != nullptr ? variable : "";
-  if (setting.empty()) {
-    return std::clamp(cpus_by_affinity(), 1, cgroup_cpu_quota().value_or(kMaxThreads));
-  }
+  if (setting.empty()) return 0;
   int count = 0;
   const char* end = variable + setting.size();
   if (std::from_chars(variable, end, count).ptr != end || count < 1 || count > kMaxThreads) {
@@ -55,10 +44,12 @@ int find_default_threads() {
   return count;
 }
 
-// A forked worker often gets an affinity of its own, so it looks again.
-constinit std::atomic<int> known_default{0};
+// Each is read once, and again in a forked worker, which often gets limits of its own.
+constexpr int kUnread = -1;
+constinit std::atomic<int> known_variable{kUnread};
+constinit std::atomic<int> known_quota{kUnread};
 [[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { known_default = 0; });
+    pthread_atfork(nullptr, nullptr, [] { known_variable = known_quota = kUnread; });
 
 }  // namespace
 
@@ -83,11 +74,18 @@ std::optional<int> cgroup_cpu_quota(const fs::path& root) {
   return tightest;
 }
 
+int threads_by_environment() {
+  if (known_variable == kUnread) known_variable = read_threads_variable();
+  return known_variable;
+}
+
 }  // namespace detail
 
 int default_threads() {
-  if (detail::known_default == 0) detail::known_default = detail::find_default_threads();
-  return detail::known_default;
+  using namespace detail;
+  if (const int count = threads_by_environment(); count != 0) return count;
+  if (known_quota == kUnread) known_quota = cgroup_cpu_quota().value_or(kMaxThreads);
+  return std::clamp(CpuSet::of_process().count(), 1, known_quota.load());
 }
 
 }  // namespace raggedrnn

@@ -10,4 +10,7 @@ namespace raggedrnn::detail {
 /// rounded up. `root` is where proc/ and sys/ are found.
 std::optional<int> cgroup_cpu_quota(const std::filesystem::path& root = "/");
 
+/// RAGGEDRNN_THREADS, or 0 if it is not set. Throws for a bad value.
+int threads_by_environment();
+
 }  // namespace raggedrnn::detail

@@ -52,7 +52,7 @@ class FloatMode {
 /// For GRUs. A decaying state reaches subnormals by itself, and each costs a microcode assist.
 using FlushSubnormals = FloatMode<true>;
 
-/// For the small operators.
+/// For the small operators, and for preparing weights.
 using PlainArithmetic = FloatMode<false>;
 
 }  // namespace raggedrnn::detail

@@ -2,7 +2,8 @@
 
 #include <sys/mman.h>
 
-#include <utility>
+#include <array>
+#include <atomic>
 
 namespace raggedrnn::detail {
 namespace {
@@ -10,7 +11,40 @@ namespace {
 constexpr Index kHugePage = Index{2} << 20;
 constexpr Index kMostScratchKept = Index{64} << 20;
 
-thread_local Buffer idle_scratch;
+/// Scratch buffers between calls. A thread_local buffer would be simpler, but its destructor would
+/// keep the library from being unloaded, and would run before those of static objects that call us.
+struct alignas(kCacheLine) Shelf {
+  std::atomic<Buffer*> buffer = nullptr;
+};
+constinit std::array<Shelf, 64> shelves;
+
+/// Where this thread last left a buffer, which may therefore still be in its cache.
+constinit thread_local std::size_t own_shelf = 0;
+
+const struct ShelfKeeper {
+  ~ShelfKeeper() {
+    for (Shelf& shelf : shelves) delete shelf.buffer.exchange(nullptr);
+  }
+} shelf_keeper;
+
+std::unique_ptr<Buffer> take_from_shelf() {
+  for (std::size_t i = 0; i < shelves.size(); ++i) {
+    auto& kept = shelves[(own_shelf + i) % shelves.size()].buffer;
+    if (kept == nullptr) continue;
+    if (Buffer* buffer = kept.exchange(nullptr)) return std::unique_ptr<Buffer>(buffer);
+  }
+  return std::make_unique<Buffer>();
+}
+
+/// Frees the buffer if all shelves are full.
+void put_on_shelf(Buffer* buffer) noexcept {
+  for (std::size_t tried = 0; tried < shelves.size(); ++tried) {
+    Buffer* none = nullptr;
+    if (shelves[own_shelf].buffer.compare_exchange_strong(none, buffer)) return;
+    own_shelf = (own_shelf + 1) % shelves.size();
+  }
+  delete buffer;
+}
 
 }  // namespace
 
@@ -32,17 +66,15 @@ Buffer::Buffer(Index bytes) : size_(bytes) {
 #endif
 }
 
-// The buffer leaves the thread while it is lent, since a host's executor may start another call on
-// a thread that waits for this one.
-Scratch::Scratch(Index bytes) : buffer_(std::move(idle_scratch)) {
-  if (buffer_.size() < bytes) {
-    buffer_ = Buffer();  // Frees the old one first.
-    buffer_ = Buffer(bytes);
+Scratch::Scratch(Index bytes) : buffer_(take_from_shelf()) {
+  if (buffer_->size() < bytes) {
+    *buffer_ = Buffer();  // Frees the old one first.
+    *buffer_ = Buffer(bytes);
   }
 }
 
 Scratch::~Scratch() {
-  if (buffer_.size() <= kMostScratchKept) idle_scratch = std::move(buffer_);
+  if (buffer_->size() <= kMostScratchKept) put_on_shelf(buffer_.release());
 }
 
 }  // namespace raggedrnn::detail

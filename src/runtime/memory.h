@@ -40,8 +40,8 @@ class Buffer {
   Index size_ = 0;
 };
 
-/// Borrows the calling thread's scratch buffer, grown to `bytes`. Calls of changing shapes then
-/// neither allocate nor fault pages in. A very large buffer is freed when the loan ends.
+/// Borrows the buffer of an earlier call, grown to `bytes`. Calls of changing shapes then neither
+/// allocate nor fault pages in. A very large buffer is freed when the loan ends.
 class Scratch {
  public:
   explicit Scratch(Index bytes);
@@ -49,10 +49,10 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
-  std::byte* data() const noexcept { return buffer_.data(); }
+  std::byte* data() const noexcept { return buffer_->data(); }
 
  private:
-  Buffer buffer_;
+  std::unique_ptr<Buffer> buffer_;
 };
 
 /// Hands out consecutive arrays, each on its own cache line. Without memory it only measures, so

@@ -7,45 +7,63 @@
 
 #include "raggedrnn/runtime.h"
 #include "raggedrnn/view.h"
+#include "runtime/cpu_limits.h"
+#include "runtime/interruption.h"
 #include "runtime/thread_pool.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {
 
+/// One of the threads of a call. It runs one task at a time, so its number can index scratch
+/// memory that the caller allocated; tasks then need no allocation of their own.
+struct Member {
+  int number;
+  Progress progress;  ///< A task reports its work here, and returns early when told to stop.
+};
+
 class Team {
  public:
   explicit Team(const Threads& threads)
-      : most_(threads.count == 0 ? default_threads() : threads.count),
-        executor_(threads.executor != nullptr ? threads.executor : &thread_pool()) {
-    if (most_ < 1 || most_ > kMaxThreads) {
+      : most_(threads.count == 0 ? threads_by_environment() : threads.count),
+        executor_(threads.executor) {
+    if (most_ < 0 || most_ > kMaxThreads) {
       fail("threads: expected 1 to ", kMaxThreads, ", got ", most_);
     }
   }
 
   /// How many members can each be given `least_each` of the work.
-  int members_for(Index work, Index least_each) const {
-    return static_cast<int>(std::clamp<Index>(work / least_each, 1, most_));
+  int members_for(Index work, Index least_each) {
+    if (work / least_each < 2) return 1;
+    if (most_ == 0) most_ = default_threads();  // It makes a system call, so small calls skip it.
+    return static_cast<int>(std::min<Index>(work / least_each, most_));
   }
 
-  /// Calls work(member, task) for each task. A member runs one task at a time, so its number can
-  /// index scratch memory that the caller allocated; tasks then need no allocation of their own.
-  /// Member m starts with task m, and the rest go in order to whoever is free.
+  /// Calls work(member, task) for each task. Member m starts with task m, and the rest go in order
+  /// to whoever is free. Throws Interrupted if a member was told to stop.
   template <class Work>
-  void run(int members, Index tasks, const Work& work) const {
-    if (members == 1) {
-      for (Index task = 0; task < tasks; ++task) work(0, task);
-      return;
-    }
+  void run(int members, Index tasks, const Work& work) {
     std::atomic<Index> next = members;
-    const auto serve = [&](int member) {
-      for (Index task = member; task < tasks; task = next++) work(member, task);
+    const auto serve = [&](int number) {
+      Member member{number, Progress(interruption_)};
+      for (Index task = number; task < tasks && !interruption_.requested();
+           task = members == 1 ? task + 1 : next++) {
+        work(member, task);
+      }
     };
-    executor_->run(members, std::cref(serve));
+    if (members == 1) {
+      serve(0);
+    } else if (executor_ != nullptr) {
+      executor_->run(members, std::cref(serve));
+    } else {
+      run_on_pool(members, std::cref(serve), interruption_);
+    }
+    if (interruption_.requested()) throw Interrupted();
   }
 
  private:
-  int most_;
+  int most_;  ///< 0 until the default is needed.
   Executor* executor_;
+  Interruption interruption_;
 };
 
 }  // namespace raggedrnn::detail

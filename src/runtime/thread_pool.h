@@ -1,15 +1,20 @@
 // The library's own threads.
 #pragma once
 
-#include "raggedrnn/runtime.h"
+#include <functional>
+
+#include "runtime/interruption.h"
 
 namespace raggedrnn::detail {
 
-/// The process's pool. It grows to one worker less than the largest count that it is asked to run.
+/// Executor::run on the process's pool, which grows to one worker less than the largest count.
 ///
 /// The caller claims tasks too, and waits for tasks, never for workers: a worker that is slow to
-/// wake, or that could not be started, costs nothing but its help. While the pool is busy, another
-/// caller runs its tasks itself. A forked child starts a new pool.
-Executor& thread_pool();
+/// wake, or that could not be started, costs nothing but its help. It polls `interruption` while it
+/// waits. While the pool is busy, another caller runs its tasks itself.
+///
+/// A forked child starts a new pool. The workers end when the library is unloaded or the process
+/// exits, and calls that come later still, from static destructors, run on their own thread.
+void run_on_pool(int count, const std::function<void(int)>& task, Interruption& interruption);
 
 }  // namespace raggedrnn::detail

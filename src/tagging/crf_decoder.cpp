@@ -26,9 +26,10 @@ CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
   inputs_ = shape[0];
   tags_ = shape[1];
   stride_ = round_up(tags_, table_->f32->lanes);
-  output_layer_ = PackedMatrix({inputs_, tags_, read_weights("output weights", crf.weights, shape),
-                                read_weights("output bias", crf.bias, {tags_})},
-                               strips_of(0, tags_, table_->f32->lanes), *table_->f32);
+  output_layer_ = PackedMatrix(
+      {"output weights", inputs_, tags_, read_weights("output weights", crf.weights, shape),
+       read_weights("output bias", crf.bias, {tags_})},
+      strips_of(0, tags_, table_->f32->lanes), *table_->f32);
   start_ = read_weights("start scores", crf.start, {tags_});
   end_ = read_weights("end scores", crf.end, {tags_});
 
@@ -50,8 +51,8 @@ CrfDecoder::Workspace CrfDecoder::take_workspace(Arena& arena, Index longest) co
 }
 
 /// scores[t][j]: the best score of a path that has tag j at t, less a constant for each t.
-void CrfDecoder::score(const float* features, Index length,
-                       const Workspace& workspace) const noexcept {
+bool CrfDecoder::score(const float* features, Index length, const Workspace& workspace,
+                       Progress& progress) const noexcept {
   std::array<Index, kScoredRows> offsets;
   for (Index row = 0; row < kScoredRows; ++row) offsets[row] = row * inputs_;
   for (Index first = 0; first < length; first += kScoredRows) {
@@ -60,6 +61,7 @@ void CrfDecoder::score(const float* features, Index length,
                         static_cast<int>(inputs_), workspace.operands);
     table_->f32->multiply({workspace.operands, rows, output_layer_.weights(), false},
                           output_layer_.area(rows), workspace.scores + first * stride_, stride_);
+    if (progress.stop_after(rows * inputs_ * stride_)) return false;
   }
 
   for (Index tag = 0; tag < tags_; ++tag) workspace.scores[tag] += start_[tag];
@@ -72,7 +74,9 @@ void CrfDecoder::score(const float* features, Index length,
     }
     table_->vector->viterbi_step(previous, outgoing_.data(), static_cast<int>(tags_),
                                  static_cast<int>(stride_), previous + stride_);
+    if (progress.stop_after(tags_ * stride_)) return false;
   }
+  return true;
 }
 
 /// Finding the one predecessor that the path needs again is cheaper than recording all of them.
@@ -98,7 +102,7 @@ void CrfDecoder::decode(const ConstView& features, std::span<const Index> offset
   check_view("features", features, {DataType::f32});
   check_shape("features", features, {std::ssize(tags), inputs_});
   const Schedule schedule(Batch::from_offsets(offsets), features.shape());
-  const Team team(threads);
+  Team team(threads);
   if (schedule.rows() == 0) return;
 
   const Group sequences = schedule.sequences();
@@ -107,14 +111,14 @@ void CrfDecoder::decode(const ConstView& features, std::span<const Index> offset
   take_workspace(measure, sequences.front().length);
   const Scratch scratch(members * measure.used());
 
-  team.run(members, std::ssize(sequences), [&](int member, Index task) {
+  team.run(members, std::ssize(sequences), [&](Member& member, Index task) {
     const Sequence& sequence = sequences[task];
     if (sequence.length == 0) return;
     const FlushSubnormals flush;
-    Arena arena(scratch.data() + member * measure.used());
+    Arena arena(scratch.data() + member.number * measure.used());
     const Workspace workspace = take_workspace(arena, sequence.length);
-    score(static_cast<const float*>(features.data()) + sequence.first_row * inputs_,
-          sequence.length, workspace);
+    const float* rows = static_cast<const float*>(features.data()) + sequence.first_row * inputs_;
+    if (!score(rows, sequence.length, workspace, member.progress)) return;
     trace_back(workspace.scores, tags.subspan(sequence.first_row, sequence.length));
   });
 }

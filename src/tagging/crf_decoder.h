@@ -10,6 +10,7 @@
 #include "gru/schedule.h"
 #include "kernels/registry.h"
 #include "raggedrnn/runtime.h"
+#include "runtime/interruption.h"
 
 namespace raggedrnn::detail {
 
@@ -37,7 +38,9 @@ class CrfDecoder {
   };
 
   Workspace take_workspace(Arena& arena, Index longest) const noexcept;
-  void score(const float* features, Index length, const Workspace& workspace) const noexcept;
+  /// Returns false if it was told to stop.
+  bool score(const float* features, Index length, const Workspace& workspace,
+             Progress& progress) const noexcept;
   void trace_back(const float* scores, std::span<std::int32_t> tags) const noexcept;
 
   const kernels::Table* table_;

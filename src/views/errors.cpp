@@ -1,5 +1,11 @@
 #include "views/errors.h"
 
+// Not inline: formatting a number brings a GNU unique symbol, which would keep the user's shared
+// library from ever being unloaded.
+void raggedrnn::Dims::refuse_rank(std::size_t rank) {
+  detail::fail("expected a rank of at most ", kMaxRank, ", got ", rank);
+}
+
 namespace raggedrnn::detail {
 
 std::ostream& operator<<(std::ostream& out, const Dims& dims) {

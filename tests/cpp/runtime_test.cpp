@@ -90,7 +90,9 @@ TEST_F(Threaded, AForkedChildWorksEvenIfACallWasUnderWay) {
 TEST(ThreadPool, RunsEachTaskOnceWhetherItsWorkersSpinOrSleep) {
   for (int round = 0; round < 2000; ++round) {
     std::vector<int> runs(1 + round % 5);
-    detail::thread_pool().run(static_cast<int>(runs.size()), [&](int task) { ++runs[task]; });
+    detail::Interruption interruption;
+    detail::run_on_pool(
+        static_cast<int>(runs.size()), [&](int task) { ++runs[task]; }, interruption);
     ASSERT_EQ(runs, std::vector<int>(runs.size(), 1));
     if (round % 100 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
