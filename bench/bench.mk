@@ -1,6 +1,7 @@
 # make bench BENCH_ARGS="--workload tagger --threads 1"     (--help lists the options)
 
 BENCH_BUILD := build/bench
+FIRST_RELEASE := $(BENCH_BUILD)/first-release
 
 .PHONY: bench bench-avx2 bench-sweep bench-drop-in bench-docs bench-workers lint-bench
 
@@ -15,7 +16,7 @@ bench-avx2: bench-workers  ## Time f32 beside oneDNN, with both capped at AVX2
 bench-sweep: bench-workers  ## Look for cliffs over hidden sizes and batches
 	$(PYTHON) -m bench.sweep $(BENCH_ARGS)
 
-bench-drop-in:  ## Time accelerate beside nn.GRU
+bench-drop-in: $(FIRST_RELEASE)/site  ## Time accelerate beside nn.GRU and the first release
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PEERS_PYTHON) -m bench.drop_in
 
@@ -31,3 +32,9 @@ bench-workers: $(INSTALLED) $(VENV)/.group-test $(BENCH_BUILD)/workers/build.nin
 
 $(BENCH_BUILD)/workers/build.ninja: $(BENCH_PEERS)/.installed | $(INSTALLED)
 	cmake -S bench -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
+
+# The first release's sources, and in site/ its package.
+$(FIRST_RELEASE)/site: | $(VENV)/.group-build
+	mkdir -p $(@D)
+	git archive 0b20e16 | tar -x -C $(@D)
+	$(PIP_INSTALL) --no-build-isolation --no-deps --target $@ ./$(@D)

@@ -6,4 +6,5 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build" / "bench"
 PROGRAMS = BUILD / "workers"
 DROP_IN = BUILD / "drop-in.md"
+FIRST_RELEASE = BUILD / "first-release" / "site"
 PEERS_PYTHON = ROOT / "build" / "peers" / "bin" / "python"

@@ -21,6 +21,18 @@ using Input = nb::ndarray<nb::ro, nb::device::cpu>;
 using Output = nb::ndarray<nb::device::cpu>;
 using Indices = nb::ndarray<const Index, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
+/// Releases the GIL for its lifetime. Unlike nanobind's, it is safe in a daemon thread at exit.
+class WithoutGil {
+ public:
+  WithoutGil() noexcept : thread_(PyEval_SaveThread()) {}
+  ~WithoutGil();
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+ private:
+  PyThreadState* thread_;
+};
+
 ConstView view_of(const Input& array);
 View view_of(const Output& array);
 
@@ -31,10 +43,13 @@ auto view_of(const std::optional<Array>& array) {
 
 inline std::span<const Index> span_of(const Indices& array) { return {array.data(), array.size()}; }
 
+void bind_arrays(nb::module_& module);
 void bind_gru(nb::module_& module);
+void bind_interpreter(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_paddle(nb::module_& module);
 void bind_stream(nb::module_& module);
 void bind_tagging(nb::module_& module);
+void bind_torch(nb::module_& module);
 
 }  // namespace raggedrnn::python

@@ -36,22 +36,21 @@ void construct_gru(Gru* self, const std::vector<Directions>& directions, Precisi
   for (const auto& [forward, backward] : directions) {
     layers.push_back({cell_of(forward), cell_of(backward)});
   }
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   new (self) Gru(layers, {precision, isa});
 }
 
 Batch batch_of(Batch::Kind kind, const std::optional<Indices>& values) {
   if (!values) return {};
   if (kind == Batch::Kind::lengths) return Batch::from_lengths(span_of(*values));
-  if (kind == Batch::Kind::offsets) return Batch::from_offsets(span_of(*values));
-  return Batch::from_batch_sizes(span_of(*values));
+  return Batch::from_offsets(span_of(*values));
 }
 
 void run(const Gru& gru, const Input& x, Batch::Kind kind, const std::optional<Indices>& values,
          const Output& y, const std::optional<Input>& initial_state,
          const std::optional<Output>& final_state, int threads) {
   const Batch batch = batch_of(kind, values);
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   gru.run(view_of(x), batch, view_of(y), {view_of(initial_state), view_of(final_state), {threads}});
 }
 
@@ -69,8 +68,7 @@ void bind_gru(nb::module_& module) {
 
   nb::enum_<Batch::Kind>(module, "BatchKind")
       .value("lengths", Batch::Kind::lengths)
-      .value("offsets", Batch::Kind::offsets)
-      .value("batch_sizes", Batch::Kind::batch_sizes);
+      .value("offsets", Batch::Kind::offsets);
 
   nb::class_<Cell>(module, "Cell")
       .def(nb::init<Input, Input, std::optional<Input>, std::optional<Input>, Reset, Activation>(),

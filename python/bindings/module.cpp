@@ -44,9 +44,12 @@ NB_MODULE(_core, module) {
   module.def("default_threads", default_threads);
   module.attr("MAX_THREADS") = kMaxThreads;
   module.attr("MAX_RANK") = kMaxRank;
+  python::bind_arrays(module);
   python::bind_gru(module);
+  python::bind_interpreter(module);
   python::bind_ops(module);
   python::bind_paddle(module);
   python::bind_stream(module);
   python::bind_tagging(module);
+  python::bind_torch(module);
 }

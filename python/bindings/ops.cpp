@@ -8,7 +8,7 @@ namespace raggedrnn::python {
 namespace {
 
 void run_cast(const Input& x, const Output& out, std::string_view isa, int threads) {
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   cast(view_of(x), view_of(out), {isa, {threads}});
 }
 
@@ -16,7 +16,7 @@ void run_layer_norm(const Input& x, const Output& out, const std::optional<Input
                     const std::optional<Input>& bias, int axis, double epsilon,
                     const std::optional<Output>& mean, const std::optional<Output>& variance,
                     std::string_view isa, int threads) {
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   layer_norm(view_of(x), view_of(out),
              {view_of(scale),
               view_of(bias),
@@ -32,7 +32,7 @@ void run_add_n(const std::vector<Input>& xs, const Output& out, std::string_view
   std::vector<ConstView> views;
   views.reserve(xs.size());
   for (const Input& x : xs) views.push_back(view_of(x));
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   add_n(views, view_of(out), {isa, {threads}});
 }
 

@@ -31,13 +31,13 @@ void construct_mode(Mode* self, Precision data_type, bool force_fp32_output, flo
 
 void construct_fusion(FusionGru* self, const Weights& weights, bool is_reverse, bool origin_mode,
                       Activation activation, const Mode& mode, std::string_view isa) {
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   new (self) FusionGru(weights.views(), {is_reverse, origin_mode, activation, mode, isa});
 }
 
 void run_fusion(const FusionGru& op, const Input& x, const Indices& offsets, const Output& hidden,
                 const std::optional<Input>& h0, int threads) {
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   op.run(view_of(x), span_of(offsets), view_of(hidden), view_of(h0), {threads});
 }
 
@@ -46,13 +46,13 @@ void construct_multi(MultiGru* self, const std::vector<Weights>& weights, bool o
   std::vector<GruWeights> views;
   views.reserve(weights.size());
   for (const Weights& each : weights) views.push_back(each.views());
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   new (self) MultiGru(views, {origin_mode, mode, isa});
 }
 
 void run_multi(const MultiGru& op, const Input& x, const Indices& offsets, const Output& hidden,
                int threads) {
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   op.run(view_of(x), span_of(offsets), view_of(hidden), {threads});
 }
 
@@ -66,12 +66,12 @@ void bind_quantization(nb::module_& module) {
   });
   module.def("quantize", [](const Vector<const float>& values, float scale, float shift,
                             const Vector<std::uint8_t>& codes) {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     quantize({values.data(), values.size()}, {scale, shift}, {codes.data(), codes.size()});
   });
   module.def("dequantize", [](const Vector<const std::uint8_t>& codes, float scale, float shift,
                               const Vector<float>& values) {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     dequantize({codes.data(), codes.size()}, {scale, shift}, {values.data(), values.size()});
   });
 }

@@ -42,7 +42,7 @@ class GuardedStream {
 
 void step(GuardedStream& self, const Input& x, const Output& y) {
   self.use([&](Stream& stream) {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     stream.step(view_of(x), view_of(y));
   });
 }
@@ -74,7 +74,7 @@ nb::object step_f32(GuardedStream& self, nb::handle x, nb::handle out) {
   const auto output = f32_matrix(y, NPY_ARRAY_BEHAVED);
   if (!output) return nb::none();
   self.use([&](Stream& stream) {
-    const nb::gil_scoped_release release;
+    const WithoutGil released;
     stream.step(*input, *output);
   });
   return y;

@@ -18,7 +18,7 @@ void construct_decoder(CrfDecoder* self, const Input& weights, const Input& bias
 void decode(const CrfDecoder& decoder, const Features& features, const Indices& offsets,
             const Tags& out, int threads) {
   const ConstView view = view_of(Input(features));
-  const nb::gil_scoped_release release;
+  const WithoutGil released;
   decoder.decode(view, span_of(offsets), {out.data(), out.size()}, {threads});
 }
 

@@ -1,14 +1,45 @@
 """Trained GRU networks on CPUs, over sequences of any lengths, with no padding."""
 
-from raggedrnn import paddle
-from raggedrnn._cell import GruCell, Layer
-from raggedrnn._gru import Gru
-from raggedrnn._ops import add_n, cast, layer_norm
-from raggedrnn._options import isas
-from raggedrnn._stream import Stream
+import importlib
+
+# Names are imported on first use, so that the command can prepare for Ctrl-C before the slow ones.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from raggedrnn import lac as lac
+    from raggedrnn import onnx as onnx
+    from raggedrnn import paddle
+    from raggedrnn import torch as torch
+    from raggedrnn._cell import GruCell, Layer
+    from raggedrnn._gru import Gru
+    from raggedrnn._ops import add_n, cast, layer_norm
+    from raggedrnn._options import isas
+    from raggedrnn._stream import Stream
 
 __all__ = ["Gru", "GruCell", "Layer", "Stream", "add_n", "cast", "isas", "layer_norm", "paddle"]
 __version__ = "0.1.0"
 
-# Pickles name a class by its module, and only this one is sure to stay.
-Gru.__module__ = GruCell.__module__ = Layer.__module__ = Stream.__module__ = __name__
+_SUBMODULES = ("lac", "onnx", "paddle", "torch")
+_HOMES = {
+    "Gru": "_gru",
+    "GruCell": "_cell",
+    "Layer": "_cell",
+    "Stream": "_stream",
+    "add_n": "_ops",
+    "cast": "_ops",
+    "isas": "_options",
+    "layer_norm": "_ops",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

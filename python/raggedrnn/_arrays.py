@@ -1,11 +1,13 @@
-"""Callers' arrays as NumPy arrays over the same memory, and results in the callers' own kind."""
+"""Callers' arrays as NumPy arrays over the same memory."""
 
 import sys
 from collections.abc import Collection
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from raggedrnn import _core
 
 Array: TypeAlias = NDArray[Any]
 # A NumPy array, a torch tensor, or anything else that speaks DLPack.
@@ -30,43 +32,40 @@ def native(array: Array) -> Array:
     return array.view(np.uint16) if array.itemsize == 2 else array
 
 
-def _is_torch(value: object) -> bool:
+def is_torch(value: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
 
 
-def _from_torch(tensor: Tensor) -> Array:
-    """The same as DLPack gives, at a fraction of its cost for each call."""
+def from_capsule(capsule: object, *, to_write: bool = False) -> Array:
+    """Like np.from_dlpack, which does not know bf16."""
+    array, holds_bf16 = (_core.write_capsule if to_write else _core.read_capsule)(capsule)
+    return cast(Array, array.view(bf16()) if holds_bf16 else array)
+
+
+def torch_capsule(tensor: Tensor) -> object:
+    """Unlike tensor.numpy(), this leaves the tensor resizable."""
     torch = sys.modules["torch"]
-    if tensor.requires_grad:
-        tensor = tensor.detach()
-    if tensor.dtype == torch.bfloat16:
-        return np.asarray(tensor.view(torch.int16).numpy()).view(bf16())
-    return np.asarray(tensor.numpy())
+    if not tensor.is_cpu:
+        raise TypeError(f"the tensor is on {tensor.device}")
+    is_wrapper = type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+    if is_wrapper or (not tensor.data_ptr() and tensor.numel()):
+        raise TypeError("the tensor has no memory of its own")
+    return torch.utils.dlpack.to_dlpack(tensor)
 
 
 def as_numpy(name: str, value: Tensor) -> Array:
-    """Shares the memory of an array or tensor, and converts nested sequences."""
-    if isinstance(value, np.ndarray):
+    """Shares the memory of an array or tensor, for reading, and converts nested sequences."""
+    if type(value) is np.ndarray:
         return value
     try:
-        if _is_torch(value):
-            return _from_torch(value)
+        if is_torch(value):
+            return from_capsule(torch_capsule(value.resolve_neg()))
         if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-            return np.from_dlpack(value)
+            return from_capsule(value.__dlpack__())
         return np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(f"{name}: expected an array in CPU memory: {error}") from error
-
-
-def like(original: Tensor, result: Array) -> Tensor:
-    """The result as a torch tensor if the original is one."""
-    if not _is_torch(original):
-        return result
-    torch = sys.modules["torch"]
-    if is_bf16(result):
-        return torch.from_numpy(result.view(np.int16)).view(torch.bfloat16)
-    return torch.from_numpy(result)
 
 
 def typed_array(name: str, value: Tensor, types: Collection[str]) -> Array:
@@ -78,32 +77,20 @@ def typed_array(name: str, value: Tensor, types: Collection[str]) -> Array:
     return array if dtype.isnative and array.flags.aligned else array.astype(dtype.type)
 
 
+def rounded_to_f32(array: Array) -> Array:
+    """A copy, rounded to nearest whatever mode the program has set. It overflows to infinity."""
+    with _core.NearestRounding(), np.errstate(over="ignore"):
+        return np.array(array, F32, order="C")
+
+
 def input_array(name: str, value: Tensor) -> Array:
     """An f32 or bf16 array, with float64 converted to f32."""
     array = typed_array(name, value, ("float32", "bfloat16", "float64"))
-    return array.astype(F32) if array.itemsize == 8 else array
+    return rounded_to_f32(array) if array.itemsize == 8 else array
 
 
 def f32_array(name: str, value: Tensor) -> Array:
     return input_array(name, value).astype(F32, copy=False)
-
-
-def output_array(out: Tensor, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """The memory of `out`, or a new array if it is None."""
-    if out is None:
-        return np.empty(shape, dtype)
-    if not hasattr(out, "__dlpack__"):
-        raise TypeError(f"out: expected an array, got {type(out).__name__}")
-    array = as_numpy("out", out)
-    if array.dtype != dtype:
-        raise TypeError(f"out: expected {dtype}, got {array.dtype}")
-    if array.shape != shape:
-        raise ValueError(f"out: expected shape {list(shape)}, got {list(array.shape)}")
-    flags = array.flags
-    if not (flags.writeable and flags.aligned):
-        fault = "not aligned" if flags.writeable else "read-only"
-        raise ValueError(f"out: expected a writable, aligned array, got one that is {fault}")
-    return array
 
 
 def index_array(name: str, value: Tensor) -> Array:
@@ -121,7 +108,6 @@ def weight_array(name: str, value: Tensor) -> Array:
     array = as_numpy(name, value)
     if array.dtype.kind != "f" and not is_bf16(array):
         raise TypeError(f"{name}: expected a floating type, got {array.dtype}")
-    with np.errstate(over="ignore"):  # The infinity is refused by name later.
-        copy = np.array(array, F32, order="C")
+    copy = rounded_to_f32(array)
     copy.flags.writeable = False
     return copy

@@ -31,6 +31,8 @@ class GruCell:
         activation: "tanh" or "relu".
     """
 
+    __module__ = "raggedrnn"
+
     input_weights: Array
     recurrent_weights: Array
     bias: Array | None
@@ -74,6 +76,8 @@ class GruCell:
 @dataclass(frozen=True)
 class Layer:
     """One or both directions. An output row is the forward state, then the backward state."""
+
+    __module__ = "raggedrnn"
 
     forward: GruCell | None = None
     backward: GruCell | None = None

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal
 
-import numpy as np
-
 from raggedrnn import _arrays, _core, _importers, _options, _pickling
 from raggedrnn._arrays import Tensor
 from raggedrnn._cell import GruCell, Layer
+from raggedrnn._results import Result
 from raggedrnn._stream import Stream
 
 
@@ -34,6 +33,8 @@ class Gru:
         precision: "f32", "bf16" or "int8": how the matrix products are computed.
         isa: One of `isas()`. The default is RAGGEDRNN_ISA, or else the best.
     """
+
+    __module__ = "raggedrnn"  # Pickles name a class by its module, and only this one will stay.
 
     def __init__(
         self, layers: Iterable[Layer], precision: str = "f32", isa: str | None = None
@@ -78,12 +79,15 @@ class Gru:
         """Imports one GRU node, as one layer.
 
         Args:
-            source: A path, or an onnx.ModelProto.
+            source: A path, the bytes of a file, or an onnx.ModelProto.
             node: Its name, where the model has several. `raggedrnn inspect` lists them.
         """
         from raggedrnn._importers import onnx
 
-        return cls(_importers.select(onnx.find(source), node, "node").layers(), precision, isa)
+        found = _importers.select(onnx.find(source), node, "node")
+        gru = cls(found.layers(), precision, isa)
+        found.warn()
+        return gru
 
     @classmethod
     def from_keras(
@@ -93,6 +97,7 @@ class Gru:
         *,
         reset: Literal["before", "after"] | None = None,
         activation: Literal["tanh", "relu"] | None = None,
+        bidirectional: bool = False,
         isa: str | None = None,
     ) -> Gru:
         """Imports one Keras layer. With go_backwards, Keras's output is ours reversed in time.
@@ -101,10 +106,11 @@ class Gru:
             source: A GRU, GRUCell or Bidirectional, or the list that its get_weights() returns.
             reset: For weights without a bias, whose shape would show it.
             activation: For weights; "tanh" by default. Their gates are taken to be sigmoids.
+            bidirectional: For weights that could also be those of two stacked layers.
         """
         from raggedrnn._importers import keras
 
-        return cls([keras.layer_of(source, reset, activation)], precision, isa)
+        return cls([keras.layer_of(source, reset, activation, bidirectional)], precision, isa)
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -174,18 +180,12 @@ class Gru:
                 expected = [sequences, self.state_size]
                 raise ValueError(f"state: expected shape {expected}, got {list(state.shape)}")
 
-        y = _arrays.output_array(out, (*rows.shape[:-1], self.output_size), rows.dtype)
-        final = np.empty((sequences, self.state_size), np.float32)
-        self._native.run(
-            _arrays.native(rows),
-            kind,
-            batch,
-            _arrays.native(y),
-            state,
-            final,
-            _options.thread_count(threads),
-        )
-        return _arrays.like(x, y) if out is None else out, _arrays.like(x, final)
+        result = Result(x, (*rows.shape[:-1], self.output_size), rows.dtype, out)
+        final = Result(x, (sequences, self.state_size), _arrays.F32)
+        count = _options.thread_count(threads)
+        with result as y:
+            self._native.run(_arrays.native(rows), kind, batch, y, state, final.array, count)
+        return result.tensor, final.tensor
 
     def stream(self, batch: int = 1) -> Stream:
         """A stream of `batch` independent slots, all starting from zeros. Forward layers only."""

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from raggedrnn import _core
 from raggedrnn._cell import GruCell, Layer
 from raggedrnn._paddle_layout import cell_from_paddle
 from raggedrnn._tensor_file import read_tensor
@@ -56,7 +57,9 @@ class ModelFolder:
             bias_h = self.weights(f"gru_{number}.b_0", 1, 3 * hidden)
             weight_x = self.weights(f"fc_{number}.w_0", input_size, 3 * hidden)
             bias_x = self.weights(f"fc_{number}.b_0", 3 * hidden)
-            return cell_from_paddle(weight_x, weight_h, bias_x + bias_h, origin_mode=False)
+            with _core.NearestRounding():
+                bias = bias_x + bias_h
+            return cell_from_paddle(weight_x, weight_h, bias, origin_mode=False)
 
         return Layer(forward=cell(forward), backward=cell(backward)), 2 * hidden
 
@@ -70,7 +73,7 @@ class ModelFolder:
 
     def tag_names(self, count: int) -> list[str]:
         path = self._file("tag.dic")
-        names = dict(_read_dictionary(path, count))
+        names = {id_: name.strip() for id_, name in _read_dictionary(path, count)}
         if len(names) != count:
             raise ValueError(f"{path}: expected the model's {count} tags, got {len(names)}")
         return [names[id_] for id_ in range(count)]
@@ -93,9 +96,10 @@ def _read_dictionary(path: Path, count: int) -> Iterator[tuple[int, str]]:
     except UnicodeDecodeError as error:
         raise ValueError(f"{path}: expected UTF-8 text: {error}") from None
     for number, line in enumerate(lines, 1):
-        if not line:
+        if not line.strip():
             continue
         id_, _, text = line.partition("\t")
+        id_, text = id_.strip(), text.strip(" \t") or text[:1]  # A space can be an entry too.
         if not (id_.isdecimal() and int(id_) < count and text):
             raise ValueError(
                 f"{path}, line {number}: expected an id below {count}, a tab and a text, "

@@ -7,6 +7,7 @@ import numpy as np
 
 from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import F32, Array, Tensor, native
+from raggedrnn._results import Result
 
 
 def _operand(name: str, value: Tensor) -> Array:
@@ -16,15 +17,15 @@ def _operand(name: str, value: Tensor) -> Array:
     return array
 
 
-def _output(out: Tensor | None, model: Array, dtype: np.dtype[Any]) -> Array:
-    """The memory of `out`, or else a new array that is dense in the model's order of axes."""
+def _result(like: Tensor, model: Array, dtype: np.dtype[Any], out: Tensor | None) -> Result:
+    """`out`, or else a new array that is dense in the model's order of axes."""
     if out is not None or model.flags.c_contiguous:
-        return _arrays.output_array(out, model.shape, dtype)
+        return Result(like, model.shape, dtype, out)
     # A broadcast axis has no place in memory, so it stays put; np.empty_like would move it last.
     placed = [axis for axis in range(model.ndim) if model.strides[axis] and model.shape[axis] > 1]
     outermost_first = iter(sorted(placed, key=lambda axis: -abs(model.strides[axis])))
     order = [next(outermost_first) if axis in placed else axis for axis in range(model.ndim)]
-    return np.empty([model.shape[axis] for axis in order], dtype).transpose(np.argsort(order))
+    return Result(like, model.shape, dtype, order=order)
 
 
 def cast(
@@ -49,9 +50,10 @@ def cast(
     """
     source = _operand("x", x)
     _options.one_of("dtype", dtype, ("f32", "bf16"))
-    y = _output(out, source, F32 if dtype == "f32" else _arrays.bf16())
-    _core.cast(native(source), native(y), _options.isa_name(isa), _options.thread_count(threads))
-    return _arrays.like(x, y) if out is None else out
+    result = _result(x, source, F32 if dtype == "f32" else _arrays.bf16(), out)
+    with result as y:
+        _core.cast(native(source), y, _options.isa_name(isa), _options.thread_count(threads))
+    return result.tensor
 
 
 def layer_norm(
@@ -87,25 +89,25 @@ def layer_norm(
     if source.ndim == 0:
         raise ValueError("x: expected at least one axis, got shape []")
     axis = _options.integer("axis", axis, -source.ndim, source.ndim - 1)
-    y = _output(out, source, source.dtype)
-    mean = np.empty(source.shape[:axis], F32) if return_stats else None
-    variance = np.empty(source.shape[:axis], F32) if return_stats else None
-    _core.layer_norm(
-        native(source),
-        native(y),
-        None if scale is None else native(_operand("scale", scale)),
-        None if bias is None else native(_operand("bias", bias)),
-        axis,
-        _options.real("epsilon", epsilon),
-        mean,
-        variance,
-        _options.isa_name(isa),
-        _options.thread_count(threads),
-    )
-    result = _arrays.like(x, y) if out is None else out
+    result = _result(x, source, source.dtype, out)
+    mean = Result(x, source.shape[:axis], F32) if return_stats else None
+    variance = Result(x, source.shape[:axis], F32) if return_stats else None
+    with result as y:
+        _core.layer_norm(
+            native(source),
+            y,
+            None if scale is None else native(_operand("scale", scale)),
+            None if bias is None else native(_operand("bias", bias)),
+            axis,
+            _options.real("epsilon", epsilon),
+            None if mean is None else mean.array,
+            None if variance is None else variance.array,
+            _options.isa_name(isa),
+            _options.thread_count(threads),
+        )
     if mean is None or variance is None:
-        return result
-    return result, _arrays.like(x, mean), _arrays.like(x, variance)
+        return result.tensor
+    return result.tensor, mean.tensor, variance.tensor
 
 
 def add_n(
@@ -133,11 +135,12 @@ def add_n(
         raise ValueError("xs: expected at least one array, got none")
     terms = [_operand(f"xs[{i}]", x) for i, x in enumerate(xs)]
     first = next((i for i, term in enumerate(terms) if term.size), 0)
-    y = _output(out, terms[first], terms[0].dtype)
-    _core.add_n(
-        [native(term) for term in terms],
-        native(y),
-        _options.isa_name(isa),
-        _options.thread_count(threads),
-    )
-    return _arrays.like(xs[first], y) if out is None else out
+    result = _result(xs[first], terms[first], terms[0].dtype, out)
+    with result as y:
+        _core.add_n(
+            [native(term) for term in terms],
+            y,
+            _options.isa_name(isa),
+            _options.thread_count(threads),
+        )
+    return result.tensor

@@ -1,11 +1,13 @@
 """A GRU that takes one frame at a time."""
 
-from typing import TYPE_CHECKING
+import copy
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from raggedrnn import _arrays, _core, _options
+from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
+from raggedrnn._results import Result
 
 if TYPE_CHECKING:
     from raggedrnn._gru import Gru
@@ -15,10 +17,13 @@ class Stream:
     """The states of a batch of independent slots, which advance one frame a call.
 
     `Gru.stream` makes one. Its steps give the same bits as the `Gru` over the whole sequences.
-    It serves one thread at a time.
+    It serves one thread at a time. A copy or a pickle of it goes on independently.
     """
 
+    __module__ = "raggedrnn"
+
     def __init__(self, gru: "Gru", batch: int = 1) -> None:
+        self._gru = gru
         self._batch = _options.integer("batch", batch, 1, _core.MAX_SLOTS)
         self._native = _core.Stream(gru._native, self._batch)
         self._output_shape = (self._batch, gru.output_size)
@@ -37,12 +42,13 @@ class Stream:
 
     def step(self, x: Tensor, out: Tensor | None = None) -> Tensor:
         """Advances every slot: x [batch, C] gives [batch, H] of the same type."""
-        if (result := self._native.step_f32(x, out)) is not None:
-            return result
+        if (output := self._native.step_f32(x, out)) is not None:
+            return output
         frame = _arrays.input_array("x", x)
-        y = _arrays.output_array(out, self._output_shape, frame.dtype)
-        self._native.step(_arrays.native(frame), _arrays.native(y))
-        return _arrays.like(x, y) if out is None else out
+        result = Result(x, self._output_shape, frame.dtype, out)
+        with result as y:
+            self._native.step(_arrays.native(frame), y)
+        return result.tensor
 
     def set_state(self, state: Tensor, slot: int | None = None) -> None:
         """Restores all slots from [batch, state_size], or one from [state_size]."""
@@ -51,6 +57,17 @@ class Stream:
     def reset(self, slot: int | None = None) -> None:
         """Returns all slots, or one, to zeros."""
         self._native.reset(self._slot(slot))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.pack(model=self._gru, state=self.state)
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        fields = _pickling.unpack(stored)
+        Stream.__init__(self, fields["model"], len(fields["state"]))
+        self.set_state(fields["state"])
+
+    def __deepcopy__(self, memo: object) -> "Stream":
+        return copy.copy(self)  # The model is immutable, so it need not be packed again.
 
     def _slot(self, slot: int | None) -> int | None:
         return None if slot is None else _options.integer("slot", slot, 0, self._batch - 1)

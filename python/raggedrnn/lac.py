@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from raggedrnn import _core, _options, _pickling
+from raggedrnn import _core, _lac_text, _options, _pickling
 from raggedrnn._gru import Gru
 from raggedrnn._lac_files import ModelFolder, jieba_folder
 
@@ -41,6 +41,8 @@ class Tagger:
         isa: One of `raggedrnn.isas()`. By default RAGGEDRNN_ISA, or else the best.
         threads: The most threads that a call may use. By default RAGGEDRNN_THREADS, or else one
             for each available CPU.
+        normalize: Looks full-width characters and Chinese punctuation up as their ASCII twins, as
+            in the model's training. The words keep the sentence's own characters.
 
     Raises:
         ModuleNotFoundError: There is neither `model` nor jieba.
@@ -55,10 +57,13 @@ class Tagger:
         model: str | os.PathLike[str] | None = None,
         isa: str | None = None,
         threads: int | None = None,
+        normalize: bool = True,
     ) -> None:
         folder = ModelFolder(jieba_folder() if model is None else Path(model))
         embedding = folder.weights("word_emb", None, None)
         vocabulary = folder.vocabulary(len(embedding))
+        if _options.flag("normalize", normalize):
+            vocabulary = _lac_text.normalized(vocabulary)
 
         layers = []
         width = embedding.shape[1]
@@ -103,7 +108,8 @@ class Tagger:
         names = parts["tags"]
         self._tag_names = np.array(names, object)
         self._word_tags = np.array([name.partition("-")[0] for name in names], object)
-        self._is_begin = np.array([name.endswith("-B") for name in names])
+        self._is_begin = np.array([name.upper().endswith(("-B", "-S")) for name in names])
+        self._is_end = np.array([name.upper().endswith(("-E", "-S")) for name in names])
         self._is_outside = self._tag_names == "O"
 
     def tags(self, sentences: Iterable[str]) -> list[list[str]]:
@@ -116,12 +122,19 @@ class Tagger:
 
     def words(self, sentences: Iterable[str]) -> list[list[Word]]:
         """Returns the words of each sentence. Their texts, joined, are exactly that sentence."""
+        if not self._is_begin.any():
+            raise ValueError("tag.dic: no tag ends in -B or -S, so none starts a word; use tags()")
         result: list[list[Word]] = []
         for text, offsets in _batches(sentences):
             tag_ids = self._decode(text, offsets)
-            bounds = self._word_bounds(tag_ids, offsets)
+            cluster_starts = _lac_text.cluster_starts(text, offsets.tolist())
+            is_space = _lac_text.whitespace(text, cluster_starts)
+            is_bound = self._word_starts(tag_ids, is_space) & cluster_starts
+            is_bound[offsets] = True
+            bounds = np.flatnonzero(is_bound)
             texts = [text[begin:end] for begin, end in pairwise(bounds.tolist())]
-            words = list(map(Word, texts, self._word_tags[tag_ids[bounds[:-1]]].tolist()))
+            tags = np.where(is_space[bounds[:-1]], "w", self._word_tags[tag_ids[bounds[:-1]]])
+            words = list(map(Word, texts, tags.tolist()))
             word_offsets = np.searchsorted(bounds, offsets).tolist()
             result += (words[begin:end] for begin, end in pairwise(word_offsets))
         return result
@@ -135,18 +148,19 @@ class Tagger:
         self._decoder.decode(features, offsets, tag_ids, self._threads)
         return tag_ids
 
-    def _word_bounds(
-        self, tag_ids: NDArray[np.int32], offsets: NDArray[np.int64]
-    ) -> NDArray[np.intp]:
-        """Where each word starts, then where the last one ends.
+    def _word_starts(
+        self, tag_ids: NDArray[np.int32], is_space: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """For each character, and the end of the text: whether a word starts there.
 
-        A word starts with its sentence, at a "-B" tag, and at an "O" that follows anything else.
+        One starts at "-B" and "-S", after "-E" and "-S", and at an "O" that follows anything else.
+        A run of whitespace is a word, whatever its tags.
         """
         is_outside = self._is_outside[tag_ids]
-        is_bound = np.append(self._is_begin[tag_ids], True)
-        is_bound[1:-1] |= is_outside[1:] & ~is_outside[:-1]
-        is_bound[offsets] = True
-        return np.flatnonzero(is_bound)
+        starts = np.append(self._is_begin[tag_ids], True)
+        starts[1:-1] |= self._is_end[tag_ids[:-1]] | (is_outside[1:] & ~is_outside[:-1])
+        starts[1:-1] = (starts[1:-1] & ~is_space[1:]) | (is_space[1:] != is_space[:-1])
+        return starts
 
 
 def _batches(sentences: Iterable[str]) -> Iterator[tuple[str, NDArray[np.int64]]]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import Array, Tensor
+from raggedrnn._results import Result
 from raggedrnn._tensor_file import read_tensor, read_tensors
 
 __all__ = [
@@ -47,7 +48,7 @@ def _weights(
             raise TypeError(f"{name}: expected numbers, got {array.dtype}")
         if not array.size:
             raise ValueError(f"{name}: expected 1 or 3H values, got 0")
-        scale_list = array.astype(float).ravel().tolist()
+        scale_list = _arrays.rounded_to_f32(array).ravel().tolist()
     return _core.PaddleWeights(
         _arrays.native(_tensor(f"weight_x{suffix}", weight_x)),
         _arrays.native(_tensor(f"weight_h{suffix}", weight_h)),
@@ -56,12 +57,16 @@ def _weights(
     )
 
 
+def _f32(name: str, value: float) -> float:
+    return float(_arrays.rounded_to_f32(np.array(_options.real(name, value))))
+
+
 def _mode(data_type: str, force_fp32_output: bool, scale: float, shift: float) -> _core.PaddleMode:
     return _core.PaddleMode(
         _PRECISIONS[_options.one_of("data_type", data_type, _PRECISIONS)],
         _options.flag("force_fp32_output", force_fp32_output),
-        _options.real("scale_data", scale),
-        _options.real("shift_data", shift),
+        _f32("scale_data", scale),
+        _f32("shift_data", shift),
     )
 
 
@@ -82,10 +87,10 @@ def _output_type(data_type: str, force_fp32_output: bool) -> np.dtype[Any]:
     return np.dtype(np.uint8) if data_type == "int8" else _arrays.bf16()
 
 
-def _hidden(out: Tensor | None, rows: Array, width: int, dtype: np.dtype[Any]) -> Array:
+def _hidden(x: Tensor, rows: Array, width: int, dtype: np.dtype[Any], out: Tensor | None) -> Result:
     if rows.ndim not in (2, 3):
         raise ValueError(f"x: expected shape [T, C] or [T, 1, C], got {list(rows.shape)}")
-    return _arrays.output_array(out, (len(rows), width), dtype)
+    return Result(x, (len(rows), width), dtype, out)
 
 
 class FusionGru:
@@ -152,15 +157,16 @@ class FusionGru:
         h0 [N, H] is float32 or bfloat16, or in int8 float32 or uint8.
         """
         rows = _tensor("x", x)
-        hidden = _hidden(out, rows, self._native.output_size, self._output_type)
-        self._native.run(
-            _arrays.native(rows),
-            _offsets(offsets),
-            _arrays.native(hidden),
-            None if h0 is None else _arrays.native(_tensor("h0", h0)),
-            _options.thread_count(threads),
-        )
-        return _arrays.like(x, hidden) if out is None else out
+        result = _hidden(x, rows, self._native.output_size, self._output_type, out)
+        with result as hidden:
+            self._native.run(
+                _arrays.native(rows),
+                _offsets(offsets),
+                hidden,
+                None if h0 is None else _arrays.native(_tensor("h0", h0)),
+                _options.thread_count(threads),
+            )
+        return result.tensor
 
 
 class MultiGru:
@@ -217,14 +223,12 @@ class MultiGru:
     ) -> Tensor:
         """Maps x, [T, C] or [T, 1, C] with N + 1 offsets, to [T, 2H] for the last layer's H."""
         rows = _tensor("x", x)
-        hidden = _hidden(out, rows, self._native.output_size, self._output_type)
-        self._native.run(
-            _arrays.native(rows),
-            _offsets(offsets),
-            _arrays.native(hidden),
-            _options.thread_count(threads),
-        )
-        return _arrays.like(x, hidden) if out is None else out
+        result = _hidden(x, rows, self._native.output_size, self._output_type, out)
+        with result as hidden:
+            self._native.run(
+                _arrays.native(rows), _offsets(offsets), hidden, _options.thread_count(threads)
+            )
+        return result.tensor
 
 
 def weight_scales(weight_x: Tensor, weight_h: Tensor) -> Array:
@@ -241,16 +245,16 @@ def calibrate(x: Tensor) -> tuple[float, float]:
 def quantize(x: Tensor, scale: float, shift: float) -> Tensor:
     """clamp(round(x * scale + shift), 0, 255) as uint8. Ties go to even, and NaN counts as 0."""
     values = _arrays.f32_array("x", x)
-    codes = np.empty(values.shape, np.uint8)
-    grid = _options.real("scale", scale), _options.real("shift", shift)
-    _core.quantize(values.ravel(), *grid, codes.ravel())
-    return _arrays.like(x, codes)
+    codes = Result(x, values.shape, np.dtype(np.uint8))
+    _core.quantize(values.ravel(), _f32("scale", scale), _f32("shift", shift), codes.array.ravel())
+    return codes.tensor
 
 
 def dequantize(codes: Tensor, scale: float, shift: float) -> Tensor:
     """(codes - shift) / scale as float32."""
     array = _arrays.typed_array("codes", codes, ["uint8"])
-    values = np.empty(array.shape, np.float32)
-    grid = _options.real("scale", scale), _options.real("shift", shift)
-    _core.dequantize(array.ravel(), *grid, values.ravel())
-    return _arrays.like(codes, values)
+    values = Result(codes, array.shape, _arrays.F32)
+    _core.dequantize(
+        array.ravel(), _f32("scale", scale), _f32("shift", shift), values.array.ravel()
+    )
+    return values.tensor

@@ -2,249 +2,144 @@
 
 from __future__ import annotations
 
-import functools
-import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
-
 from raggedrnn import _core, _extras, _options, _pickling
-from raggedrnn._arrays import Array
-from raggedrnn._gru import Gru
+from raggedrnn._drop_in import causes, classes, modules
+from raggedrnn._drop_in.causes import Cause
+from raggedrnn._drop_in.service import Service, Voice
 
 with _extras.needs("torch"):
     import torch
     from torch import nn
-    from torch.nn.utils import parametrize
-    from torch.nn.utils.rnn import PackedSequence
-    from torch.optim.optimizer import register_optimizer_step_post_hook
 
-__all__ = ["accelerate"]
+__all__ = ["Usage", "accelerate", "report", "restore"]
 
 Model = TypeVar("Model", bound=nn.Module)
 
+_RECURRENT = ("GRU", "GRUCell", "LSTM", "LSTMCell", "RNN", "RNNCell")
 
-def accelerate(model: Model, precision: str = "f32") -> Model:
+
+@dataclass(frozen=True)
+class Usage:
+    """Who has run one recurrent module since it was accelerated."""
+
+    name: str  # As in named_modules(): "" for the model itself.
+    precision: str | None  # None if it is not accelerated.
+    served: int  # The calls that raggedrnn ran.
+    fallbacks: dict[str, int]  # The calls that PyTorch ran, by cause.
+
+
+def accelerate(
+    model: Model,
+    precision: str = "f32",
+    *,
+    only: str | Iterable[str] | None = None,
+    strict: bool = False,
+) -> Model:
     """Makes every nn.GRU and nn.GRUCell in the model, or the model itself, run on raggedrnn.
 
-    The modules are changed in place, and keep their parameters, hooks and state_dict. They run
-    PyTorch's own code when gradients are needed, so call the model under torch.no_grad() or
-    torch.inference_mode(); and likewise for dropout in training, other devices and other types.
+    The modules are changed in place, and keep their parameters, hooks and state_dict. A call that
+    we cannot compute as PyTorch would is left to PyTorch, with one warning for each cause. The
+    commonest is that gradients are needed: call the model under torch.no_grad().
 
-    Changed weights are noticed, except edits through `.data` or NumPy: call this again after those.
+    Args:
+        precision: As for `Gru`.
+        only: Names from model.named_modules(). Only these and the modules within them are changed.
+        strict: Raises RuntimeError in place of each warning.
     """
     _options.choice("precision", precision, _core.Precision)
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"model: expected a torch.nn.Module, got {type(model).__name__}")
-    for module in model.modules():
-        if isinstance(module, nn.GRU | nn.GRUCell) and not parametrize.is_parametrized(module):
-            if not isinstance(module, _Accelerated):
-                module.__class__ = _accelerated_class(module.__class__)
-            vars(module).update(_raggedrnn_precision=precision, _raggedrnn_packed=None)
+    voice = Voice(_options.flag("strict", strict))
+    chosen = _recurrent_modules(model, only)
+    if not chosen:
+        absence = Cause("it has no recurrent module", "accelerate a model that has an nn.GRU")
+        is_script = isinstance(model, torch.jit.ScriptModule)
+        voice.say("the model", causes.SCRIPTED if is_script else absence)
+    for name, module in chosen.items():  # First, so that a strict refusal changes nothing.
+        if obstacle := _obstacle(module):
+            voice.say(_subject(name, module), obstacle)
+    for name, module in chosen.items():
+        if isinstance(module, tuple(modules.OURS)):
+            classes.install(module)
+            vars(module).update(
+                _raggedrnn_precision=precision,
+                _raggedrnn_strict=bool(strict),
+                _raggedrnn_service=Service(_subject(name, module), precision, voice),
+            )
     return model
 
 
-class _Packed:
-    """A module's weights as a Gru, and what shows that they have changed since."""
+def report(model: nn.Module) -> list[Usage]:
+    """For each recurrent module, the calls that raggedrnn served and those that it did not."""
 
-    def __init__(self, module: nn.Module, weights: list[torch.Tensor], precision: str) -> None:
-        self.fingerprint = _fingerprint(weights)
-        self._memory = [(w, w.detach()) for w in weights]  # So that no address is used again.
-        _live.add(self)
-        self.gru: _core.Gru | None = None
-        names = getattr(
-            module, "_flat_weights_names", ["weight_ih", "weight_hh", "bias_ih", "bias_hh"]
-        )
-        if all(w.dtype == torch.float32 and w.is_cpu and w.isfinite().all() for w in weights):
-            named = dict(zip(names, weights, strict=False))
-            self.gru = Gru.from_torch(named, precision=precision)._native
+    def usage(name: str, module: nn.Module) -> Usage:
+        if not isinstance(module, modules.Accelerated):
+            return Usage(name, None, 0, {})
+        service = modules.service_of(module)
+        return Usage(name, module._raggedrnn_precision, service.served, dict(service.fallbacks))
 
-    def __deepcopy__(self, memo: object) -> None:
-        """A copy of a module packs its own weights."""
+    return [usage(*each) for each in _recurrent_modules(model).items()]
 
 
-_live: weakref.WeakSet[_Packed] = weakref.WeakSet()
+def restore(model: Model) -> Model:
+    """Undoes `accelerate`: the modules have their own classes again."""
+    for module in _recurrent_modules(model).values():
+        if isinstance(module, modules.Accelerated):
+            classes.uninstall(module)
+    return model
 
 
-def _after_optimizer_step(optimizer: Any, *_: object) -> None:
-    """Fused optimizers change weights without counting the change."""
-    if _live:
-        stepped = {id(weight) for group in optimizer.param_groups for weight in group["params"]}
-        for packed in list(_live):
-            if any(identity in stepped for identity, *_ in packed.fingerprint):
-                packed.fingerprint = []
+def _recurrent_modules(model: Any, only: str | Iterable[str] | None = None) -> dict[str, Any]:
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"model: expected a torch.nn.Module, got {type(model).__name__}")
+    found = {name: module for name, module in model.named_modules() if _is_recurrent(module)}
+    if only is None:
+        return found
+    named = dict(model.named_modules(remove_duplicate=False))
+    wanted = set()
+    for name in [only] if isinstance(only, str) else only:
+        within = list(filter(_is_recurrent, named[name].modules())) if name in named else []
+        if not within:
+            names = ", ".join(map(repr, found)) or "this model has none"
+            raise ValueError(f"only: expected names of recurrent modules ({names}), got {name!r}")
+        wanted.update(map(id, within))
+    if not wanted:
+        raise ValueError("only: expected at least one name, or None for all")
+    return {name: module for name, module in found.items() if id(module) in wanted}
 
 
-register_optimizer_step_post_hook(_after_optimizer_step)
+def _is_recurrent(module: nn.Module) -> bool:
+    if isinstance(module, torch.jit.ScriptModule):
+        return getattr(module, "original_name", "") in _RECURRENT
+    is_quantized = _is_quantized(module) and type(module).__name__ in _RECURRENT
+    return is_quantized or isinstance(module, nn.RNNBase | nn.RNNCellBase)
 
 
-def _fingerprint(weights: list[torch.Tensor]) -> list[tuple[int, int, int]]:
-    return [(id(weight), weight.data_ptr(), weight._version) for weight in weights]
+def _is_quantized(module: nn.Module) -> bool:
+    return type(module).__module__.startswith("torch.ao.")
 
 
-def _is_observed() -> bool:
-    """Whether something records PyTorch's operations, and would miss ours."""
-    return bool(
-        torch.jit.is_tracing()
-        or torch._C._len_torch_dispatch_stack()
-        or torch.autograd.forward_ad._current_level >= 0
-    )
+def _obstacle(module: nn.Module) -> Cause | None:
+    """What keeps a module's calls from ever reaching us."""
+    if isinstance(module, torch.jit.ScriptModule):
+        return causes.SCRIPTED
+    if _is_quantized(module):
+        return causes.QUANTIZED
+    if not isinstance(module, tuple(modules.OURS)):
+        return Cause("it is not a GRU", "name the GRUs in only=")
+    if "forward" in vars(module) and not isinstance(module, modules.Accelerated):
+        return Cause("its forward has been replaced", "accelerate it before wrapping it")
+    return None
 
 
-def _is_plain(tensor: Any) -> bool:
-    return (
-        type(tensor) in (torch.Tensor, nn.Parameter)
-        and tensor.dtype == torch.float32
-        and tensor.is_cpu
-        and not (tensor.requires_grad and torch.is_grad_enabled())
-    )
-
-
-class _Accelerated(nn.Module):
-    """What the two drop-ins share. Whatever they cannot serve, bad input too, goes to PyTorch."""
-
-    _original: type[nn.Module]
-    _raggedrnn_precision = "f32"
-    _raggedrnn_packed: _Packed | None = None
-
-    def _arrays(
-        self, names: list[str], x: Any, hx: Any
-    ) -> tuple[_core.Gru, Array, Array | None] | None:
-        """The packed weights and the arguments' memory, or None if this call is PyTorch's."""
-        if _is_observed() or torch.is_autocast_enabled("cpu"):
-            return None
-        if not _is_plain(x) or not (hx is None or _is_plain(hx)):
-            return None
-        # Pruning and weight_norm compute a weight anew for each call, and it is no parameter.
-        weights: list[Any] = [self._parameters.get(name) for name in names]
-        if any(w is None or (w.requires_grad and torch.is_grad_enabled()) for w in weights):
-            return None
-        try:
-            fingerprint = _fingerprint(weights)
-            arrays = x.detach().numpy(), None if hx is None else hx.detach().numpy()
-        except (RuntimeError, TypeError):
-            return None  # No memory of their own, as under vmap, or no count of their changes.
-        packed = self._raggedrnn_packed
-        if packed is None or packed.fingerprint != fingerprint:
-            packed = self._raggedrnn_packed = _Packed(self, weights, self._raggedrnn_precision)
-        return None if packed.gru is None else (packed.gru, *arrays)
-
-    def extra_repr(self) -> str:
-        return f"{super().extra_repr()}, raggedrnn={self._raggedrnn_precision}"
-
-    def __reduce_ex__(self, protocol: Any) -> Any:
-        state: Any = self.__getstate__()
-        return _restore, (_pickling.VERSION, self._original), state | {"_raggedrnn_packed": None}
-
-
-def _threads() -> int:
-    return min(torch.get_num_threads(), _core.MAX_THREADS)
-
-
-class _Gru(_Accelerated, nn.GRU):
-    def forward(self, input: Any, hx: Any = None) -> Any:
-        if not torch.compiler.is_compiling():
-            result = self._run(input, hx)
-        elif torch.compiler.is_exporting():
-            result = None
-        else:
-            result = torch.compiler.disable(self._run)(input, hx)  # As for nn.GRU, a graph break.
-        return super().forward(input, hx) if result is None else result
-
-    def _run(self, input: Any, hx: Any) -> Any:
-        if self.training and self.dropout and self.num_layers > 1:
-            return None
-        packed = input if isinstance(input, PackedSequence) else None
-        served = self._arrays(
-            self._flat_weights_names, input if packed is None else packed.data, hx
-        )
-        if served is None:
-            return None
-        gru, x, h = served
-        if x.ndim not in (2, 3) or x.shape[-1] != gru.input_size or not x.size:
-            return None
-
-        # Like PyTorch's, the output is time-major in memory, even with batch_first.
-        batch_first = self.batch_first and x.ndim == 3
-        x = x.swapaxes(0, 1) if batch_first else x
-        y = np.empty((*x.shape[:-1], gru.output_size), np.float32)
-        rows, batch_sizes = (x, y), None
-        if packed is not None:
-            batch_sizes = packed.batch_sizes.numpy()
-            batch = [int(batch_sizes[0])]
-        elif x.ndim == 2:
-            batch = []
-        else:
-            rows = x.swapaxes(0, 1), y.swapaxes(0, 1)
-            batch = [len(rows[0])]
-        final = np.empty((gru.state_size // self.hidden_size, *batch, self.hidden_size), np.float32)
-        if h is not None and h.shape != final.shape:
-            return None
-        if packed is not None and packed.sorted_indices is not None and h is not None:
-            h = h[:, packed.sorted_indices.numpy()]
-
-        def by_sequence(state: Array) -> Array:
-            return state.swapaxes(0, 1) if batch else state[None]
-
-        gru.run(
-            rows[0],
-            _core.BatchKind.batch_sizes,
-            batch_sizes,
-            rows[1],
-            None if h is None else by_sequence(h),
-            by_sequence(final),
-            _threads(),
-        )
-        output, h_n = torch.from_numpy(rows[1] if batch_first else y), torch.from_numpy(final)
-        if packed is None:
-            return output, h_n
-        return PackedSequence(output, *packed[1:]), self.permute_hidden(
-            h_n, packed.unsorted_indices
-        )
-
-
-class _GruCell(_Accelerated, nn.GRUCell):
-    def forward(self, input: Any, hx: Any = None) -> Any:
-        # The compiler takes nn.GRUCell into its graph, which a call to us would break.
-        result = None if torch.compiler.is_compiling() else self._run(input, hx)
-        return super().forward(input, hx) if result is None else result
-
-    def _run(self, input: Any, hx: Any) -> Any:
-        names = ["weight_ih", "weight_hh", "bias_ih", "bias_hh"]
-        served = self._arrays(names if self.bias else names[:2], input, hx)
-        if served is None:
-            return None
-        gru, x, h = served
-        shape = (*x.shape[:-1], self.hidden_size)
-        if x.ndim not in (1, 2) or x.shape[-1] != gru.input_size:
-            return None
-        if h is not None and h.shape != shape:
-            return None
-        y = np.empty(shape, np.float32)
-        gru.run(
-            x.reshape(-1, 1, gru.input_size),
-            _core.BatchKind.lengths,
-            None,
-            y.reshape(-1, 1, self.hidden_size),
-            None if h is None else h.reshape(-1, self.hidden_size),
-            None,
-            _threads(),
-        )
-        return torch.from_numpy(y)
-
-
-@functools.cache
-def _accelerated_class(original: Any) -> Any:
-    """Ours goes just above PyTorch's class, so that a subclass's own forward still runs first."""
-    # It keeps the module's name too, by which torch.fx knows not to trace into it.
-    ours = _Gru if issubclass(original, nn.GRU) else _GruCell
-    bases = (ours,) if original in (nn.GRU, nn.GRUCell) else (original, ours)
-    return type(
-        original.__name__, bases, {"_original": original, "__module__": original.__module__}
-    )
+def _subject(name: str, module: nn.Module) -> str:
+    kind = getattr(module, "original_name", type(module).__name__)
+    return f"the {kind} {name!r}" if name else f"the {kind}"
 
 
 def _restore(version: int, original: Any) -> Any:
     """Pickles name this function, so its path and arguments are fixed."""
     _pickling.check_version(version)
-    return object.__new__(_accelerated_class(original))
+    return object.__new__(classes.accelerated_class(original))

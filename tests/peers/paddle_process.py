@@ -162,3 +162,12 @@ def _from_paddle(array):
 
 def _type_of(dtype):
     return framework.convert_np_dtype_to_dtype_(_to_paddle(np.empty(0, dtype)).dtype)
+
+
+def doubled_into_a_paddle_tensor(x):
+    import raggedrnn
+
+    with paddle.base.dygraph.guard():
+        out = paddle.zeros(x.shape)
+        raggedrnn.add_n([x, x], out=out)
+        return out.numpy(), out.inplace_version

@@ -63,3 +63,26 @@ def test_refusals(layer, error, message):
 def test_a_layer_without_weights_is_refused():
     with pytest.raises(ValueError, match="no weights yet"):
         rr.Gru.from_keras(layers.GRU(2))
+
+
+def doubling(base):
+    class Doubling(base):
+        def call(self, x, *args, **kwargs):
+            return super().call(2 * x, *args, **kwargs)
+
+    return Doubling
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        doubling(layers.GRU)(2),
+        layers.RNN(doubling(layers.GRUCell)(2)),
+        doubling(layers.RNN)(layers.GRUCell(2)),
+        doubling(layers.Bidirectional)(layers.GRU(2)),
+    ],
+)
+def test_a_subclass_with_its_own_call_is_refused(layer):
+    layer.build(X.shape)
+    with pytest.raises(ValueError, match=r"Doubling has its own call.*get_weights"):
+        rr.Gru.from_keras(layer)

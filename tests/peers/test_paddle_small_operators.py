@@ -113,3 +113,9 @@ def test_add_n(real_paddle, isa, rng, onednn, dtype, count):
 def test_add_n_skips_a_leading_empty_input(real_paddle, isa, rng, onednn, dtype):
     xs = [uniform(rng, *shape).astype(dtype) for shape in [(0, 4), SHAPE, SHAPE]]
     assert_same_bits(rr.add_n(xs, isa=isa), real_paddle.add_n(xs, onednn=onednn))
+
+
+def test_a_paddle_tensor_is_written_in_place(real_paddle):
+    x = np.arange(6, dtype=np.float32)
+    written, changes = real_paddle.doubled_into_a_paddle_tensor(x)
+    assert (written.tolist(), changes) == ((2 * x).tolist(), 1)

@@ -59,12 +59,18 @@ def reference_tags(sentence):
 
 
 def reference_words(sentence, tags):
-    starts = [
-        i
-        for i, tag in enumerate(tags)
-        if i == 0 or tag.endswith("-B") or (tag == "O" and tags[i - 1] != "O")
+    """For text in which each character is a grapheme cluster."""
+
+    def starts_word(i):
+        if i == 0 or sentence[i].isspace() or sentence[i - 1].isspace():
+            return i == 0 or sentence[i].isspace() != sentence[i - 1].isspace()
+        return tags[i].endswith("-B") or (tags[i] == "O" and tags[i - 1] != "O")
+
+    bounds = [*filter(starts_word, range(len(tags))), len(tags)]
+    return [
+        Word(sentence[i:j], "w" if sentence[i].isspace() else tags[i].split("-")[0])
+        for i, j in pairwise(bounds)
     ]
-    return [Word(sentence[i:j], tags[i].split("-")[0]) for i, j in pairwise([*starts, len(tags)])]
 
 
 def write_model(folder):

@@ -68,6 +68,15 @@ def behind_rearranging_nodes(weights):
     return model_of(nodes, ["X"], ["Y"], constants)
 
 
+def in_float16(weights):
+    nodes = [
+        helper.make_node("Cast", ["X"], ["x"], to=TensorProto.FLOAT16),
+        gru_node(["x", "W", "R", "B"], ["y"]),
+        helper.make_node("Cast", ["y"], ["Y"], to=TensorProto.FLOAT),
+    ]
+    return model_of(nodes, ["X"], ["Y"], {name: np.float16(w) for name, w in weights.items()})
+
+
 def in_a_subgraph(weights):
     """The weights are outside it. The condition is true, but not constant."""
     taken = graph_of([gru_node(outputs=["inner"])], [], ["inner"])

@@ -1,7 +1,12 @@
 """The commands that take a model file: info, inspect, run and bench."""
 
+import contextlib
 import json
 import pickle
+import signal
+import subprocess
+import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,13 +15,15 @@ import pytest
 from safetensors.numpy import save_file
 
 import raggedrnn as rr
-from onnx_models import gru_node, gru_weights, model_of, one_gru
+from onnx_models import gru_node, gru_weights, in_float16, model_of, one_gru
 from raggedrnn._cli import main
+from raggedrnn._cli._models import read_batch
 from stacks import assert_same_bits, normal
 from test_import_weights import torch_weights
 
 rng = np.random.default_rng(0)
 X = normal(rng, 9, 5)
+WEIGHTS = gru_weights(rng)
 
 
 @pytest.fixture
@@ -129,3 +136,86 @@ def test_bench_runs_the_same_model_in_every_contender(cli, line, shape):
     assert gru["input"] == {"x": shape}
     assert errors["onnxruntime f32"] < 1e-5 < errors["raggedrnn int8"] < 0.1
     assert "raggedrnn bf16" in cli(f"bench {line}")[1]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        one_gru(WEIGHTS),
+        one_gru(WEIGHTS, clip=1.0),
+        model_of([gru_node()], ["X", "R"], ["Y"], WEIGHTS),
+        in_float16(WEIGHTS),
+    ],
+)
+@pytest.mark.parametrize("name", ["other.onnx", "blob"])
+def test_the_commands_give_one_verdict(cli, model, name):
+    Path(name).write_bytes(model.SerializeToString())
+    (inspected,) = report(cli, f"inspect {name}")["grus"]
+    (converted,) = report(cli, f"convert {name} -o out.onnx")["nodes"]
+    (timed,) = report(cli, f"bench {name} --steps 2")["grus"]
+    assert inspected["supported"] == converted["taken"]
+    assert inspected.get("reason", "") == timed.get("reason", "") == converted["reason"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("m.PT", "a PyTorch checkpoint"),
+        ("m.h5", "Gru.from_keras"),
+        ("m.json", "a JSON file"),
+        ("m.ort", "use the .onnx"),
+        ("renamed.onnx", "use the .onnx"),
+    ],
+)
+def test_a_file_of_another_format_is_named(cli, name, message):
+    Path(name).write_bytes(b"\x14\0\0\0ORTM")
+    for line in ("inspect {}", "bench {}", "convert {} -o out.onnx", "run {} in.npz -o out.npz"):
+        assert_fails(cli(line.format(name)), message)
+    with pytest.raises(ValueError, match=message):
+        rr.onnx.session(name)
+
+
+def test_run_warns_of_a_learned_state_unless_it_is_given(cli):
+    weights = WEIGHTS | {"h0": normal(rng, 1, 1, 7)}
+    onnx.save(one_gru(weights, inputs=["X", "W", "R", "B", "", "h0"]), "model.onnx")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        assert "warning: #0 has a constant initial_h" in cli("run model.onnx in.npz -o out")[2]
+        np.savez("in.npz", x=X, state=weights["h0"][0])
+        assert report(cli, "run model.onnx in.npz -o out")
+
+
+def test_no_damage_to_an_npz_file_changes_the_batch_in_silence(cli):
+    whole = Path("in.npz").read_bytes()
+    for at in range(len(whole)):
+        Path("in.npz").write_bytes(whole[:at] + bytes([whole[at] ^ 0x40]) + whole[at + 1 :])
+        with contextlib.suppress(ValueError):
+            batch = read_batch(Path("in.npz"))
+            assert_same_bits(batch["x"], X)
+            assert batch["lengths"].tolist() == [2, 4, 3]
+    np.savez("in.npz", x=X, lenghts=[2, 4, 3])
+    assert_fails(cli("run model.onnx in.npz -o out.npz"), "lenghts")
+
+
+@pytest.mark.parametrize("command", ["convert model.onnx", "run model.onnx in.npz"])
+def test_a_read_only_output_and_a_loop_of_links_are_refused(cli, command):
+    Path("out").write_text("earlier")
+    Path("out").chmod(0o444)
+    assert_fails(cli(f"{command} -o out"), "out: the file is read-only")
+    assert Path("out").read_text() == "earlier"
+    Path("loop").symlink_to("loop")
+    assert_fails(cli(f"{command} -o loop"), "loop: Too many levels of symbolic links")
+    assert_fails(cli(f"{command} -o loop/out"), "Too many levels of symbolic links")
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_during_convert_leaves_nothing(cli, tmp_path, name):
+    program = f"""if True:
+        import pathlib, signal, raggedrnn._cli
+        signal.signal(signal.{name}, signal.SIG_DFL)
+        pathlib.Path.replace = lambda *_: signal.raise_signal(signal.{name})
+        raggedrnn._cli.main(["convert", "model.onnx", "-o", "out.onnx"])
+    """
+    before = set(tmp_path.iterdir())
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.Signals[name]
+    assert set(tmp_path.iterdir()) == before

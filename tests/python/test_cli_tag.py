@@ -67,7 +67,9 @@ def ask(process):
 
 def test_real_sentences(test_data, isa):
     path = test_data / "lac/sentences.txt"
-    output = subprocess.check_output([*COMMAND, path], env=os.environ | {"RAGGEDRNN_ISA": isa})
+    output = subprocess.check_output(
+        [*COMMAND, path, "--no-normalize"], env=os.environ | {"RAGGEDRNN_ISA": isa}
+    )
     words = [[p.rsplit("/", 1) for p in line.split()] for line in output.decode().splitlines()]
     sentences = path.read_text("utf-8").splitlines()
     tags = map(str.split, (test_data / "lac/tags.txt").read_text("utf-8").splitlines())
@@ -115,6 +117,33 @@ def test_input_without_words(tag, text, output):
 
 def test_a_file_of_several_chunks(tag):
     assert tag(TEXT * 1500, "--threads", "2") == (0, (TAGGED + "\n" + TAGGED) * 1500, "")
+
+
+def test_punctuation_is_normalized_unless_the_flag_says_not(tag):
+    assert tag("你好，世界。") == (0, "你好/n ，/w 世界/n 。/w\n", "")
+    assert tag("你好，世界。", "--no-normalize") == (0, "你好，世界。/nz\n", "")
+
+
+@pytest.mark.parametrize("from_stdin", [False, True])
+def test_appending_to_the_input_is_refused(tmp_path, from_stdin):
+    (path := tmp_path / "a.txt").write_text(TEXT, "utf-8")
+    with path.open("ab") as output, path.open("rb") as source:
+        arguments = [] if from_stdin else [path]
+        with running(*arguments, stdin=source, stdout=output) as process:
+            assert process.wait(20) == 1
+            assert b"the input is also the output" in process.stderr.read()
+    assert path.read_text("utf-8") == TEXT
+
+
+def test_ctrl_c_during_start_up_is_quiet():
+    program = """if True:
+        import runpy, signal, sys
+        sys.addaudithook(lambda e, a: e == "import" and a[0] == "numpy" and signal.raise_signal(2))
+        runpy.run_module("raggedrnn", run_name="__main__")
+    """
+    command = [sys.executable, "-c", program, "info"]
+    result = subprocess.run(command, capture_output=True, preexec_fn=heed_ctrl_c)
+    assert (result.returncode, result.stderr) == (130, b"")
 
 
 def test_json_lines(tag):

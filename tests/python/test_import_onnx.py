@@ -6,6 +6,8 @@ from importlib import import_module
 import numpy as np
 import onnx
 import pytest
+from onnx.helper import make_node
+from onnx.numpy_helper import from_array
 
 import onnx_models
 import raggedrnn as rr
@@ -62,6 +64,21 @@ def test_external_data(tmp_path):
         rr.Gru.from_onnx(path)
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [("location", "../data", "outside the model's folder"), ("length", "9" * 15, "past the end")],
+)
+def test_external_data_stays_within_its_folder_and_its_file(tmp_path, key, value, message):
+    (path := tmp_path / "folder/model.onnx").parent.mkdir()
+    onnx.save(one_gru(WEIGHTS), path, save_as_external_data=True, location="data", size_threshold=0)
+    (tmp_path / "data").write_bytes(path.with_name("data").read_bytes())
+    model = onnx.load(path, load_external_data=False)
+    next(e for e in model.graph.initializer[0].external_data if e.key == key).value = value
+    path.write_bytes(model.SerializeToString())
+    with pytest.raises(ValueError, match=message):
+        rr.Gru.from_onnx(path)
+
+
 def test_several_nodes_need_a_name():
     nodes = [gru_node(name="first"), gru_node(outputs=["Z"], linear_before_reset=1)]
     model = model_of(nodes, ["X"], ["Y", "Z"], WEIGHTS)
@@ -93,10 +110,39 @@ def test_refusals(model, message):
         rr.Gru.from_onnx(model)
 
 
-def test_a_learned_initial_state_is_not_dropped_in_silence():
-    weights = WEIGHTS | {"h0": normal(rng, 1, 1, 7)}
-    with pytest.warns(UserWarning, match="constant initial_h"):
-        rr.Gru.from_onnx(one_gru(weights, inputs=["X", "W", "R", "B", "", "h0"]))
+def with_initial_state(nodes, state):
+    constants = WEIGHTS | {"h": state, "shape": np.int64([1, 3, 7]), "copies": np.int64([1, 3, 1])}
+    nodes = [*nodes, gru_node(["X", "W", "R", "B", "", "h0"])]
+    return model_of(nodes, ["X", "fed"], ["Y"], constants)
+
+
+SPREADING = [
+    [make_node("Identity", ["h"], ["h0"])],
+    [make_node("Expand", ["h", "shape"], ["h0"])],
+    [make_node("Tile", ["h", "copies"], ["h0"])],
+    [make_node("Concat", ["fed", "h"], ["h0"], axis=1)],
+    [make_node("Shape", ["fed"], ["s"]), make_node("Expand", ["h", "s"], ["h0"])],
+]
+
+
+@pytest.mark.parametrize("nodes", SPREADING)
+def test_a_learned_initial_state_is_not_dropped_in_silence(nodes):
+    rr.Gru.from_onnx(with_initial_state(nodes, np.zeros((1, 1, 7), np.float32)))
+    with pytest.warns(UserWarning, match="initial_h.*pass it as state=") as warned:
+        rr.Gru.from_onnx(with_initial_state(nodes, np.ones((1, 1, 7), np.float32)))
+    assert [warning.filename for warning in warned] == [__file__]
+
+
+def test_only_a_state_that_is_zero_or_the_callers_goes_without_a_warning():
+    def load(*node, **attributes):
+        rr.Gru.from_onnx(with_initial_state([make_node(*node, **attributes)], np.float32(0)))
+
+    load("Transpose", ["fed"], ["h0"])
+    load("ConstantOfShape", ["shape"], ["h0"])
+    with pytest.warns(UserWarning, match="computed initial_h"):
+        load("ConstantOfShape", ["shape"], ["h0"], value=from_array(np.float32([1])))
+    with pytest.warns(UserWarning, match="computed initial_h"):
+        load("Tanh", ["fed"], ["h0"])
 
 
 def standard_cases():
@@ -136,6 +182,7 @@ def test_the_standards_own_cases(isa, name):
         np.testing.assert_allclose(ours, wanted, rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:.*computed initial_h")
 def test_every_real_node_matches_onnx_runtime(test_data):
     count = 0
     for path in sorted(test_data.glob("models/*/*.onnx")):

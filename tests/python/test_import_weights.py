@@ -63,3 +63,10 @@ def test_keras_weights_show_their_reset_in_the_bias(after):
         rr.Gru.from_keras(weights[:2])
     with pytest.raises(ValueError, match="for a bias of shape"):
         rr.Gru.from_keras(weights, reset="before" if after else "after")
+
+
+def test_keras_weights_that_could_be_two_stacked_layers():
+    weights = [normal(rng, *shape) for shape in [(4, 12), (4, 12), (2, 12)] * 2]
+    with pytest.raises(ValueError, match=r"two stacked layers.*bidirectional=True"):
+        rr.Gru.from_keras(weights)
+    assert rr.Gru.from_keras(weights, bidirectional=True).output_size == 8

@@ -1,5 +1,6 @@
 """The tagger: a small random model against the float64 reference, then the real model."""
 
+import re
 import subprocess
 import sys
 import tracemalloc
@@ -146,6 +147,85 @@ def test_dictionaries_saved_on_windows(model):
     assert Tagger(model=model).words(sentences) == expected
 
 
+def test_dictionaries_with_trailing_spaces_and_another_letter_case(model):
+    sentences = random_sentences(20)
+    expected = Tagger(model=model).words(sentences)
+    for path in model.glob("*.dic"):
+        text = path.read_text("utf-8").replace("-B", "-b")
+        path.write_text(text.replace("\n", " \t \n \n"), "utf-8")
+    assert Tagger(model=model).words(sentences) == expected
+
+
+def test_a_word_starts_at_s_and_ends_at_e(model):
+    names = ["n-B", "n-I", "n-E", "v-S", "a-S"]
+    (model / "tag.dic").write_text("".join(f"{i}\t{name}\n" for i, name in enumerate(names)))
+    tagger = Tagger(model=model)
+    sentences = ["".join(sentence.split()) for sentence in random_sentences(60)]
+    for words, tags in zip(tagger.words(sentences), tagger.tags(sentences), strict=True):
+        ends = "".join(tag[-1] for tag in tags)
+        wanted = re.findall("S|B?I*E|BI*|I+", ends)
+        assert [len(word.text) for word in words] == list(map(len, wanted))
+
+
+def test_tags_that_mark_no_word_are_refused(model):
+    (model / "tag.dic").write_text("".join(f"{i}\tB-{i}\n" for i in range(5)))
+    with pytest.raises(ValueError, match="no tag ends in -B or -S"):
+        Tagger(model=model).words(["山水"])
+
+
+def test_marks_are_looked_up_as_their_twins_and_kept_in_the_words():
+    marks, twins = "ＡＢ１２，、。…—“”「」【】？", 'AB12,,..-""""[]?'  # noqa: RUF001
+    sentence, twin = ("好".join(each) for each in (marks, twins))
+    assert Tagger().tags([sentence]) == Tagger(normalize=False).tags([twin])
+    assert "".join(word.text for word in Tagger().words([sentence])[0]) == sentence
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "\u3000", "\xa0", " \r\n "])
+def test_whitespace_is_a_word_of_its_own(space):
+    (words,) = Tagger().words([space.join(["我", "爱", "北京"])])
+    assert [word.text for word in words] == ["我", space, "爱", space, "北京"]
+    assert words[1].tag == words[3].tag == "w"
+
+
+@pytest.mark.parametrize(
+    "cluster",
+    [
+        "\U0001f926\u200d\u2642\ufe0f",
+        "\U0001f44d\U0001f3fd",
+        "\U0001f1e8\U0001f1f3",
+        "e\u0301",
+        "\u1112\u1161\u11ab",
+        " \u0301",
+    ],
+)
+def test_no_word_ends_inside_a_grapheme_cluster(cluster):
+    sentences = [f"终于下班了{cluster * count}回家吃饭" for count in (1, 2, 5)]
+    for words in Tagger().words(sentences):
+        assert all(set(word.text.replace(cluster, "")).isdisjoint(cluster) for word in words)
+
+
+def test_a_cluster_does_not_reach_into_the_next_sentence():
+    sentences = ["好\U0001f1e8", "\U0001f1f3\U0001f1e8好", "\u0301好"]
+    tagger = Tagger()
+    assert tagger.words(sentences) == [tagger.words([each])[0] for each in sentences]
+
+
+def test_real_sentences_are_split_as_the_treebank_has_them(test_data):
+    def spans(words):
+        return set(pairwise(np.cumsum([0, *map(len, words)])))
+
+    sentences = (test_data / "lac/sentences.txt").read_text("utf-8").splitlines()
+    gold = [line.split() for line in (test_data / "lac/gold.txt").read_text("utf-8").splitlines()]
+    tagged = Tagger().words(sentences)
+    ours = [[word.text for word in words] for words in tagged]
+    right = sum(len(spans(a) & spans(b)) for a, b in zip(ours, gold, strict=True))
+    f1 = 2 * right / sum(map(len, ours + gold))
+    print(f"word F1 {f1:.4f}")
+    assert f1 >= 0.74
+    marks = [word.tag for words in tagged for word in words for c in word.text if c in "，。"]
+    assert marks == ["w"] * 1238
+
+
 def test_without_jieba_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jieba", None)
     with pytest.raises(ModuleNotFoundError, match=r"raggedrnn\[lac\]"):
@@ -167,5 +247,5 @@ def test_the_result_that_users_of_jieba_published(isa):
 def test_real_sentences_get_the_tags_of_the_float64_model(test_data, isa, low, share):
     sentences = (test_data / "lac/sentences.txt").read_text("utf-8").splitlines()
     expected = (test_data / "lac/tags.txt").read_text("utf-8").split()
-    tags = [tag for row in Tagger(low, isa=isa).tags(sentences) for tag in row]
+    tags = [tag for row in Tagger(low, isa=isa, normalize=False).tags(sentences) for tag in row]
     assert np.mean([a == b for a, b in zip(tags, expected, strict=True)]) >= share

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -27,14 +28,6 @@ X = normal(rng, 9, 3, 5)
 ALL_INPUTS = ["X", "W", "R", "B", "lengths", "h0"]
 
 
-@pytest.fixture
-def plugin():
-    try:
-        return library_path()
-    except ImportError:
-        pytest.skip("this build has no plug-in; make test-packages tests one that has")
-
-
 def assert_close(ours, theirs):
     for actual, wanted in zip(ours, theirs, strict=True):
         assert actual.shape == wanted.shape
@@ -43,7 +36,7 @@ def assert_close(ours, theirs):
 
 @settings(max_examples=60)
 @given(st.integers(0, 2**32), widths, widths)
-def test_random_nodes(plugin, isa, monkeypatch, seed, inputs, hidden):
+def test_random_nodes(isa, monkeypatch, seed, inputs, hidden):
     monkeypatch.setenv("RAGGEDRNN_ISA", isa)
     rng = np.random.default_rng(seed)
     direction = str(rng.choice(["forward", "reverse", "bidirectional"]))
@@ -74,7 +67,7 @@ def test_random_nodes(plugin, isa, monkeypatch, seed, inputs, hidden):
 
 
 @pytest.mark.parametrize("place", onnx_models.PLACEMENTS)
-def test_nodes_are_taken_wherever_they_are(plugin, place, precision):
+def test_nodes_are_taken_wherever_they_are(place, precision):
     model = place(WEIGHTS)
     before = model.SerializeToString()
     conversion = convert(model, precision)
@@ -85,14 +78,16 @@ def test_nodes_are_taken_wherever_they_are(plugin, place, precision):
 
     wanted = rr.Gru.from_onnx(model, precision)(X.swapaxes(0, 1))[0].swapaxes(0, 1)[:, None]
     assert_same_bits(session(converted).run(None, {"X": X})[0], wanted)
+    assert_same_bits(session(before, precision).run(None, {"X": X})[0], wanted)
     assert_same_bits(rr.Gru.from_onnx(converted, precision)(X[:, 0])[0], wanted[:, 0, 0])
 
 
-def test_shared_weights_stay_for_the_node_that_is_left(plugin):
+def test_shared_weights_stay_for_the_node_that_is_left():
     nodes = [gru_node(), gru_node(outputs=["clipped"], clip=0.5), gru_node(outputs=["again"])]
     model = model_of(nodes, ["X"], ["Y", "clipped", "again"], WEIGHTS)
     assert [node.taken for node in convert(model).nodes] == [True, False, True]
-    assert_close(session(model).run(None, {"X": X}), run(model, X=X))
+    with pytest.warns(UserWarning, match=r"'#1' \(clip is not supported\)"):
+        assert_close(session(model).run(None, {"X": X}), run(model, X=X))
 
 
 @pytest.mark.parametrize(
@@ -100,17 +95,28 @@ def test_shared_weights_stay_for_the_node_that_is_left(plugin):
     [
         (one_gru(WEIGHTS, clip=0.5), "clip"),
         (one_gru(WEIGHTS, activations=["Sigmoid", "Softsign"]), "Softsign"),
-        (model_of([gru_node()], ["X", "R"], ["Y"], WEIGHTS), "R is not a constant"),
+        (model_of([gru_node()], ["X", "R"], ["Y"], WEIGHTS), "keep_initializers_as_inputs=False"),
+        (onnx_models.in_float16(WEIGHTS), "float16"),
     ],
 )
-def test_other_nodes_are_left_and_still_run(plugin, model, reason):
+def test_other_nodes_are_left_and_still_run(model, reason):
     (node,) = convert(model).nodes
     assert (convert(model).model, node.taken) == (model, False)
     assert reason in node.reason
-    assert_same_bits(session(model).run(None, {"X": X})[0], run(model, X=X)[0])
+    with pytest.warns(UserWarning, match=f"'#0' .*{reason}") as warned:
+        ours = session(model, "int8")
+    assert [warning.filename for warning in warned] == [__file__]
+    assert_same_bits(ours.run(None, {"X": X})[0], run(model, X=X)[0])
 
 
-def test_a_shape_that_a_caller_can_replace_is_not_assumed(plugin):
+def test_a_session_that_changes_nothing_says_so():
+    with pytest.warns(UserWarning, match="no GRU node"):
+        session(model_of([make_node("Relu", ["X"], ["Y"])], ["X"], ["Y"]))
+    with pytest.warns(UserWarning, match="already converted, to bf16"):
+        session(convert(one_gru(WEIGHTS), "bf16").model, "int8")
+
+
+def test_a_shape_that_a_caller_can_replace_is_not_assumed():
     nodes = [
         gru_node(),
         make_node("Reshape", ["Y", "s"], ["r"]),
@@ -125,6 +131,51 @@ def test_a_shape_that_a_caller_can_replace_is_not_assumed(plugin):
     assert session(model).run(None, {"X": X, "s": np.int64([9, 21])})[0].tolist() == [9, 21]
 
 
+@pytest.mark.parametrize("place", onnx_models.PLACEMENTS[:1] + onnx_models.PLACEMENTS[2:])
+def test_weights_given_by_add_initializer(place):
+    model = place(WEIGHTS)
+    bias = onnxruntime.OrtValue.ortvalue_from_numpy(WEIGHTS["B"] + 1)
+    options = onnxruntime.SessionOptions()
+    options.add_initializer("B", bias)
+    wanted = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {"X": X})
+    assert not np.allclose(wanted[0], run(model, X=X)[0], atol=0.01)
+    ours = session(model, sess_options=options, providers=["CPUExecutionProvider"])
+    assert_close(ours.run(None, {"X": X}), wanted)
+
+
+def test_an_old_file_lists_its_constants_as_inputs():
+    inputs = [onnx_models.value(name, shape=array.shape) for name, array in WEIGHTS.items()]
+    model = model_of([gru_node()], ["X", *inputs], ["Y"], WEIGHTS)
+    model.ir_version, model.opset_import[0].version = 3, 7
+    for source in (model, convert(model).model):
+        assert_close(session(source).run(None, {"X": X}), run(model, X=X))
+
+
+@pytest.mark.parametrize("shape", [None, ["scans", *X.shape]])
+@pytest.mark.parametrize("last", ["Identity", "Relu", None])
+def test_a_node_in_a_scan(shape, last):
+    nodes = [gru_node(["x", "W", "R", "B"], ["y" if last else "z"])]
+    nodes += [make_node(last, ["y"], ["z"])] if last else []
+    body = onnx_models.graph_of(nodes, [onnx_models.value("x", shape=X.shape)], ["z"])
+    scan = make_node("Scan", ["X"], ["Y"], body=body, num_scan_inputs=1)
+    model = model_of([scan], [onnx_models.value("X", shape=shape)], ["Y"], WEIGHTS)
+    x = np.stack([X, -X])
+    for source in (model, convert(model).model):
+        assert_close(session(source).run(None, {"X": x}), run(model, X=x))
+
+
+@pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
+def test_external_data_in_a_model_hubs_cache(tmp_path, link):
+    (blobs := tmp_path / "blobs").mkdir()
+    (snapshot := tmp_path / "snapshot").mkdir()
+    external = {"save_as_external_data": True, "location": "data", "size_threshold": 0}
+    onnx.save(one_gru(WEIGHTS), blobs / "model.onnx", **external)
+    for name, digest in [("model.onnx", "1a"), ("data", "2b")]:
+        link(snapshot / name, (blobs / name).rename(blobs / digest))
+    ours = session(snapshot / "model.onnx")
+    assert_close(ours.run(None, {"X": X}), run(one_gru(WEIGHTS), X=X))
+
+
 def test_float64_is_left():
     weights = {name: np.float64(value) for name, value in WEIGHTS.items()}
     model = model_of([gru_node()], ["X"], ["Y"], weights, kind=onnx.TensorProto.DOUBLE)
@@ -133,14 +184,14 @@ def test_float64_is_left():
     )
 
 
-def test_session_takes_options_that_have_the_plugin_already(plugin):
+def test_session_takes_options_that_have_the_plugin_already():
     options = onnxruntime.SessionOptions()
-    options.register_custom_ops_library(str(plugin))
+    options.register_custom_ops_library(str(library_path()))
     model = one_gru(WEIGHTS)
     assert_close(session(model, sess_options=options).run(None, {"X": X}), run(model, X=X))
 
 
-def test_concurrent_runs_on_the_sessions_threads(plugin):
+def test_concurrent_runs_on_the_sessions_threads():
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 2
     model = one_gru(gru_weights(rng, 64, 64, 2), hidden_size=64, direction="bidirectional")
@@ -165,7 +216,7 @@ def test_concurrent_runs_on_the_sessions_threads(plugin):
         ({"lengths": np.int32([1, -1, 2])}, "sequence_lens: expected 0 to 9.*got -1"),
     ],
 )
-def test_a_wrong_shape_is_an_error_that_names_the_input(plugin, changes, message):
+def test_a_wrong_shape_is_an_error_that_names_the_input(changes, message):
     feed = {"X": X, "lengths": np.int32([9, 0, 4]), "h0": normal(rng, 1, 3, 7)}
     model = model_of([gru_node(ALL_INPUTS)], feed, ["Y"], WEIGHTS)
     ours = session(model)
@@ -175,20 +226,14 @@ def test_a_wrong_shape_is_an_error_that_names_the_input(plugin, changes, message
 
 
 @pytest.mark.parametrize("version", range(1, DOMAIN_VERSION + 1))
-def test_released_formats_still_run(plugin, version):
+def test_released_formats_still_run(version):
     """A fixture's second output is the same GRU as a standard node."""
     options = onnxruntime.SessionOptions()
-    options.register_custom_ops_library(str(plugin))
+    options.register_custom_ops_library(str(library_path()))
     path = Path(__file__).with_name("fixtures") / f"converted-v{version}.onnx"
     assert "ai.raggedrnn" in {node.domain for node in onnx.load(path).graph.node}
     ours, standard = onnxruntime.InferenceSession(path, options).run(None, {"X": X})
     assert_close([ours], [standard])
-
-
-def test_without_the_plugin_session_says_how_to_get_it(monkeypatch, tmp_path):
-    monkeypatch.setattr(rr._core, "__file__", str(tmp_path / "_core.so"))
-    with pytest.raises(ImportError, match="make wheel"):
-        session(one_gru(WEIGHTS))
 
 
 def test_the_convert_command(tmp_path, monkeypatch, capfd):
@@ -211,7 +256,7 @@ def test_the_convert_command(tmp_path, monkeypatch, capfd):
     assert (Path("in.onnx").read_bytes(), Path("data").read_bytes()) == before
 
 
-def test_the_bench_command_times_the_whole_model(plugin, tmp_path, capfd):
+def test_the_bench_command_times_the_whole_model(tmp_path, capfd):
     x = onnx_models.value("X", shape=["time", "batch_size", 5])
     onnx.save(model_of([gru_node()], [x], ["Y"], WEIGHTS), path := tmp_path / "model.onnx")
     assert main(["bench", str(path), "--batch", "2", "--steps", "4", "--json"]) == 0
@@ -222,7 +267,8 @@ def test_the_bench_command_times_the_whole_model(plugin, tmp_path, capfd):
 
 
 @pytest.mark.parametrize("name", whole_models.MODELS)
-def test_real_models_give_their_expected_output(plugin, test_data, name):
+def test_real_models_give_their_expected_output(test_data, name):
     model = whole_models.Model(test_data / "models", name)
     assert all(node.taken for node in convert(model.path).nodes)
-    assert model.error(session(model.path)) <= 2e-4
+    with pytest.warns(match="no GRU node") if "dynamo" in name else nullcontext():
+        assert model.error(session(path=model.path)) <= 2e-4

@@ -120,3 +120,39 @@ def test_add_n_errors():
         with refused(error, text):
             rr.add_n(xs, out=x)
     assert (x == 1).all()
+
+
+class Foreign:
+    """Another framework's tensor, which gives NumPy only copies."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array.copy()
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+class OldForeign(Foreign):
+    def __dlpack__(self):
+        return self.array.__dlpack__()
+
+
+@every_operator
+def test_out_is_written_in_place_or_refused(operator):
+    x, out = values((3, 5), np.float32), Foreign(ones(3, 5))
+    assert operator(x, out=out) is out
+    assert_same_bits(out.array, operator(x))
+    out.array.flags.writeable = False
+    for unwritable in (out, OldForeign(ones(3, 5))):
+        with refused(TypeError, "out: cannot write into this"):
+            operator(x, out=unwritable)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_gives_an_arrays_result():
+    x = values((3, 5), np.float32)
+    for function in [*OPERATORS.values(), lambda x: rr.paddle.quantize(x, 10, 128)]:
+        assert_same_bits(function(np.matrix(x)), function(x))

@@ -3,6 +3,7 @@
 A fixture is never written again. Each holds an object, an input and the result that it gave.
 """
 
+import copy
 import multiprocessing
 import pickle
 import pickletools
@@ -50,6 +51,21 @@ def test_released_formats_still_load(version):
     np.testing.assert_allclose(gru(x)[0], y, rtol=0, atol=1e-5)
     tagger, sentences, tags = pickle.loads((FIXTURES / f"tagger-v{version}.pickle").read_bytes())
     assert tagger.tags(sentences) == tags
+    stream, x, y = pickle.loads((FIXTURES / f"stream-v{version}.pickle").read_bytes())
+    np.testing.assert_allclose(stream.step(x), y, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
+)
+def test_a_copy_of_a_stream_goes_on_by_itself(clone, precision):
+    stream = rr.Gru([rr.Layer(random_layers(rng, [3, 18])[0].forward)], precision).stream(2)
+    first, second = normal(rng, 2, 2, 3)
+    stream.step(first)
+    twin, state = clone(stream), stream.state
+    y = twin.step(second)
+    assert_same_bits(stream.state, state)
+    assert_same_bits(stream.step(second), y)
 
 
 def test_a_newer_format_is_refused(monkeypatch):

@@ -1,6 +1,7 @@
 """The library as a guest in someone's process. Each scenario runs in a new interpreter."""
 
 import os
+import platform
 import subprocess
 import sys
 import textwrap
@@ -33,7 +34,11 @@ def bytes_of(field):
 def run(scenario):
     environment = {k: v for k, v in os.environ.items() if k != "RAGGEDRNN_THREADS"}
     command = [sys.executable, "-c", PRELUDE + textwrap.dedent(scenario)]
-    subprocess.run(command, check=True, timeout=300, cwd=Path(__file__).parent, env=environment)
+    result = subprocess.run(
+        command, stderr=subprocess.PIPE, timeout=300, cwd=Path(__file__).parent, env=environment
+    )
+    assert result.returncode == 0, result.stderr.decode()
+    return result
 
 
 def test_one_cpu_means_one_thread_and_eight_forced_on_it_still_finish():
@@ -93,4 +98,98 @@ def test_a_failed_allocation_writes_nothing_and_the_model_still_works():
         assert out.min() == out.max() == 1
         assert_same_bits(deep(x[0], threads=1)[0], deep_y)
         assert_same_bits(gru(x, threads=8)[0], y)
+    """)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "wide(endless, out=out, threads=1)",
+        "wide(endless, out=out, threads=2)",
+        "wide(endless, [1, len(endless) - 1], out=out, threads=2)",
+        "rr.add_n([np.broadcast_to(np.float32(1), out.shape)] * 20_000, out=out)",
+    ],
+)
+def test_ctrl_c_ends_a_long_call_and_the_model_works_afterwards(call):
+    """Each call would take minutes. One that ran to its end would have written its last row."""
+    run(f"""
+        import signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        wide = rr.Gru([rr.Layer(random_layers(rng, [16, 1024])[0].forward)])
+        endless = np.broadcast_to(x[0, 0], (200_000, 16))
+        out = np.zeros((len(endless), 1024), np.float32)
+        before = wide(x[0])[0]
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            {call}
+        assert not out[-1].any()
+        assert_same_bits(wide(x[0])[0], before)
+    """)
+
+
+def test_the_exit_is_clean_and_silent_with_a_daemon_thread_inside_a_call():
+    result = run("""
+        def work():
+            stream = rr.Gru([rr.Layer(gru.layers[0].forward)]).stream()
+            while True:
+                gru(x)
+                stream.step(x[0, :1])
+
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+    """)
+    assert result.stderr == b""
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+def test_a_pinned_first_caller_does_not_pin_later_calls():
+    run("""
+        def first_call():
+            os.sched_setaffinity(0, [min(cpus)])
+            gru(x)
+            gru(x, threads=2)
+
+        cpus, before = os.sched_getaffinity(0), threads()
+        (thread := threading.Thread(target=first_call)).start()
+        thread.join()
+        assert rr._core.default_threads() > 1
+        workers = threads() - before - {str(thread.native_id)}
+        assert workers
+        for _ in range(1000):
+            if all(os.sched_getaffinity(int(worker)) == cpus for worker in workers):
+                break
+            time.sleep(0.01)
+        else:
+            pytest.fail("a worker stays pinned")
+    """)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="FE_UPWARD has this value on x86")
+def test_the_rounding_mode_changes_no_bits():
+    run("""
+        import ctypes
+        shapes = [(16, 96), (32, 96), (96,), (96,)]
+        weights = [rng.uniform(-0.3, 0.3, shape) for shape in shapes]
+        paddles = [np.float32(w) for w in weights[:2]]
+        wide = rng.standard_normal((40, 16))
+
+        def results():
+            layers = [rr.Layer(rr.GruCell(*weights, reset="after"))]
+            yield from (rr.Gru(layers, precision)(wide)[0] for precision in ("f32", "bf16", "int8"))
+            yield (codes := rr.paddle.quantize(wide, 31.7, 127.3))
+            grid = {"scale_data": 31.7, "shift_data": 127.3, "force_fp32_output": True}
+            yield rr.paddle.FusionGru(*paddles, data_type="int8", **grid)(codes, [0, 40])
+
+        wanted = list(results())
+        ctypes.CDLL("libm.so.6").fesetround(0x800)
+        for ours, theirs in zip(results(), wanted):
+            assert_same_bits(ours, theirs)
+    """)
+
+
+def test_submodules_are_attributes():
+    run("""
+        assert rr.onnx.session and rr.lac.Tagger and rr.paddle.FusionGru
+        assert not hasattr(rr, "tensorflow")
     """)

@@ -1,12 +1,13 @@
 """The model files and options that several commands take."""
 
 import argparse
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from raggedrnn import _core
+from raggedrnn import _core, _formats
 from raggedrnn._arrays import Array
 from raggedrnn._cell import GruCell, Layer
 from raggedrnn._importers import Found
@@ -42,30 +43,27 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 
 def is_onnx(path: Path) -> bool:
-    return path.suffix.lower() == ".onnx"
+    """A file without a telling name, as in a model hub's cache, is taken for ONNX."""
+    return path.suffix.lower() != ".safetensors"
 
 
 def find_grus(path: Path) -> list[Found]:
     if is_onnx(path):
+        _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
         from raggedrnn._importers import onnx
 
         return onnx.find(path)
-    if path.suffix.lower() == ".safetensors":
-        from raggedrnn._importers import torch
+    from raggedrnn._importers import torch
 
-        return torch.find(path)
-    raise ValueError(
-        f"{path}: expected an .onnx or .safetensors file; "
-        "PyTorch's .pt and .pth files are pickles, and are never opened"
-    )
+    return torch.find(path)
 
 
 def files_of(path: Path) -> list[Path]:
     if not is_onnx(path):
         return [path]
-    from raggedrnn._importers import onnx_graph
+    from raggedrnn._importers import onnx_file
 
-    return onnx_graph.files_of(path)
+    return onnx_file.files_of(path)
 
 
 def cells_of(layer: Layer) -> list[GruCell]:
@@ -76,9 +74,22 @@ def read_arrays(path: Path) -> dict[str, Array]:
     with path.open("rb") as file:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
+                _check_members(archive.zip)
                 return {name: np.asarray(archive[name]) for name in archive.files}
         except Exception as error:  # A damaged archive fails in many ways.
             raise ValueError(f"{path}: not a valid .npz file: {error}") from None
+
+
+def _check_members(archive: Any) -> None:
+    """Damage that would hide a member, or change its values, without any error."""
+    members = archive.infolist()
+    if any(member.comment for member in members):  # A wrong length swallows the next entry.
+        raise ValueError("its list of members is damaged")
+    names = [member.filename.removesuffix(".npy") for member in members]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"it has {repeated[0]} twice")
+    if damaged := archive.testzip():
+        raise ValueError(f"{damaged} is damaged")
 
 
 def read_batch(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A whole ONNX model in ONNX Runtime, with and without raggedrnn."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,9 @@ def contenders(
     """Random inputs, and each way to run the model on them. Raises if one of them cannot."""
     from raggedrnn.onnx import session
 
-    ours = {p: session(path, p, sess_options=onnxruntime_options(threads)) for p in PRECISIONS}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "raggedrnn leaves")  # Each GRU's record says so.
+        ours = {p: session(path, p, sess_options=onnxruntime_options(threads)) for p in PRECISIONS}
 
     import onnxruntime
 

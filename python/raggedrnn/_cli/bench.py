@@ -55,14 +55,18 @@ def run(arguments: argparse.Namespace) -> None:
         if not arguments.json:
             _show(f"GRU {each.name!r}", report["grus"][-1])
     if _models.is_onnx(arguments.model) and not one_gru:
-        report["model"] = _time_model(arguments, threads)
+        report["model"] = _time_model(arguments, report["grus"], threads)
         if not arguments.json:
             _show("The whole model", report["model"])
     if arguments.json:
         _output.print_json(report)
 
 
-def _time_model(arguments: argparse.Namespace, threads: int) -> dict[str, Any]:
+def _time_model(
+    arguments: argparse.Namespace, grus: list[dict[str, Any]], threads: int
+) -> dict[str, Any]:
+    if all("reason" in gru for gru in grus):
+        return {"reason": "raggedrnn runs none of its GRUs"}
     try:
         feed, contenders = _whole_model.contenders(
             arguments.model, arguments.batch, arguments.steps, threads
@@ -89,7 +93,8 @@ def _time_gru(found: Found, arguments: argparse.Namespace, threads: int) -> dict
         for g in grus
     ]
     timings = _time(ours + peers(layers, x, lengths, threads))
-    return {"name": found.name, "input": {"x": list(x.shape)}, "timings": timings}
+    record = {"name": found.name, "input": {"x": list(x.shape)}, "timings": timings}
+    return record | {"reason": reason} if (reason := found.reason_to_leave()) else record
 
 
 def _padded_batch(gru: Gru, arguments: argparse.Namespace) -> tuple[Array, Array]:
@@ -136,9 +141,12 @@ def _time(contenders: list[Contender]) -> list[dict[str, Any]]:
 
 
 def _show(title: str, record: dict[str, Any]) -> None:
-    if "reason" in record:
+    if "timings" not in record:
         print(_output.printable(f"{title} is not timed: {record['reason']}"), end="\n\n")
         return
+    if "reason" in record:
+        print(_output.printable(f"{title} is left to ONNX Runtime: {record['reason']}"))
+        title = "Taken out of its model"
     first = record["timings"][0]["minimum_seconds"]
     rows = [
         [

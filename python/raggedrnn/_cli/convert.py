@@ -7,6 +7,7 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+from raggedrnn import _formats
 from raggedrnn._cli import _models, _output
 
 
@@ -20,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    _formats.refuse_others(arguments.model, ".onnx")
+    from raggedrnn._importers.onnx import NO_GRU
     from raggedrnn.onnx import convert
 
     nodes = convert(arguments.model, arguments.precision, output=arguments.output).nodes
@@ -30,4 +33,4 @@ def run(arguments: argparse.Namespace) -> None:
         rows = [[node.name, taken if node.taken else f"left: {node.reason}"] for node in nodes]
         _output.print_table(f"Wrote {arguments.output}", ["GRU node", "result"], rows)
     else:
-        print(_output.printable(f"Wrote {arguments.output} unchanged: the model has no GRU node"))
+        print(_output.printable(f"Wrote {arguments.output} unchanged: {NO_GRU}"))

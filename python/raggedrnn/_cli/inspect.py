@@ -34,9 +34,10 @@ def _describe(found: Found) -> dict[str, object]:
     layer = gru.layers[0]
     cells = _models.cells_of(layer)
     one_way = "forward" if layer.forward else "backward"
+    reason = found.reason_to_leave()
     return {
         "name": found.name,
-        "supported": True,
+        **({"supported": False, "reason": reason} if reason else {"supported": True}),
         "layers": len(gru.layers),
         "direction": "bidirectional" if len(cells) == 2 else one_way,
         "inputs": gru.input_size,

@@ -31,6 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     found = select(_models.find_grus(arguments.model), arguments.name, "--name")
     gru = Gru(found.layers(), arguments.precision)
     batch = _models.read_batch(arguments.input)
+    found.warn(given={*batch, "lengths"} if "offsets" in batch else batch)
     with _files.replacing(
         arguments.output, *_models.files_of(arguments.model), arguments.input
     ) as path:

@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import re
+import stat
 from collections.abc import Generator
 from contextlib import closing
 from typing import BinaryIO
@@ -51,6 +52,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="a folder with word.dic, tag.dic and model_baseline/ (default: the jieba package's)",
     )
+    parser.add_argument(
+        "--no-normalize",
+        dest="normalize",
+        action="store_false",
+        help="look characters up as they are, and not as their ASCII twins",
+    )
     _models.add_precision(parser)
     _models.add_threads(parser)
 
@@ -65,12 +72,18 @@ def run(arguments: argparse.Namespace) -> None:
         open(_STDIN if from_stdin else arguments.file, "rb", closefd=not from_stdin) as source,
         closing(_read(source)) as chunks,
     ):
-        tagger = Tagger(arguments.precision, model=arguments.model, threads=arguments.threads)
+        name = "standard input" if from_stdin else arguments.file
+        status = os.fstat(source.fileno())
+        if stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.fstat(_STDOUT)):
+            raise ValueError(f"{name}: the input is also the output; write to another file")
+        tagger = Tagger(
+            arguments.precision,
+            model=arguments.model,
+            threads=arguments.threads,
+            normalize=arguments.normalize,
+        )
         for lines in line_batches(
-            chunks,
-            name="standard input" if from_stdin else arguments.file,
-            encoding=arguments.encoding,
-            max_length=MAX_LINE_LENGTH,
+            chunks, name=name, encoding=arguments.encoding, max_length=MAX_LINE_LENGTH
         ):
             output.writelines(format_line(words) + "\n" for words in tagger.words(lines))
             output.flush()

@@ -1,6 +1,7 @@
 """Finds the GRUs in other frameworks' models, and converts their weights to layers."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from raggedrnn._cell import Layer
@@ -13,6 +14,15 @@ class Found:
     name: str
     # Reads the weights. Raises ValueError with the reason if we cannot compute them exactly.
     layers: Callable[[], list[Layer]]
+    # What the model gives this GRU that its layers do not hold, by the argument that would.
+    caveats: Callable[[], dict[str, str]] = dict
+    # Why it would be left to ONNX Runtime within its model, or "".
+    reason_to_leave: Callable[[], str] = str
+
+    def warn(self, *, given: Collection[str] = ()) -> None:
+        for argument, caveat in self.caveats().items():
+            if argument not in given:
+                warnings.warn(f"{self.name} {caveat}: pass it as {argument}=", stacklevel=3)
 
 
 def select(found: Sequence[Found], name: str | None, argument: str) -> Found:

@@ -1,6 +1,5 @@
 """ONNX's GRU nodes."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 
 from raggedrnn._arrays import Array
 from raggedrnn._cell import GruCell, Layer
-from raggedrnn._importers import Found, onnx_graph
+from raggedrnn._gru import Gru
+from raggedrnn._importers import Found, onnx_file, onnx_graph
 from raggedrnn._importers.onnx_graph import Scope, onnx
 
 # The operator set of converted models, which docs/onnx.md specifies.
@@ -23,7 +23,7 @@ _DIRECTIONS = {
 }
 _INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h")
 
-_NO_GRU = (
+NO_GRU = (
     "the model has no GRU node; if it was trained with one, its exporter broke the GRU into "
     "primitive operators"
 )
@@ -49,8 +49,13 @@ class GruNode:
         weights = {}
         for role in ("W", "R", "B") if "B" in self.inputs else ("W", "R"):
             value = self.scope.constant(self.inputs.get(role, ""))
+            if value is None and self.scope.is_replaceable(self.inputs.get(role, "")):
+                raise ValueError(
+                    f"{role} is not a constant, since its initializer is also an input of the "
+                    "graph: remove that input, or export with keep_initializers_as_inputs=False"
+                )
             if value is None:
-                raise ValueError(f"{role} is not a constant")
+                raise ValueError(f"{role} is not a constant: store it in the model as one")
             weights[role] = value
         return weights
 
@@ -58,6 +63,29 @@ class GruNode:
         """Raises ValueError with the reason if we cannot compute this node exactly."""
         with onnx_graph.malformed_as("the node is malformed"):
             return self._layer(self.attributes)
+
+    def reason_to_leave(self) -> str:
+        """Why ONNX Runtime must run this node itself, or "" if our plug-in can."""
+        try:
+            Gru([self.layer()])
+        except (TypeError, ValueError) as error:
+            return str(error)
+        if (dtype := self.weights()["W"].dtype) != np.float32:
+            return f"its type is {dtype}, not float32"
+        return ""
+
+    def caveats(self) -> dict[str, str]:
+        caveats = {}
+        state, lengths = self.inputs.get("initial_h"), self.inputs.get("sequence_lens")
+        with onnx_graph.malformed_as("the node's inputs are malformed"):
+            if state and not self.scope.is_zero_or_fed(state):
+                kind = "computed" if self.scope.constant(state) is None else "constant"
+                caveats["state"] = (
+                    f"has a {kind} initial_h, such as a learned state, and here starts from zeros"
+                )
+            if lengths and self.scope.constant(lengths) is not None:
+                caveats["lengths"] = "has a constant sequence_lens"
+        return caveats
 
     def _layer(self, attributes: dict[str, Any]) -> Layer:
         if "clip" in attributes:
@@ -100,25 +128,16 @@ def gru_nodes(model: onnx.ModelProto, *, use_defaults: bool) -> list[GruNode]:
     ]
 
 
-def find(source: onnx_graph.Source) -> list[Found]:
-    def found(gru: GruNode) -> Found:
-        def layers() -> list[Layer]:
-            layer = gru.layer()
-            state = gru.scope.constant(gru.inputs.get("initial_h", ""))
-            if state is not None and state.any():
-                message = f"{gru.name} has a constant initial_h that is not zero: pass it as state="
-                warnings.warn(message, stacklevel=3)
-            if gru.scope.constant(gru.inputs.get("sequence_lens", "")) is not None:
-                message = f"{gru.name} has a constant sequence_lens: pass it as lengths="
-                warnings.warn(message, stacklevel=3)
-            return [layer]
+def find(source: onnx_file.Source) -> list[Found]:
+    model = onnx_file.load(source)
 
-        return Found(gru.name, layers)
+    def found(alone: GruNode, in_model: GruNode) -> Found:
+        return Found(alone.name, lambda: [alone.layer()], alone.caveats, in_model.reason_to_leave)
 
-    nodes = gru_nodes(onnx_graph.load(source), use_defaults=True)
+    nodes = gru_nodes(model, use_defaults=True)
     if not nodes:
-        raise ValueError(_NO_GRU)
-    return list(map(found, nodes))
+        raise ValueError(NO_GRU)
+    return list(map(found, nodes, gru_nodes(model, use_defaults=False)))
 
 
 def _candidate_activations(attributes: dict[str, Any], directions: int) -> list[Any]:

@@ -1,12 +1,9 @@
-"""Reads ONNX models: files, nested graphs and functions, and the values that are constant."""
+"""Walks ONNX models: their nested graphs, and the values that are constant."""
 
 from __future__ import annotations
 
-import copy
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 
@@ -15,10 +12,6 @@ from raggedrnn._arrays import Array
 
 with _extras.needs("onnx"):
     import onnx as onnx  # Others take it from here, with this message if it is missing.
-    import onnx.inliner
-    from google.protobuf.message import DecodeError
-
-Source = str | os.PathLike[str] | onnx.ModelProto
 
 STANDARD_DOMAINS = ("", "ai.onnx")
 # Exporters leave these between a weight and its node when they do not fold constants.
@@ -37,56 +30,8 @@ _REARRANGING = frozenset(
         "Unsqueeze",
     ]
 )
-
-
-def load(source: Source) -> onnx.ModelProto:
-    """A model of our own to change, with its external data, and no GRU left inside a function."""
-    model = onnx.ModelProto()
-    if isinstance(source, onnx.ModelProto):
-        model.CopyFrom(source)
-    elif isinstance(source, str | os.PathLike):
-        try:
-            model = onnx.load(Path(source), format="protobuf")
-        except (DecodeError, onnx.checker.ValidationError) as error:
-            raise ValueError(f"{source}: not a valid ONNX file: {error}") from None
-        # Protobuf accepts an empty file, and one that is cut between two fields.
-        if not model.HasField("graph") or not model.opset_import:
-            raise ValueError(f"{source}: not a valid ONNX file: it is empty or truncated")
-    else:
-        raise TypeError(f"source: expected a path or a ModelProto, got {type(source).__name__}")
-    # A function's weights and attributes are those of each call, so it has to be expanded.
-    if any(node.op_type == "GRU" for f in model.functions for node in all_nodes(f.node)):
-        return _inline_functions(model)
-    return model
-
-
-def _inline_functions(model: onnx.ModelProto) -> onnx.ModelProto:
-    """ONNX's inliner drops a function's default attributes and imports, so they are spelled out."""
-    functions = {(f.domain, f.name, f.overload): f for f in model.functions}
-    called: list[onnx.FunctionProto] = []
-
-    def specialise(nodes: Iterable[onnx.NodeProto], given: dict[str, onnx.AttributeProto]) -> None:
-        """Resolves references to `given`, and gives each call a resolved copy of its function."""
-        for node in all_nodes(nodes):
-            for i, attribute in reversed(list(enumerate(node.attribute))):
-                if (name := attribute.name) and attribute.ref_attr_name in given:
-                    attribute.CopyFrom(given[attribute.ref_attr_name])
-                    attribute.name = name
-                elif attribute.ref_attr_name:
-                    del node.attribute[i]
-            if function := functions.get((node.domain, node.op_type, node.overload)):
-                called.append(body := copy.deepcopy(function))
-                body.name = node.op_type = f"{function.name}.{len(called)}"
-                specialise(body.node, {a.name: a for a in [*body.attribute_proto, *node.attribute]})
-
-    with malformed_as("its functions cannot be expanded"):
-        specialise(model.graph.node, {})
-        imports = {entry.domain: entry for function in called for entry in function.opset_import}
-        for domain in sorted(imports.keys() - {entry.domain for entry in model.opset_import}):
-            model.opset_import.append(imports[domain])
-        del model.functions[:]
-        model.functions.extend(called)
-        return onnx.inliner.inline_local_functions(model, convert_version=True)
+# These make their output of elements of their first input, or with Concat of all.
+_COPYING = _REARRANGING - {"Constant"} | {"CastLike", "Expand", "Flatten", "Tile"}
 
 
 @contextmanager
@@ -98,16 +43,6 @@ def malformed_as(fault: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise ValueError(f"{fault}: {error}") from None
-
-
-def files_of(path: Path) -> list[Path]:
-    """The file of a model, and those that hold its external data."""
-    model = onnx.load(path, format="protobuf", load_external_data=False)
-    nodes = [node for owner in (model.graph, *model.functions) for node in all_nodes(owner.node)]
-    tensors = [attribute.t for node in nodes for attribute in node.attribute]
-    tensors += [tensor for each in all_graphs(model.graph) for tensor in each.initializer]
-    names = {e.value for tensor in tensors for e in tensor.external_data if e.key == "location"}
-    return [path, *(path.parent / name for name in names)]
 
 
 def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
@@ -174,6 +109,51 @@ class Scope:
             with malformed_as(f"the node that makes {name} is malformed"):
                 return self._evaluate(node, name) if only_rearranges(node) else None
         return self._parent.constant(name) if self._parent and name not in self._inputs else None
+
+    def holds_constant(self, name: str) -> bool:
+        """Whether this very graph stores that value."""
+        node = self._producers.get(name)
+        return name in self._initializers or (node is not None and node.op_type == "Constant")
+
+    def is_replaceable(self, name: str) -> bool:
+        """Whether the value comes from an initializer that a caller may feed another value for."""
+        return any(
+            source in scope._inputs and source in {t.name for t in scope.graph.initializer}
+            for scope, source in self._sources(name)
+        )
+
+    def is_zero_or_fed(self, name: str) -> bool:
+        """Whether each element of the value is provably zero, or copied from the model's inputs."""
+        for scope, source in self._sources(name):
+            node = scope._producers.get(source)
+            if node is not None and node.op_type == "ConstantOfShape":
+                values = [onnx.numpy_helper.to_array(attribute.t) for attribute in node.attribute]
+            elif (value := scope.constant(source)) is not None:
+                values = [value]
+            elif source in scope._inputs and scope._parent is None:
+                continue
+            else:
+                return False
+            if any(value.any() for value in values):
+                return False
+        return True
+
+    def _sources(self, name: str) -> Iterator[tuple[Scope, str]]:
+        """The values whose elements this one is made of, each with the scope that defines it."""
+        pending, seen = [(self, name)], set()
+        while pending:
+            scope, name = pending.pop()
+            if (scope, name) in seen:
+                continue
+            seen.add((scope, name))
+            node = scope._producers.get(name)
+            if node is not None and node.op_type in _COPYING and node.domain in STANDARD_DOMAINS:
+                copied = node.input if node.op_type == "Concat" else node.input[:1]
+                pending += [(scope, each) for each in copied]
+            elif node or name in scope._inputs or name in scope._initializers or not scope._parent:
+                yield scope, name
+            else:
+                pending.append((scope._parent, name))
 
     def _evaluate(self, node: onnx.NodeProto, output: str) -> Array | None:
         if node.op_type == "Constant" and node.attribute[0].name == "value":

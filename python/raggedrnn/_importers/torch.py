@@ -1,16 +1,17 @@
 """PyTorch's nn.GRU and nn.GRUCell, from a module, a state dict or a safetensors file."""
 
+import operator
 import os
 import re
 import sys
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from raggedrnn import _arrays, _extras
+from raggedrnn import _arrays, _extras, _formats
 from raggedrnn._arrays import Array, Tensor
 from raggedrnn._cell import GruCell, Layer
 from raggedrnn._importers import Found
@@ -20,6 +21,10 @@ _PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _KEY = re.compile(
     r"(?P<owner>.*\.|)(?:weight|bias)_[ih]h(?:_l(?P<layer>\d+)(?P<reverse>_reverse)?)?"
 )
+
+
+# What the forward of PyTorch's modules calls, and a subclass could change its result through.
+METHODS_OF_FORWARD = ("permute_hidden", "_init_flat_weights", "_update_flat_weights")
 
 
 def find(source: Any) -> list[Found]:
@@ -38,11 +43,16 @@ def find(source: Any) -> list[Found]:
     owners = sorted({match["owner"] for key in keys if (match := _KEY.fullmatch(key))})
     if not owners:
         raise ValueError("found no GRU: no key ends like PyTorch's weight_ih_l0 or weight_ih")
+
+    def layers(owner: str) -> list[Layer]:
+        result = _layers(owner, keys, read)
+        if hasattr(source, "named_modules"):
+            _check_is_plain(source.get_submodule(owner.removesuffix(".")))
+        return result
+
     # LSTMs and plain RNNs have the same keys. They are listed, with the reason, only if no GRU is.
     grus = [owner for owner in owners if not _other_cell(owner, keys, read)]
-    return [
-        Found(each.removesuffix("."), partial(_layers, each, keys, read)) for each in grus or owners
-    ]
+    return [Found(each.removesuffix("."), partial(layers, each)) for each in grus or owners]
 
 
 def _open_module(model: Any) -> tuple[Collection[str], Callable[[str], Tensor]]:
@@ -54,9 +64,53 @@ def _open_module(model: Any) -> tuple[Collection[str], Callable[[str], Tensor]]:
             continue
         # Pruning and the old weight_norm leave a stale attribute. Their parts get it refused.
         names = [name for name, _ in module.named_parameters(recurse=False)]
-        names += getattr(module, "_flat_weights_names", _PARTS)
-        keys |= {f"{path}.{n}".removeprefix(".") for n in names if getattr(module, n) is not None}
+        names += _weight_names(module)
+        present = [name for name in names if getattr(module, name, None) is not None]
+        keys |= {f"{path}.{name}".removeprefix(".") for name in present}
     return keys, lambda key: reduce(getattr, key.split("."), model).cpu()
+
+
+def _weight_names(module: Any) -> Sequence[str]:
+    return getattr(module, "_flat_weights_names", _PARTS)
+
+
+def _check_is_plain(module: Any) -> None:
+    if extra := _more_than_weights(module):
+        raise ValueError(
+            f"the {type(module).__name__} has {extra}, which may change its result: "
+            "to import just its weights, pass its state_dict()"
+        )
+
+
+def _more_than_weights(module: Any) -> str:
+    """What a module has, beside its weights, that its result could depend on."""
+    torch = sys.modules["torch"]
+    for name in ("forward", "__call__", "_call_impl", *METHODS_OF_FORWARD):
+        if name in vars(module) or not _is_pytorchs_method(type(module), name):
+            return f"its own {name}"
+    if module._forward_pre_hooks or module._forward_hooks:
+        return "forward hooks"
+    parametrized = getattr(module, "parametrizations", {})
+    weights = {n: getattr(module, n) for n in _weight_names(module) if n not in parametrized}
+    # Wrappers that drop weights put a plain tensor among the parameters, anew for each call.
+    stored = [n for n, w in module._parameters.items() if isinstance(w, torch.nn.Parameter)]
+    stored += module._buffers
+    for name, weight in weights.items():
+        if weight is not None and type(weight) not in (torch.Tensor, torch.nn.Parameter):
+            return f"a {name} of the subclass {type(weight).__name__}"
+        if weight is not None and name not in stored:
+            return f"a {name} that is computed, and is no parameter"
+    if isinstance(module, torch.nn.RNNBase) and not parametrized:
+        module._update_flat_weights()  # As its forward does first.
+        if not all(map(operator.is_, weights.values(), module._flat_weights)):
+            return "other _flat_weights than its parameters"
+    return ""
+
+
+def _is_pytorchs_method(cls: type, name: str) -> bool:
+    """The drop-in's count too, since they compute the same."""
+    owner = getattr(getattr(cls, name, None), "__module__", "torch.nn.modules.")
+    return owner.startswith(("torch.nn.modules.", "raggedrnn."))
 
 
 def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tensor]]:
@@ -67,10 +121,8 @@ def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tens
     try:
         file: Any = safetensors.safe_open(path, "numpy")
     except safetensors.SafetensorError as error:
-        raise ValueError(
-            f"{path}: not a valid safetensors file ({error}); "
-            "PyTorch's .pt files are pickles, and are never opened"
-        ) from None
+        _formats.refuse_others(path, ".safetensors")
+        raise ValueError(f"{path}: not a valid safetensors file ({error})") from None
 
     def read(key: str) -> Tensor:
         element_type = file.get_slice(key).get_dtype()

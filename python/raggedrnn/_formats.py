@@ -1,0 +1,33 @@
+"""What to do with a model file that we do not read."""
+
+from pathlib import Path
+
+ORT = "ONNX Runtime's own .ort format, which we cannot read: use the .onnx that it was made from"
+_PYTORCH = (
+    "a PyTorch checkpoint, which is a pickle and is never opened: load it in PyTorch, and use "
+    "Gru.from_torch or save its state_dict with safetensors.torch.save_file"
+)
+_KERAS = "a Keras or HDF5 file: load it in Keras, and pass a layer to Gru.from_keras"
+_TENSORFLOW = "a TensorFlow model: load it in Keras and use Gru.from_keras, or export it to ONNX"
+_PADDLE = "a Paddle model: export it to ONNX, or pass its weights to raggedrnn.paddle"
+
+_BY_SUFFIX = {
+    **dict.fromkeys([".pt", ".pth", ".ckpt"], _PYTORCH),
+    **dict.fromkeys([".h5", ".hdf5", ".keras"], _KERAS),
+    **dict.fromkeys([".pdmodel", ".pdparams", ".pdiparams"], _PADDLE),
+    **dict.fromkeys([".pkl", ".pickle"], "a pickle, which is never opened: load it in Python"),
+    **dict.fromkeys([".npz", ".npy"], "NumPy's arrays: load them, and pass them to GruCell"),
+    ".tflite": _TENSORFLOW,
+    ".json": "a JSON file, which we do not read: export the model to ONNX",
+    ".ort": ORT,
+    ".onnx": "an ONNX model: pass it to Gru.from_onnx or raggedrnn.onnx.session",
+    ".safetensors": "a safetensors file, with weights but no graph: pass it to Gru.from_torch, "
+    "or to the commands inspect, bench and run",
+}
+
+
+def refuse_others(path: Path, expected_suffix: str) -> None:
+    """Raises ValueError if the file's name says that it is of another format."""
+    suffix = path.suffix.lower()
+    if suffix != expected_suffix and suffix in _BY_SUFFIX:
+        raise ValueError(f"{path}: this is {_BY_SUFFIX[suffix]}")
