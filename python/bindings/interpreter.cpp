@@ -58,7 +58,9 @@ void bind_interpreter(nb::module_& module) {
   nb::class_<NearestRounding>(module, "NearestRounding")
       .def(nb::init<>())
       .def("__enter__", [](NearestRounding& self) { self.mode.emplace(); })
-      .def("__exit__", [](NearestRounding& self, const nb::args&) { self.mode.reset(); });
+      .def(
+          "__exit__", [](NearestRounding& self, const nb::args&) { self.mode.reset(); },
+          nb::sig("def __exit__(self, *args: object) -> None"));
 }
 
 }  // namespace raggedrnn::python

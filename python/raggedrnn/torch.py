@@ -98,7 +98,7 @@ def _recurrent_modules(model: Any, only: str | Iterable[str] | None = None) -> d
     if only is None:
         return found
     named = dict(model.named_modules(remove_duplicate=False))
-    wanted = set()
+    wanted: set[int] = set()
     for name in [only] if isinstance(only, str) else only:
         within = list(filter(_is_recurrent, named[name].modules())) if name in named else []
         if not within:
