@@ -4,13 +4,13 @@
 #include <exception>
 
 #include "bindings.h"
-#include "kernels/registry.h"
 #include "raggedrnn/runtime.h"
+#include "runtime/isa.h"
 #include "views/errors.h"
 
 namespace {
 
-using raggedrnn::kernels::find_isa;
+using raggedrnn::detail::find_isa;
 
 /// The default ISA, and for each part of its table the ISA that the kernels were compiled for.
 std::pair<std::string_view, std::map<std::string_view, std::string_view>> default_kernels() {

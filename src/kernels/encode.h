@@ -55,14 +55,14 @@ inline void store_operands(RowOf row_of, Index rows, int width, const Operands& 
 
 template <class Dot, class T>
 inline void encode_rows(const T* base, const Index* offsets, int rows, int width,
-                        const Operands& to) {
+                        const Operands& to, bool has_ranges) {
   const auto row_of = [=](Index row) {
     return [x = base + offsets[row]](Index k, Index remaining) {
       return load_up_to(x + k, remaining);
     };
   };
   if constexpr (kSumsCodes<Dot>) {
-    for (Index row = 0; row < rows; ++row) {
+    for (Index row = 0; row < rows && !has_ranges; ++row) {
       to.ranges[row] = to.grid.scale != 0 ? 1 : range_of(row_of(row), width, to.least_range);
     }
   }
@@ -70,25 +70,15 @@ inline void encode_rows(const T* base, const Index* offsets, int rows, int width
 }
 
 template <class Dot>
-[[gnu::flatten]] void encode(const Rows<const void>& from, int rows, int width,
-                             const Operands& to) noexcept {
+[[gnu::flatten]] void encode(const Rows<const void>& from, int rows, int width, const Operands& to,
+                             bool has_ranges) noexcept {
   if (from.is_bf16) {
-    encode_rows<Dot>(static_cast<const Bf16Bits*>(from.base), from.offsets, rows, width, to);
+    encode_rows<Dot>(static_cast<const Bf16Bits*>(from.base), from.offsets, rows, width, to,
+                     has_ranges);
   } else {
-    encode_rows<Dot>(static_cast<const float*>(from.base), from.offsets, rows, width, to);
+    encode_rows<Dot>(static_cast<const float*>(from.base), from.offsets, rows, width, to,
+                     has_ranges);
   }
-}
-
-template <class Dot>
-[[gnu::flatten]] void encode_reset_state(const Step& step, int rows, const Operands& to) noexcept {
-  const auto row_of = [&](Index row) {
-    const float* r = step.projected + row * step.projected_stride + whole_vectors(step.hidden);
-    const float* h = step.state + row * step.state_stride;
-    return [r, h](Index k, Index remaining) {
-      return load_up_to(r + k, remaining) * load_up_to(h + k, remaining);
-    };
-  };
-  store_operands<Dot>(row_of, rows, step.hidden, to);
 }
 
 template <class Dot>

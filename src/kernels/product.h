@@ -12,31 +12,29 @@ namespace {
 /// Each row and strip of a tile needs a general register, and x86-64 has 15.
 constexpr int kMaxTileSide = 8;
 
-/// The longest other side, in multiples of `unit`, of a tile that has this side. A tile holds its
-/// sums, all vectors of its shorter side, and one of the longer side.
+/// The longest other side of a tile that has this side. A tile's registers hold its sums, all
+/// vectors of its shorter side, and one of the longer side.
 template <class Dot>
-constexpr int longest_side(int side, int unit = 1) {
-  int other = kMaxTileSide / unit * unit;
-  while (side * other + (side < other ? side : other) + 1 + Dot::kTemporaries > kRegisters) {
-    other -= unit;
-  }
+constexpr int longest_side(int side) {
+  int other = kMaxTileSide;
+  while (side * other + (side < other ? side : other) + 1 + Dot::kTemporaries > kRegisters) --other;
   return other;
 }
 
-/// The largest tiles whose strips come in multiples of kUnit. They are three strips wide, or two if
-/// that holds more sums. With one, every multiply-add would need a load of its own.
-template <class Dot, int kUnit>
+/// The largest tiles. The tallest is three strips wide, or two if that holds more sums. With one,
+/// every multiply-add would need a load of its own.
+template <class Dot>
 struct TileLimits {
   constexpr TileLimits() {
-    if (kUnit == 1 && 2 * longest_side<Dot>(2) > 3 * rows) rows = longest_side<Dot>(2);
-    for (int r = 1; r <= rows; ++r) units_by_rows[r] = longest_side<Dot>(r, kUnit) / kUnit;
+    if (2 * longest_side<Dot>(2) > 3 * rows) rows = longest_side<Dot>(2);
+    for (int r = 1; r <= rows; ++r) strips_by_rows[r] = longest_side<Dot>(r);
   }
   int rows = longest_side<Dot>(3);
-  int units_by_rows[kMaxTileSide + 1] = {};
+  int strips_by_rows[kMaxTileSide + 1] = {};
 };
 
-template <class Dot, int kUnit>
-constexpr TileLimits<Dot, kUnit> kTileLimits;
+template <class Dot>
+constexpr TileLimits<Dot> kTileLimits;
 
 /// The kernel of every shape within those limits.
 template <class Dot, class = std::make_integer_sequence<int, kMaxTileSide * kMaxTileSide>>
@@ -48,7 +46,7 @@ class Shapes<Dot, std::integer_sequence<int, kIndex...>> {
 
   template <int kRows, int kStrips>
   static constexpr Multiply shape() {
-    if constexpr (kStrips <= kTileLimits<Dot, 1>.units_by_rows[kRows]) {
+    if constexpr (kStrips <= kTileLimits<Dot>.strips_by_rows[kRows]) {
       return multiply<Dot, kRows, kStrips>;
     } else {
       return nullptr;
@@ -63,15 +61,18 @@ class Shapes<Dot, std::integer_sequence<int, kIndex...>> {
 
 /// Rows cut into tiles whose heights differ by one at most. A sliver would have too few sums in
 /// flight to hide the latency of a multiply-add.
-template <class Dot, int kUnit>
+template <class Dot>
 struct RowTiles {
-  constexpr explicit RowTiles(int rows)
-      : count((rows - 1) / kTileLimits<Dot, kUnit>.rows + 1),
+  /// Three strips go in one tile even where the tallest has two, which would leave one over.
+  constexpr RowTiles(int rows, int strips)
+      : count(1 + (strips == 3 ? (rows - 1) / kRowsOfThree : (rows - 1) / kTileLimits<Dot>.rows)),
         height(count == 1 ? rows : (rows - 1) / count + 1),
         shorter(count * height - rows) {}
 
   /// The fewer the rows, the wider the tiles.
-  constexpr int most_units() const { return kTileLimits<Dot, kUnit>.units_by_rows[height]; }
+  constexpr int most_strips() const { return kTileLimits<Dot>.strips_by_rows[height]; }
+
+  static constexpr int kRowsOfThree = longest_side<Dot>(3);
 
   int count;
   int height;
@@ -88,8 +89,8 @@ inline void for_each_piece(int total, int most, bool mirrored, Visit visit) {
   }
 }
 
-/// Has a column of `tiles` fetch the strips that come after its own, evenly over its whole time, so
-/// that memory works while it does. That gains up to 20 %.
+/// Makes a column of `tiles` prefetch the strips of the next column, spread evenly over its own
+/// work. For weights that are not in the L2 cache, that gains up to 20 %.
 inline void fetch_next_strips(const Product& product, int strips, int tiles, Column& column) {
   const Weights& weights = *product.weights;
   const Index next = column.first_strip + (product.mirrored ? -strips : strips);
@@ -102,16 +103,15 @@ inline void fetch_next_strips(const Product& product, int strips, int tiles, Col
 }
 
 /// out = an area of the product. All rows pass over some strips before the next strips are read.
-template <class Dot, int kUnit>
+template <class Dot>
 [[gnu::flatten]] inline void multiply_area(const Product& product, const Area& area, float* out,
                                            Index out_stride) noexcept {
-  const RowTiles<Dot, kUnit> tiles(area.rows);
-  const auto multiply_units = [&](int unit, int units) {
-    const int strips = units * kUnit;
+  const RowTiles<Dot> tiles(area.rows, area.strips);
+  const auto multiply_strips = [&](int strip, int strips) {
     Column column{.first_row = area.first_row,
-                  .first_strip = area.first_strip + unit * kUnit,
+                  .first_strip = area.first_strip + strip,
                   .tiles = tiles.count - tiles.shorter,
-                  .out = out + Index{unit} * kUnit * kLanes,
+                  .out = out + Index{strip} * kLanes,
                   .out_stride = out_stride,
                   .upcoming = product.operands.rows,  // Cached already, so it costs nothing.
                   .upcoming_step = 0};
@@ -124,7 +124,7 @@ template <class Dot, int kUnit>
     column.tiles = tiles.shorter;
     Shapes<Dot>::of(tiles.height - 1, strips)(product, column);
   };
-  for_each_piece(area.strips / kUnit, tiles.most_units(), product.mirrored, multiply_units);
+  for_each_piece(area.strips, tiles.most_strips(), product.mirrored, multiply_strips);
 }
 
 }  // namespace

@@ -1,7 +1,8 @@
 // Compiled once per ISA. The table named by RAGGEDRNN_TABLE is the object's only external symbol.
 #include "kernels/table.h"
 
-#include "kernels/gru_kernels.h"
+#include "kernels/cell_kernels.h"
+#include "kernels/product_kernels.h"
 #include "kernels/vector_kernels.h"
 
 namespace raggedrnn::kernels {
@@ -9,13 +10,14 @@ namespace raggedrnn::kernels {
 // An ISA that adds one dot product to another supplies that precision alone.
 extern constinit const Table RAGGEDRNN_TABLE = {
 #if defined(RAGGEDRNN_ADDS_BF16)
-    .bf16 = &kGruKernels<Bf16Dot>,
+    .bf16 = &kProductKernels<Bf16Dot>,
 #elif defined(RAGGEDRNN_ADDS_INT8)
-    .int8 = &kGruKernels<Int8Dot>,
+    .int8 = &kProductKernels<Int8Dot>,
 #else
-    .f32 = &kGruKernels<F32Dot>,
-    .bf16 = &kGruKernels<Bf16Dot>,
-    .int8 = &kGruKernels<Int8Dot>,
+    .f32 = &kProductKernels<F32Dot>,
+    .bf16 = &kProductKernels<Bf16Dot>,
+    .int8 = &kProductKernels<Int8Dot>,
+    .cells = &kCellKernels,
     .vector = &kVectorKernels,
 #endif
 };

@@ -14,8 +14,8 @@ namespace raggedrnn::kernels {
 /// In int8, the code of the largest magnitude in a row of operands or a column of weights.
 inline constexpr int kLargestCode = 127;
 
-/// A step finishes its product in blocks of at most this many vectors. With no more than that in
-/// all, it has read every operand before it changes a state.
+/// A sweep multiplies and finishes one block of at most this many vectors at a time. So a product
+/// that is no larger has read all its operands before it changes any state.
 inline constexpr int kBlockVectors = 256;
 
 /// Codes from 0 to 255 that stand for (code - shift) / scale. A scale of 0 means no grid.
@@ -74,7 +74,8 @@ struct Product {
   Operands operands;
   int rows;
   const Weights* weights;
-  /// Walk the strips from last to first. Alternating finds the previous walk's end still cached.
+  /// Read the strips from last to first. If every other product does, each begins with the weights
+  /// that the one before it read last, which are still in the cache.
   bool mirrored;
 };
 
@@ -86,39 +87,55 @@ struct Area {
   int strips;
 };
 
-/// What a GRU step reads and writes besides its product. P is H rounded up to whole vectors.
-struct Step {
-  float* projected;  ///< [rows][z | r | c], each P wide: x W + b. A step overwrites it.
-  Index projected_stride;
-  float* state;  ///< [rows][P], updated in place.
-  Index state_stride;
-  Rows<void> output;  ///< Gets the H values of each new state too, unless its base is null.
-  int hidden;
-  bool relu;
+struct Step;
+
+/// Turns a block of a sweep's product into new state. `sums` is [area.rows][area.strips * lanes].
+using Finish = void (*)(const Step& step, const Area& area, const float* sums) noexcept;
+
+/// The functions that a cell applies to its sums.
+struct Activations {
+  bool relu = false;  ///< For the candidate, in place of tanh.
 };
 
-/// One precision on one ISA.
-struct GruKernels {
+/// What a sweep does with its product, which is the same at every step.
+struct Finishing {
+  Finish finish;
+  /// The product has this many strips for each vector of units: those of the first vector for each
+  /// gate, then those of the second, and so on.
+  int gates;
+  int units;
+  Activations activations;
+};
+
+/// What one sweep reads and writes, besides its product.
+struct Step {
+  const Finishing* finishing;
+  /// [rows][gates of the cell][units in whole vectors]: x W + b. A sweep may overwrite them.
+  float* input_sums;
+  Index input_stride;
+  float* state;  ///< A row for each sequence. It starts with the cell's output, h.
+  Index state_stride;
+  float* target;  ///< Gets the results. It is a part of one of those two arrays.
+  Index target_stride;
+  Rows<void> output;  ///< Gets the results too, unless its base is null.
+};
+
+/// The matrix products of one precision on one ISA.
+struct ProductKernels {
   int lanes;
   int group;  ///< G of Weights.
   int weight_bytes;
   int operand_bytes;
   int zero_code;  ///< In int8, the operand that stands for 0.
 
-  void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to) noexcept;
-  /// Encodes r * h, once gates_reset_before has run, within the ranges that h left in `to`.
-  void (*encode_reset_state)(const Step&, int rows, const Operands& to) noexcept;
+  /// Makes operands of rows of values. In int8 it finds each row's range, unless `has_ranges` says
+  /// that those already in `to` cover the values.
+  void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to,
+                 bool has_ranges) noexcept;
   /// Writes whole vectors: out is [area.rows][area.strips * lanes].
   void (*multiply)(const Product&, const Area&, float* out, Index out_stride) noexcept;
-
-  /// h U with strips in the order z0 r0 c0 z1 r1 c1 ..., then the whole step.
-  void (*step_reset_after)(const Product&, const Step&) noexcept;
-  /// The rest of that step, given an area of the product as dense sums.
-  void (*finish_reset_after)(const Step&, const Area&, const float* sums) noexcept;
-  /// h (Uz | Ur), then z and r in place of their projections.
-  void (*gates_reset_before)(const Product&, const Step&) noexcept;
-  /// (r * h) Uc, then the new state.
-  void (*candidate_reset_before)(const Product&, const Step&) noexcept;
+  /// Multiplies block by block, and finishes each block while its sums are in the L1 cache.
+  void (*sweep)(const Product&, const Step&) noexcept;
 
   /// Rounds whole vectors in place: to bf16, or in int8 to the grid.
   void (*round)(float* values, Index count, Grid) noexcept;
@@ -126,11 +143,20 @@ struct GruKernels {
   void (*write_codes)(const float* from, std::uint8_t* to, Index count, Grid) noexcept;
 };
 
+/// The gate arithmetic of every cell, which is f32 in all precisions. kernels/cells/ describes
+/// each.
+struct CellKernels {
+  Finish gru_reset_after;
+  Finish gru_gates;
+  Finish gru_candidate;
+};
+
 /// A null entry means that of the ISA that this one extends.
 struct Table {
-  const GruKernels* f32 = nullptr;
-  const GruKernels* bf16 = nullptr;
-  const GruKernels* int8 = nullptr;
+  const ProductKernels* f32 = nullptr;
+  const ProductKernels* bf16 = nullptr;
+  const ProductKernels* int8 = nullptr;
+  const CellKernels* cells = nullptr;
   const VectorKernels* vector = nullptr;
 };
 

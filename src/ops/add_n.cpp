@@ -55,20 +55,20 @@ void check_arguments(Inputs xs, const ConstView& out) {
   }
 }
 
-/// For at most kMostAtOnce inputs, when all runs are dense.
+/// For at most kMostAtOnce inputs, when all stretches are dense.
 void add_directly(const OpContext& context, Inputs xs, const Walk& walk, const Walk::Position& at,
-                  Index length, Run to) {
+                  Index length, Strided to) {
   std::array<const void*, kMostAtOnce> terms;
   int count = 0;
   for (const ConstView& x : xs) {
-    if (has_elements(x)) terms[count++] = walk.run(x, at).data;
+    if (has_elements(x)) terms[count++] = walk.stretch(x, at).data;
   }
   context.kernels(to.type).add(terms.data(), count, to.data, length);
 }
 
 /// A block is read from every input before it is written, so `to` may be any of them.
 void add_in_blocks(const OpContext& context, Inputs xs, const Walk& walk, const Walk::Position& at,
-                   Index length, Run to) {
+                   Index length, Strided to) {
   const kernels::VectorKernels& kernels = context.kernels();
   alignas(kCacheLine) std::array<float, kStagedFloats> sum;
   alignas(kCacheLine) std::array<float, kStagedFloats> staged;
@@ -77,7 +77,7 @@ void add_in_blocks(const OpContext& context, Inputs xs, const Walk& walk, const 
     std::fill_n(sum.data(), size, -0.0F);  // Adding to +0 would lose the sign of -0.
     for (const ConstView& x : xs) {
       if (!has_elements(x)) continue;
-      const ConstRun from = walk.run(x, at).at(done * walk.step(x.strides()));
+      const ConstStrided from = walk.stretch(x, at).at(done * walk.step(x.strides()));
       if (!from.is_dense_f32()) read_floats(kernels, from, size, staged.data());
       const std::array<const void*, 2> terms = {sum.data(),
                                                 from.is_dense_f32() ? from.data : staged.data()};
@@ -104,9 +104,10 @@ void add_n(std::span<const ConstView> xs, const View& out, const OpOptions& opti
   const auto adjacent = [&](const Dims& strides) { return walk.step(strides) == 1; };
   const bool direct = terms <= kMostAtOnce && adjacent(out.strides()) && all_inputs(adjacent);
   const auto add = direct ? add_directly : add_in_blocks;
-  context.for_each_run(walk, terms, [&](int /*member*/, const Walk::Position& at, Index length) {
-    add(context, xs, walk, at, length, walk.run(out, at));
-  });
+  context.for_each_stretch(walk, terms,
+                           [&](int /*member*/, const Walk::Position& at, Index length) {
+                             add(context, xs, walk, at, length, walk.stretch(out, at));
+                           });
 }
 
 }  // namespace raggedrnn

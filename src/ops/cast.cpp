@@ -11,7 +11,8 @@ namespace {
 
 using namespace detail;
 
-void cast_run(const kernels::VectorKernels& kernels, ConstRun from, Run to, Index count) {
+void cast_stretch(const kernels::VectorKernels& kernels, ConstStrided from, Strided to,
+                  Index count) {
   if (from.is_dense_f32()) {
     return write_floats(kernels, static_cast<const float*>(from.data), count, to);
   }
@@ -39,8 +40,8 @@ void cast(const ConstView& x, const View& out, const OpOptions& options) {
 
   const Walk walk =
       Walk::in_memory_order(target, x.rank(), [&](const auto& test) { return test(x.strides()); });
-  context.for_each_run(walk, 1, [&](int /*member*/, const Walk::Position& at, Index length) {
-    cast_run(context.kernels(), walk.run(x, at), walk.run(out, at), length);
+  context.for_each_stretch(walk, 1, [&](int /*member*/, const Walk::Position& at, Index length) {
+    cast_stretch(context.kernels(), walk.stretch(x, at), walk.stretch(out, at), length);
   });
 }
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <string_view>
 
-#include "kernels/registry.h"
 #include "ops/walk.h"
 #include "runtime/float_mode.h"
+#include "runtime/isa.h"
 #include "runtime/memory.h"
 #include "runtime/team.h"
 
@@ -15,7 +15,7 @@ namespace raggedrnn::detail {
 class OpContext {
  public:
   OpContext(std::string_view isa, const Threads& threads)
-      : kernels_(kernels::find_isa(isa).table.vector), team_(threads) {}
+      : kernels_(find_isa(isa).table.vector), team_(threads) {}
 
   const kernels::VectorKernels& kernels() const noexcept { return *kernels_; }
   const kernels::OpKernels& kernels(DataType type) const noexcept {
@@ -27,15 +27,15 @@ class OpContext {
     return team_.members_for(walk.count(), steps_per_task(reads));
   }
 
-  /// Calls visit(member, position, length) for runs that together cover the walk.
+  /// Calls visit(member, position, length) for stretches that together cover the walk.
   template <class Visit>
-  void for_each_run(const Walk& walk, Index reads, const Visit& visit) {
+  void for_each_stretch(const Walk& walk, Index reads, const Visit& visit) {
     const int members = members_for(walk, reads);
     const Index each = steps_per_task(reads) * (members == 1 ? kTasksJoinedWhenAlone : 1);
     team_.run(members, ceil_div(walk.count(), each), [&](Member& member, Index task) {
       const PlainArithmetic mode;
       const Index begin = task * each;
-      walk.for_each_run(
+      walk.for_each_stretch(
           begin, std::min(begin + each, walk.count()),
           [&](const Walk::Position& at, Index length) { visit(member.number, at, length); });
       if (task > 0) member.progress.stop_after(each * reads);

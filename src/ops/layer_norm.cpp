@@ -67,16 +67,16 @@ int check_arguments(const ConstView& x, const ConstView& out, const LayerNormOpt
 /// Copies the row that starts `offset` elements into a view to dense floats.
 void gather(const kernels::VectorKernels& kernels, const Walk& row, const ConstView& view,
             Index offset, float* to) {
-  row.for_each_run(0, row.count(), [&](const Walk::Position& at, Index length) {
-    read_floats(kernels, row.run(view, at).at(offset), length, to);
+  row.for_each_stretch(0, row.count(), [&](const Walk::Position& at, Index length) {
+    read_floats(kernels, row.stretch(view, at).at(offset), length, to);
     to += length;
   });
 }
 
 void scatter(const kernels::VectorKernels& kernels, const float* from, const Walk& row,
              const View& view, Index offset) {
-  row.for_each_run(0, row.count(), [&](const Walk::Position& at, Index length) {
-    write_floats(kernels, from, length, row.run(view, at).at(offset));
+  row.for_each_stretch(0, row.count(), [&](const Walk::Position& at, Index length) {
+    write_floats(kernels, from, length, row.stretch(view, at).at(offset));
     from += length;
   });
 }
@@ -132,7 +132,7 @@ class Normalization {
                                   stage_bias ? arena.take<float>(width) : nullptr);
     auto* staging = arena.take<float>(0);
 
-    context_.for_each_run(rows_, width, [&](int member, const Walk::Position& at, Index rows) {
+    context_.for_each_stretch(rows_, width, [&](int member, const Walk::Position& at, Index rows) {
       const kernels::NormRows job = job_at(at, rows, scale, bias);
       if (dense) return context_.kernels(x_.type()).layer_norm(job);
       run_staged(job, staging + member * pitch);
@@ -142,10 +142,10 @@ class Normalization {
  private:
   kernels::NormRows job_at(const Walk::Position& at, Index rows, const float* scale,
                            const float* bias) const {
-    const ConstRun x = rows_.run(x_, at);
-    const Run y = rows_.run(out_, at);
-    const Run mean = options_.mean ? rows_.run(*options_.mean, at) : Run{};
-    const Run variance = options_.variance ? rows_.run(*options_.variance, at) : Run{};
+    const ConstStrided x = rows_.stretch(x_, at);
+    const Strided y = rows_.stretch(out_, at);
+    const Strided mean = options_.mean ? rows_.stretch(*options_.mean, at) : Strided{};
+    const Strided variance = options_.variance ? rows_.stretch(*options_.variance, at) : Strided{};
     return {.x = x.data,
             .x_stride = x.stride,
             .y = y.data,

@@ -11,7 +11,7 @@
 namespace raggedrnn::detail {
 
 /// A nest of loops over some axes, none of them empty. Axes that follow each other in the memory of
-/// every array become one loop, so dense arrays of any rank are a single run.
+/// every array become one loop, so dense arrays of any rank are a single stretch.
 ///
 /// A loop records the innermost axis that it covers, and no strides. One walk therefore serves any
 /// number of arrays without allocating.
@@ -51,23 +51,23 @@ class Walk {
 
   Index count() const noexcept { return count_; }
 
-  /// The distance between an array's elements within a run.
+  /// The distance between an array's elements within a stretch.
   Index step(const Dims& strides) const noexcept { return depth_ > 0 ? strides[axes_[0]] : 1; }
 
-  /// Whether the whole walk is one run of adjacent elements.
+  /// Whether the whole walk is one stretch of adjacent elements.
   bool is_dense(const Dims& strides) const noexcept { return depth_ <= 1 && step(strides) == 1; }
 
-  /// An array's run that starts at this position.
+  /// An array's stretch that starts at this position.
   template <class Void>
-  BasicRun<Void> run(const BasicView<Void>& view, const Position& at) const noexcept {
+  BasicStrided<Void> stretch(const BasicView<Void>& view, const Position& at) const noexcept {
     Index offset = 0;
     for (int loop = 0; loop < depth_; ++loop) offset += at[loop] * view.strides()[axes_[loop]];
-    return BasicRun<Void>{view.data(), view.type(), step(view.strides())}.at(offset);
+    return BasicStrided<Void>{view.data(), view.type(), step(view.strides())}.at(offset);
   }
 
-  /// Calls visit(position, length) for the runs that cover steps [begin, end) of the walk.
+  /// Calls visit(position, length) for the stretches that cover steps [begin, end) of the walk.
   template <class Visit>
-  void for_each_run(Index begin, Index end, const Visit& visit) const {
+  void for_each_stretch(Index begin, Index end, const Visit& visit) const {
     Position at{};
     if (depth_ <= 1) {
       at[0] = begin;

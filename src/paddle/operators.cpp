@@ -1,8 +1,9 @@
 // FusionGru and MultiGru: Paddle's arguments, checked and handed to the engine.
 #include <string>
 
-#include "gru/model.h"
-#include "gru/run.h"
+#include "cells/gru.h"
+#include "engine/model.h"
+#include "engine/run.h"
 #include "paddle/quantization.h"
 #include "paddle/weights.h"
 #include "raggedrnn/paddle.h"
@@ -63,13 +64,14 @@ void run_operator(const Model& model, DataType output_type, const ConstView& x,
 
 FusionGru::FusionGru(const GruWeights& weights, const FusionGruOptions& options)
     : output_type_(output_type_of(options.mode)) {
-  check_activation("activation", options.activation);
+  const kernels::Activations activations = read_activations("", options.activation);
   if (options.mode.data_type == Precision::int8 && options.activation == Activation::relu) {
     fail("activation: expected tanh in int8, whose fixed grid cannot hold the state of relu");
   }
   const auto model = make_model(options.mode, options.isa);
-  std::optional cell = read_paddle_cell(weights, "", options.origin_mode, model->precision());
-  cell->activation = options.activation;
+  const std::optional cell =
+      gru_cell(read_paddle_matrices(weights, "", options.origin_mode, model->precision()),
+               Reset::before, activations);
   options.is_reverse ? model->add_layer({}, cell) : model->add_layer(cell, {});
   model_ = model;
 }
@@ -91,7 +93,9 @@ MultiGru::MultiGru(const std::vector<GruWeights>& weights, const MultiGruOptions
   const auto model = make_model(options.mode, options.isa);
   const auto read = [&](std::size_t i) {
     const std::string suffix = std::string("[").append(std::to_string(i)).append("]");
-    return read_paddle_cell(weights[i], suffix, options.origin_mode, model->precision());
+    return gru_cell(
+        read_paddle_matrices(weights[i], suffix, options.origin_mode, model->precision()),
+        Reset::before, {});
   };
   for (std::size_t i = 0; i < weights.size(); i += 2) {
     const std::optional forward = read(i);

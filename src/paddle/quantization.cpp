@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/registry.h"
 #include "runtime/float_mode.h"
+#include "runtime/isa.h"
 #include "runtime/memory.h"
 #include "runtime/team.h"
 #include "views/checks.h"
@@ -28,7 +28,7 @@ namespace {
 using namespace detail;
 
 /// Every ISA gives the same codes and values.
-const kernels::GruKernels& code_kernels() { return *kernels::find_isa({}).table.int8; }
+const kernels::ProductKernels& code_kernels() { return *find_isa({}).table.int8; }
 
 void check_pair(std::span<const float> values, std::span<const std::uint8_t> codes) {
   if (values.size() != codes.size()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cells/gru.h"
 #include "runtime/float_mode.h"
 #include "views/checks.h"
 #include "views/errors.h"
@@ -22,16 +23,16 @@ std::vector<float> join_blocks(const std::vector<float>& blocks, Index hidden) {
 }
 
 /// The caller has checked the type of weight_x.
-PlainCell read_blocked(const ConstView& weight_x, const ConstView& weight_h,
-                       const std::string& suffix) {
+CellMatrices read_blocked(const ConstView& weight_x, const ConstView& weight_h,
+                          const std::string& suffix) {
   check_view("weight_h" + suffix, weight_h, {weight_x.type()});
-  PlainCell cell = read_matrices("weight_x" + suffix, weight_x, "weight_h" + suffix, weight_h);
+  CellMatrices cell =
+      read_matrices("weight_x" + suffix, weight_x, "weight_h" + suffix, weight_h, kGruGates);
   cell.recurrent.values = join_blocks(cell.recurrent.values, cell.recurrent.rows);
-  cell.reset = Reset::before;
   return cell;
 }
 
-std::vector<float> scales_of(const PlainCell& cell) {
+std::vector<float> scales_of(const CellMatrices& cell) {
   std::vector<float> scales = column_ranges(cell.input);
   std::ranges::transform(scales, column_ranges(cell.recurrent), scales.begin(),
                          [](float a, float b) { return kernels::kLargestCode / std::max(a, b); });
@@ -67,14 +68,14 @@ void quantize_columns(PlainMatrix& matrix, const std::vector<float>& scales) {
 
 }  // namespace
 
-PlainCell read_paddle_cell(const paddle::GruWeights& weights, const std::string& suffix,
-                           bool origin_mode, Precision precision) {
+CellMatrices read_paddle_matrices(const paddle::GruWeights& weights, const std::string& suffix,
+                                  bool origin_mode, Precision precision) {
   const PlainArithmetic mode;
   const bool int8 = precision == Precision::int8;
   const bool given_codes = int8 && weights.weight_x.type() == DataType::s8;
   check_view("weight_x" + suffix, weights.weight_x,
              {DataType::f32, given_codes ? DataType::s8 : DataType::bf16});
-  PlainCell cell = read_blocked(weights.weight_x, weights.weight_h, suffix);
+  CellMatrices cell = read_blocked(weights.weight_x, weights.weight_h, suffix);
   const Index hidden = cell.recurrent.rows;
   if (weights.bias) {
     check_view("bias" + suffix, *weights.bias, {DataType::f32});

@@ -3,13 +3,13 @@
 
 #include <string>
 
-#include "gru/plain_cell.h"
+#include "cells/checks.h"
 #include "raggedrnn/paddle.h"
 
 namespace raggedrnn::detail {
 
 /// Validates the weights, and quantizes them for int8. `suffix` follows the names in messages.
-PlainCell read_paddle_cell(const paddle::GruWeights& weights, const std::string& suffix,
-                           bool origin_mode, Precision precision);
+CellMatrices read_paddle_matrices(const paddle::GruWeights& weights, const std::string& suffix,
+                                  bool origin_mode, Precision precision);
 
 }  // namespace raggedrnn::detail

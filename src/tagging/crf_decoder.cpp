@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "gru/plain_cell.h"
 #include "runtime/float_mode.h"
 #include "runtime/team.h"
 #include "views/checks.h"
@@ -17,8 +16,7 @@ constexpr Index kLeastRowsPerThread = 128;
 
 }  // namespace
 
-CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
-    : table_(&kernels::find_isa(isa).table) {
+CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa) : table_(&find_isa(isa).table) {
   const Dims& shape = crf.weights.shape();
   if (shape.rank() != 2 || std::ranges::min(shape) < 1 || std::ranges::max(shape) > kMaxWidth) {
     fail("output weights: expected shape [C, tags], each from 1 to ", kMaxWidth, ", got ", shape);
@@ -29,7 +27,7 @@ CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
   output_layer_ = PackedMatrix(
       {"output weights", inputs_, tags_, read_weights("output weights", crf.weights, shape),
        read_weights("output bias", crf.bias, {tags_})},
-      strips_of(0, tags_, table_->f32->lanes), *table_->f32);
+      {}, *table_->f32);
   start_ = read_weights("start scores", crf.start, {tags_});
   end_ = read_weights("end scores", crf.end, {tags_});
 
@@ -46,8 +44,7 @@ CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa)
 }
 
 CrfDecoder::Workspace CrfDecoder::take_workspace(Arena& arena, Index longest) const noexcept {
-  return {take_operands(arena, kScoredRows, inputs_, *table_->f32),
-          arena.take<float>(longest * stride_)};
+  return {output_layer_.take_operands(arena, kScoredRows), arena.take<float>(longest * stride_)};
 }
 
 /// scores[t][j]: the best score of a path that has tag j at t, less a constant for each t.
@@ -58,7 +55,7 @@ bool CrfDecoder::score(const float* features, Index length, const Workspace& wor
   for (Index first = 0; first < length; first += kScoredRows) {
     const auto rows = static_cast<int>(std::min(kScoredRows, length - first));
     table_->f32->encode({features + first * inputs_, offsets.data()}, rows,
-                        static_cast<int>(inputs_), workspace.operands);
+                        static_cast<int>(inputs_), workspace.operands, false);
     table_->f32->multiply({workspace.operands, rows, output_layer_.weights(), false},
                           output_layer_.area(rows), workspace.scores + first * stride_, stride_);
     if (progress.stop_after(rows * inputs_ * stride_)) return false;

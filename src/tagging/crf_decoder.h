@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "gru/packed_matrix.h"
-#include "gru/schedule.h"
-#include "kernels/registry.h"
+#include "engine/schedule.h"
+#include "matrix/packed_matrix.h"
 #include "raggedrnn/runtime.h"
 #include "runtime/interruption.h"
+#include "runtime/isa.h"
 
 namespace raggedrnn::detail {
 

@@ -9,7 +9,7 @@ namespace {
 
 using kernels::Bf16Bits;
 
-/// A strided run goes through a dense block of this many, so that one kernel does all rounding.
+/// Strided elements go through a dense block of this many, so that one kernel does all rounding.
 constexpr Index kBlock = 256;
 
 template <class T>
@@ -31,7 +31,7 @@ void fill_zeros(T* to, Index stride, Index count) {
 }
 
 template <class T, class Convert>
-void read_converted(ConstRun from, Index count, float* to, Convert convert) {
+void read_converted(ConstStrided from, Index count, float* to, Convert convert) {
   const auto* elements = static_cast<const T*>(from.data);
   if (from.stride == 1) return convert(elements, to, count);
   std::array<T, kBlock> block;
@@ -43,7 +43,7 @@ void read_converted(ConstRun from, Index count, float* to, Convert convert) {
 }
 
 template <class T, class Convert>
-void write_converted(const float* from, Index count, Run to, Convert convert) {
+void write_converted(const float* from, Index count, Strided to, Convert convert) {
   auto* elements = static_cast<T*>(to.data);
   if (to.stride == 1) return convert(from, elements, count);
   std::array<T, kBlock> block;
@@ -56,7 +56,7 @@ void write_converted(const float* from, Index count, Run to, Convert convert) {
 
 }  // namespace
 
-void read_floats(const kernels::VectorKernels& kernels, ConstRun from, Index count,
+void read_floats(const kernels::VectorKernels& kernels, ConstStrided from, Index count,
                  float* to) noexcept {
   if (from.type == DataType::f32) {
     copy_strided(static_cast<const float*>(from.data), from.stride, to, 1, count);
@@ -69,7 +69,7 @@ void read_floats(const kernels::VectorKernels& kernels, ConstRun from, Index cou
 }
 
 void write_floats(const kernels::VectorKernels& kernels, const float* from, Index count,
-                  Run to) noexcept {
+                  Strided to) noexcept {
   if (to.type == DataType::f32) {
     copy_strided(from, 1, static_cast<float*>(to.data), to.stride, count);
   } else {
@@ -77,19 +77,19 @@ void write_floats(const kernels::VectorKernels& kernels, const float* from, Inde
   }
 }
 
-void read_codes(const kernels::GruKernels& kernels, kernels::Grid grid, ConstRun from, Index count,
-                float* to) noexcept {
+void read_codes(const kernels::ProductKernels& kernels, kernels::Grid grid, ConstStrided from,
+                Index count, float* to) noexcept {
   read_converted<std::uint8_t>(from, count, to,
-                               [&](auto... run) { kernels.read_codes(run..., grid); });
+                               [&](auto... arguments) { kernels.read_codes(arguments..., grid); });
 }
 
-void write_codes(const kernels::GruKernels& kernels, kernels::Grid grid, const float* from,
-                 Index count, Run to) noexcept {
-  write_converted<std::uint8_t>(from, count, to,
-                                [&](auto... run) { kernels.write_codes(run..., grid); });
+void write_codes(const kernels::ProductKernels& kernels, kernels::Grid grid, const float* from,
+                 Index count, Strided to) noexcept {
+  write_converted<std::uint8_t>(
+      from, count, to, [&](auto... arguments) { kernels.write_codes(arguments..., grid); });
 }
 
-void copy_elements(ConstRun from, Index count, Run to) noexcept {
+void copy_elements(ConstStrided from, Index count, Strided to) noexcept {
   if (to.type == DataType::f32) {
     copy_strided(static_cast<const float*>(from.data), from.stride, static_cast<float*>(to.data),
                  to.stride, count);
@@ -99,7 +99,7 @@ void copy_elements(ConstRun from, Index count, Run to) noexcept {
   }
 }
 
-void write_zeros(Index count, Run to) noexcept {
+void write_zeros(Index count, Strided to) noexcept {
   if (to.type == DataType::f32) {
     fill_zeros(static_cast<float*>(to.data), to.stride, count);
   } else {

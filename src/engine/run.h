@@ -1,8 +1,8 @@
 // Runs a whole stack over a batch.
 #pragma once
 
-#include "gru/model.h"
-#include "gru/schedule.h"
+#include "engine/model.h"
+#include "engine/schedule.h"
 
 namespace raggedrnn::detail {
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "gru/model.h"
-#include "gru/schedule.h"
+#include "engine/model.h"
+#include "engine/schedule.h"
 #include "runtime/interruption.h"
 #include "views/elements.h"
 
@@ -13,20 +13,25 @@ namespace raggedrnn::detail {
 /// The columns of an array that a cell reads or writes, in any of its rows.
 template <class Void>
 struct Columns {
-  BasicRun<Void> run;
+  BasicStrided<Void> first_row;
   RowMap rows;
+
+  BasicStrided<Void> of(const Sequence& sequence, Index step = 0) const noexcept {
+    return first_row.at(rows(sequence, step));
+  }
 };
 
 struct Pass {
   const PackedCell* cell;
+  bool backward;
   Columns<const void> input;
   Columns<void> output;
   std::optional<Columns<const void>> initial_state;
   std::optional<Columns<void>> final_state;
 };
 
-/// The most sequences in a group. That is plenty to amortise the weights, and twice as many cost up
-/// to 5 %, since their scratch crowds the weights out of L2.
+/// The most sequences in a group. That many share each read of the weights well enough. Twice as
+/// many are up to 5 % slower, because their scratch memory pushes the weights out of the L2 cache.
 inline constexpr Index kMostGroupSequences = 32;
 
 /// Does not grow with the lengths of the sequences, beyond a fixed size.

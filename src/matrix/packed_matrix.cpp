@@ -1,10 +1,12 @@
-#include "gru/packed_matrix.h"
+#include "matrix/packed_matrix.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <span>
+#include <vector>
 
-#include "kernels/registry.h"
+#include "runtime/isa.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {
@@ -12,13 +14,31 @@ namespace {
 
 using kernels::kLargestCode;
 
-/// What a matrix can expect to keep of the L2 cache.
+/// A larger matrix does not stay in the L2 cache from one product to the next.
 constexpr Index kCachedBytes = Index{512} << 10;
+
+/// The columns of a plain matrix that fill one strip: at most a vector's worth.
+struct StripSource {
+  Index first_column;
+  Index columns;
+};
+
+std::vector<StripSource> strips_of(Index columns, StripOrder order, Index lanes) {
+  const Index units = columns / order.gates;
+  const Index vectors = ceil_div(units, lanes);
+  std::vector<StripSource> strips;
+  for (Index i = 0; i < order.gates * vectors; ++i) {
+    const Index gate = order.interleaved ? i % order.gates : i / vectors;
+    const Index unit = (order.interleaved ? i / order.gates : i % vectors) * lanes;
+    strips.push_back({gate * units + unit, std::min(lanes, units - unit)});
+  }
+  return strips;
+}
 
 /// Writes a matrix's elements to their places in the strips, as kernels::Weights lays them out.
 template <class T>
 void scatter(const std::vector<T>& values, Index columns, std::span<const StripSource> strips,
-             const kernels::GruKernels& kernels, std::byte* packed, Index strip_bytes) {
+             const kernels::ProductKernels& kernels, std::byte* packed, Index strip_bytes) {
   const int group = kernels.group;
   for (const StripSource& source : strips) {
     for (int k = 0; k * columns < std::ssize(values); ++k) {
@@ -49,7 +69,7 @@ std::vector<kernels::Bf16Bits> to_bf16(const PlainMatrix& matrix) {
          "; use f32");
   }
   std::vector<kernels::Bf16Bits> rounded(matrix.values.size());
-  kernels::portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
+  portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
   return rounded;
 }
 
@@ -61,8 +81,9 @@ struct Quantized {
   std::vector<float> bias;
 };
 
-/// Without a grid, each column's range becomes the largest code. With one, the codes are given, and
-/// the grid's shift leaves the sums: its whole part exactly, and the rest through the bias.
+/// Without a grid, each column's largest magnitude gets the largest code. With one, the matrix
+/// holds codes already, and the grid's shift must be taken out of the sums: `starts` subtracts its
+/// whole part exactly, and the bias subtracts its fraction.
 Quantized quantize(const PlainMatrix& matrix, int zero_code, kernels::Grid grid) {
   const Index columns = matrix.columns;
   const bool given = !matrix.code_scales.empty();
@@ -92,26 +113,10 @@ Quantized quantize(const PlainMatrix& matrix, int zero_code, kernels::Grid grid)
 
 }  // namespace
 
-std::vector<float> column_ranges(const PlainMatrix& matrix) {
-  std::vector<float> ranges(matrix.columns, kLeastRange);
-  for (Index k = 0; k < matrix.rows; ++k) {
-    for (Index j = 0; j < matrix.columns; ++j) {
-      ranges[j] = std::max(ranges[j], std::abs(matrix.values[k * matrix.columns + j]));
-    }
-  }
-  return ranges;
-}
-
-std::vector<StripSource> strips_of(Index first_column, Index count, int lanes) {
-  std::vector<StripSource> strips;
-  for (Index done = 0; done < count; done += lanes) {
-    strips.push_back({first_column + done, std::min<Index>(lanes, count - done)});
-  }
-  return strips;
-}
-
-PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSource> strips,
-                           const kernels::GruKernels& kernels, kernels::Grid grid) {
+PackedMatrix::PackedMatrix(const PlainMatrix& matrix, StripOrder order,
+                           const kernels::ProductKernels& kernels, kernels::Grid grid)
+    : kernels_(&kernels), grid_(grid), rows_(static_cast<int>(matrix.rows)) {
+  const std::vector<StripSource> strips = strips_of(matrix.columns, order, kernels.lanes);
   const Index lanes = kernels.lanes;
   const Index groups = ceil_div(matrix.rows, kernels.group);
   const Index strip_bytes = staggered(groups * kernels.group * lanes * kernels.weight_bytes);
@@ -145,12 +150,10 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, std::span<const StripSourc
   weights_.bias = take_by_lane(arena, bias, strips, lanes);
 }
 
-kernels::Operands take_operands(Arena& arena, Index rows, Index width,
-                                const kernels::GruKernels& kernels, float least_range,
-                                kernels::Grid grid) noexcept {
-  const Index row_bytes = staggered(round_up(width, kernels.lanes) * kernels.operand_bytes);
-  return {arena.take<std::byte>(rows * row_bytes), row_bytes, arena.take<float>(rows), least_range,
-          grid};
+kernels::Operands PackedMatrix::take_operands(Arena& arena, Index operand_rows) const noexcept {
+  const Index row_bytes = staggered(round_up(rows_, kernels_->lanes) * kernels_->operand_bytes);
+  return {arena.take<std::byte>(operand_rows * row_bytes), row_bytes,
+          arena.take<float>(operand_rows), kLeastRange, grid_};
 }
 
 }  // namespace raggedrnn::detail

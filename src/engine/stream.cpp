@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "gru/model.h"
-#include "gru/recurrence.h"
+#include "engine/model.h"
+#include "engine/recurrence.h"
 #include "runtime/float_mode.h"
 #include "views/checks.h"
 #include "views/errors.h"
@@ -39,27 +39,27 @@ class Stream::Impl {
       x_offsets_[slot] = slot * x.strides()[0];
       y_offsets_[slot] = slot * y.strides()[0];
     }
-    // Weights that were read in the same order every time would each be evicted before their turn.
+    // The last layer's weights were read last, so they are the likeliest to be in the cache still.
     for (Index i = std::ssize(layers_) - 1; i >= 0; --i) layers_[i].begin_step(slots);
-    ConstRun input = last_axis(x);
+    ConstStrided input = last_axis(x);
     const Index* input_offsets = x_offsets_.data();
     for (Recurrence& layer : layers_) {
-      layer.project(input, input_offsets, slots);
+      layer.multiply_inputs(input, input_offsets, slots);
       layer.step(slots, &layer == &layers_.back() ? last_axis(y) : kNoOutput, y_offsets_.data());
-      input = layer.states();
-      input_offsets = layer.state_offsets();
+      input = layer.outputs();
+      input_offsets = layer.output_offsets();
     }
   }
 
-  void get_state(Index slot, Run to) const noexcept {
-    for (const Recurrence& layer : layers_) {
-      layer.get_state(slot, to.at(layer.cell().state_column * to.stride));
+  void get_state(Index slot, Strided to) const noexcept {
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      layers_[i].get_state(slot, to.at(state_column(i) * to.stride));
     }
   }
 
-  void set_state(Index slot, ConstRun from) noexcept {
-    for (Recurrence& layer : layers_) {
-      layer.set_state(slot, from.at(layer.cell().state_column * from.stride));
+  void set_state(Index slot, ConstStrided from) noexcept {
+    for (std::size_t i = 0; i < layers_.size(); ++i) {
+      layers_[i].set_state(slot, from.at(state_column(i) * from.stride));
     }
   }
 
@@ -72,10 +72,15 @@ class Stream::Impl {
   }
 
  private:
+  Index state_column(std::size_t layer) const noexcept {
+    return model_->layers()[layer].directions.front().state_column;
+  }
+
   void lay_out(Arena& arena) {
     layers_.clear();
     for (const PackedLayer& layer : model_->layers()) {
-      layers_.emplace_back(layer.cells.front(), Recurrence::Capacity{batch_, batch_}, arena);
+      layers_.emplace_back(layer.directions.front().cell, Recurrence::Capacity{batch_, batch_},
+                           arena);
     }
   }
 
@@ -91,7 +96,7 @@ Stream::Stream(const Gru& gru, Index batch) {
   if (batch < 1 || batch > kMaxSlots) fail("batch: expected 1 to ", kMaxSlots, ", got ", batch);
   const std::span<const PackedLayer> layers = gru.model_->layers();
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    if (layers[i].cells.back().backward) {
+    if (layers[i].directions.back().backward) {
       fail("layer ", i, ": a backward cell cannot stream, since its output depends on frames ",
            "that have not arrived; run whole sequences instead");
     }

@@ -1,12 +1,12 @@
 // The public Gru: validation, then the engine.
-#include "raggedrnn/gru.h"
-
 #include <algorithm>
 #include <string>
 
-#include "gru/model.h"
-#include "gru/run.h"
-#include "gru/schedule.h"
+#include "cells/gru.h"
+#include "engine/model.h"
+#include "engine/run.h"
+#include "engine/schedule.h"
+#include "raggedrnn/gru.h"
 #include "views/checks.h"
 #include "views/errors.h"
 
@@ -25,15 +25,15 @@ std::optional<PlainCell> read_direction(const std::optional<GruCell>& cell, std:
 /// [leading..., cells, H] if that is the view's rank and every cell has one width H.
 void check_cell_columns(std::string_view name, const ConstView& view,
                         std::span<const Index> leading, std::span<const PackedLayer> layers) {
-  const Index hidden = layers.front().cells.front().hidden;
+  const Index hidden = layers.front().directions.front().cell.outputs;
   Index cells = 0;
   Index width = 0;
   bool uniform = true;
   for (const PackedLayer& layer : layers) {
-    for (const PackedCell& cell : layer.cells) {
+    for (const Direction& each : layer.directions) {
       ++cells;
-      width += cell.hidden;
-      uniform = uniform && cell.hidden == hidden;
+      width += each.cell.outputs;
+      uniform = uniform && each.cell.outputs == hidden;
     }
   }
   const bool split = uniform && view.rank() == std::ssize(leading) + 2;

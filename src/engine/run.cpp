@@ -1,41 +1,42 @@
-#include "gru/run.h"
+#include "engine/run.h"
 
 #include <algorithm>
 #include <array>
 #include <numeric>
 #include <vector>
 
-#include "gru/pass.h"
+#include "engine/pass.h"
 #include "runtime/memory.h"
 #include "runtime/team.h"
 
 namespace raggedrnn::detail {
 namespace {
 
-/// A thread must be given about this many multiply-adds, some 20 microseconds, to repay waking it.
+/// Waking a thread pays only if it gets this many multiply-adds, some 20 microseconds of work.
 constexpr Index kLeastWorkPerThread = 1'000'000;
 
-/// Each direction of a layer passes over each group, and no pass waits for another.
+/// How a layer is shared among threads. There is one pass for each direction and group of
+/// sequences, and no pass waits for another.
 struct LayerPlan {
-  int members;
+  int members;  ///< The threads that take part.
   std::vector<Group> groups;
   Index scratch_bytes = 0;  ///< For each member.
 };
 
 LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, Team& team) {
   Index work_per_row = 0;
-  for (const PackedCell& cell : layer.cells) work_per_row += cell.work_per_row;
-  const Index directions = std::ssize(layer.cells);
+  for (const Direction& each : layer.directions) work_per_row += each.cell.work_per_row;
+  const Index directions = std::ssize(layer.directions);
   const Index members =
       team.members_for(schedule.rows(), ceil_div(kLeastWorkPerThread, work_per_row));
-  // The fewest shares that give every member the same number of passes.
+  // The fewest groups for which every thread gets the same number of passes.
   const Index shares = members / std::gcd(members, directions);
 
   LayerPlan plan{.members = 0, .groups = schedule.split(shares, kMostGroupSequences)};
   plan.members = static_cast<int>(std::min(members, directions * std::ssize(plan.groups)));
-  for (const PackedCell& cell : layer.cells) {
+  for (const Direction& each : layer.directions) {
     for (const Group group : plan.groups) {
-      plan.scratch_bytes = std::max(plan.scratch_bytes, pass_scratch_bytes(cell, group));
+      plan.scratch_bytes = std::max(plan.scratch_bytes, pass_scratch_bytes(each.cell, group));
     }
   }
   return plan;
@@ -44,28 +45,29 @@ LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, Team& t
 /// A cell's columns of the stack's state, which is [N, state_size] or [N, cells, H].
 template <class Void>
 std::optional<Columns<Void>> state_columns(const std::optional<BasicView<Void>>& state,
-                                           const PackedCell& cell) {
+                                           const Direction& direction) {
   if (!state) return std::nullopt;
-  const Index first = (state->rank() == 3 ? cell.number : cell.state_column) * state->strides()[1];
+  const Index first =
+      (state->rank() == 3 ? direction.number : direction.state_column) * state->strides()[1];
   return Columns<Void>{last_axis(*state).at(first), {.per_sequence = state->strides()[0]}};
 }
 
 /// A cell's columns of y, whose last axis may be split into [directions, H].
-Columns<void> output_columns(const View& y, const Schedule& schedule, const PackedCell& cell) {
+Columns<void> output_columns(const View& y, const Schedule& schedule, const Direction& direction) {
   const int axis = schedule.padded() ? 2 : 1;
   const bool split = y.rank() == axis + 2;
-  const Index first = (split ? cell.output_column / cell.hidden : cell.output_column);
+  const Index first = direction.output_column / (split ? direction.cell.outputs : 1);
   return {last_axis(y).at(first * y.strides()[axis]), schedule.row_map(y.strides())};
 }
 
 void zero_padding(const View& y, const Schedule& schedule, const PackedLayer& layer, Team& team) {
-  team.run(1, std::ssize(layer.cells), [&](Member& member, Index direction) {
-    const PackedCell& cell = layer.cells[direction];
-    const Columns<void> output = output_columns(y, schedule, cell);
+  team.run(1, std::ssize(layer.directions), [&](Member& member, Index task) {
+    const Direction& direction = layer.directions[task];
+    const Columns<void> output = output_columns(y, schedule, direction);
     for (const Sequence& sequence : schedule.sequences()) {
       for (Index step = sequence.length; step < y.shape()[1]; ++step) {
-        write_zeros(cell.hidden, output.run.at(output.rows(sequence, step)));
-        if (member.progress.stop_after(cell.hidden)) return;
+        write_zeros(direction.cell.outputs, output.of(sequence, step));
+        if (member.progress.stop_after(direction.cell.outputs)) return;
       }
     }
   });
@@ -101,23 +103,25 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
     const PackedLayer& layer = layers[i];
     const LayerPlan& plan = plans[i];
     const Columns<void> inner_output{{inner[i % 2], DataType::f32}, RowMap::ragged(layer.outputs)};
-    const Index directions = std::ssize(layer.cells);
+    const Index directions = std::ssize(layer.directions);
 
     team.run(plan.members, directions * std::ssize(plan.groups), [&](Member& member, Index task) {
-      const PackedCell& cell = layer.cells[task % directions];
+      const Direction& direction = layer.directions[task % directions];
       const Pass pass{
-          .cell = &cell,
+          .cell = &direction.cell,
+          .backward = direction.backward,
           .input = input,
           .output = i + 1 == layers.size()
-                        ? output_columns(y, schedule, cell)
-                        : Columns<void>{inner_output.run.at(cell.output_column), inner_output.rows},
-          .initial_state = state_columns(options.initial_state, cell),
-          .final_state = state_columns(options.final_state, cell),
+                        ? output_columns(y, schedule, direction)
+                        : Columns<void>{inner_output.first_row.at(direction.output_column),
+                                        inner_output.rows},
+          .initial_state = state_columns(options.initial_state, direction),
+          .final_state = state_columns(options.final_state, direction),
       };
       run_pass(pass, plan.groups[task / directions],
                scratch.data() + member.number * plan.scratch_bytes, member.progress);
     });
-    input = {{inner_output.run.data, DataType::f32}, inner_output.rows};
+    input = {{inner_output.first_row.data, DataType::f32}, inner_output.rows};
   }
   if (schedule.padded()) zero_padding(y, schedule, layers.back(), team);
 }

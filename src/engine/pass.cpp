@@ -1,16 +1,16 @@
-#include "gru/pass.h"
+#include "engine/pass.h"
 
 #include <algorithm>
 #include <array>
 
-#include "gru/recurrence.h"
+#include "engine/recurrence.h"
 #include "runtime/float_mode.h"
 
 namespace raggedrnn::detail {
 namespace {
 
-/// Input rows are projected this many at a time: enough to make a full matrix product of even one
-/// sequence, and few enough that the result is still in cache when its steps come.
+/// Input rows are multiplied this many at a time. That is enough for tall tiles even with one
+/// sequence, and few enough that the sums are still in the cache when their steps come.
 constexpr int kChunkRows = 64;
 static_assert(kChunkRows >= kMostGroupSequences);
 
@@ -19,17 +19,17 @@ Recurrence::Capacity capacity_for(Group group) {
   return {slots, std::min<Index>(kChunkRows, slots * group.front().length)};
 }
 
-/// Consecutive steps whose rows are projected together.
+/// Consecutive steps whose input rows are multiplied together.
 struct Chunk {
   int steps = 0;
   int rows = 0;
-  std::array<int, kChunkRows> alive;  ///< By step.
+  std::array<int, kChunkRows> alive;  ///< How many sequences each step has.
   std::array<Index, kChunkRows> input_offsets;
   std::array<Index, kChunkRows> output_offsets;
 };
 
-/// Fills the chunk with as many whole steps as fit, from `step` on. All sequences start together in
-/// either direction, each at its own end when going backward.
+/// Fills the chunk with as many whole steps as fit, from `step` on. Going backward, step 0 of each
+/// sequence is its own last row, so in both directions all sequences start together.
 void plan_chunk(const Pass& pass, Group group, Index step, Chunk& chunk) {
   chunk.steps = chunk.rows = 0;
   for (;; ++step) {
@@ -37,16 +37,11 @@ void plan_chunk(const Pass& pass, Group group, Index step, Chunk& chunk) {
     if (group.empty() || chunk.rows + std::ssize(group) > kChunkRows) return;
     chunk.alive[chunk.steps++] = static_cast<int>(group.size());
     for (const Sequence& sequence : group) {
-      const Index position = pass.cell->backward ? sequence.length - 1 - step : step;
+      const Index position = pass.backward ? sequence.length - 1 - step : step;
       chunk.input_offsets[chunk.rows] = pass.input.rows(sequence, position);
       chunk.output_offsets[chunk.rows++] = pass.output.rows(sequence, position);
     }
   }
-}
-
-template <class Void>
-BasicRun<Void> state_of(const Sequence& sequence, const Columns<Void>& states) {
-  return states.run.at(states.rows(sequence, 0));
 }
 
 }  // namespace
@@ -64,7 +59,7 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progr
 
   for (Index slot = 0; slot < std::ssize(group); ++slot) {
     if (pass.initial_state) {
-      recurrence.set_state(slot, state_of(group[slot], *pass.initial_state));
+      recurrence.set_state(slot, pass.initial_state->of(group[slot]));
     } else {
       recurrence.clear_state(slot);
     }
@@ -73,10 +68,10 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progr
   Chunk chunk;
   for (Index step = 0; step < group.front().length; step += chunk.steps) {
     plan_chunk(pass, group, step, chunk);
-    recurrence.project(pass.input.run, chunk.input_offsets.data(), chunk.rows);
+    recurrence.multiply_inputs(pass.input.first_row, chunk.input_offsets.data(), chunk.rows);
     const Index* output_offsets = chunk.output_offsets.data();
     for (const int alive : std::span(chunk.alive).first(chunk.steps)) {
-      recurrence.step(alive, pass.output.run, output_offsets);
+      recurrence.step(alive, pass.output.first_row, output_offsets);
       output_offsets += alive;
       if (progress.stop_after(alive * pass.cell->work_per_row)) return;
     }
@@ -84,7 +79,7 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progr
 
   if (!pass.final_state) return;
   for (Index slot = 0; slot < std::ssize(group); ++slot) {
-    recurrence.get_state(slot, state_of(group[slot], *pass.final_state));
+    recurrence.get_state(slot, pass.final_state->of(group[slot]));
   }
 }
 

@@ -1,4 +1,4 @@
-#include "kernels/registry.h"
+#include "runtime/isa.h"
 
 #include <algorithm>
 #include <array>
@@ -19,15 +19,19 @@ namespace kernels {
 #include "isas.inc"
 #undef RAGGEDRNN_ISA
 
+}  // namespace kernels
+
+namespace detail {
 namespace {
 
-/// Puts an ISA before all others, with the gaps in its table filled from its base's.
-void prefer(std::vector<Isa>& isas, std::string_view name, Table table,
+/// Adds an ISA as the best so far. Kernels that its table lacks come from the ISA that it extends.
+void prefer(std::vector<Isa>& isas, std::string_view name, kernels::Table table,
             std::string_view base_name) {
   if (const auto base = std::ranges::find(isas, base_name, &Isa::name); base != isas.end()) {
     if (table.f32 == nullptr) table.f32 = base->table.f32;
     if (table.bf16 == nullptr) table.bf16 = base->table.bf16;
     if (table.int8 == nullptr) table.int8 = base->table.int8;
+    if (table.cells == nullptr) table.cells = base->table.cells;
     if (table.vector == nullptr) table.vector = base->table.vector;
   }
   const auto half = std::ranges::find(isas, "avx2", &Isa::name);
@@ -45,10 +49,10 @@ std::span<const Isa> supported_isas() {
   // Models point into this array until the process is gone, so it has no destructor.
   static constinit std::array<Isa, kBuiltIsas.size()> supported{};
   static const std::size_t count = [] {
-    const detail::CpuFeatures cpu = detail::detect_cpu();
+    const CpuFeatures cpu = detect_cpu();
     std::vector<Isa> found;
 #define RAGGEDRNN_ISA(name, base) \
-  if (cpu.name) prefer(found, #name, name##_table, #base);
+  if (cpu.name) prefer(found, #name, kernels::name##_table, #base);
 #include "isas.inc"
 #undef RAGGEDRNN_ISA
     std::ranges::copy(found, supported.begin());
@@ -59,7 +63,9 @@ std::span<const Isa> supported_isas() {
 
 }  // namespace
 
-const VectorKernels& portable_kernels() noexcept { return *portable_table.vector; }
+const kernels::VectorKernels& portable_kernels() noexcept {
+  return *kernels::portable_table.vector;
+}
 
 const Isa& find_isa(std::string_view name) {
   const char* source = "isa";
@@ -76,14 +82,14 @@ const Isa& find_isa(std::string_view name) {
   for (const Isa& isa : supported_isas()) {
     choices.append(choices.empty() ? "" : ", ").append(isa.name);
   }
-  detail::fail(source, ": expected one that this CPU runs (", choices, "), got '", name, "'");
+  fail(source, ": expected one that this CPU runs (", choices, "), got '", name, "'");
 }
 
-}  // namespace kernels
+}  // namespace detail
 
 std::vector<std::string_view> isas() {
   std::vector<std::string_view> names;
-  for (const kernels::Isa& isa : kernels::supported_isas()) names.push_back(isa.name);
+  for (const detail::Isa& isa : detail::supported_isas()) names.push_back(isa.name);
   return names;
 }
 

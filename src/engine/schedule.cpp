@@ -1,4 +1,4 @@
-#include "gru/schedule.h"
+#include "engine/schedule.h"
 
 #include <algorithm>
 

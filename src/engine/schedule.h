@@ -10,18 +10,18 @@ namespace raggedrnn::detail {
 
 struct Sequence {
   Index index;      ///< In the caller's order.
-  Index first_row;  ///< Were the sequences laid end to end in that order.
+  Index first_row;  ///< Where it would start if all were laid end to end in that order.
   Index length;
 };
 
-/// Sequences in order of falling length, so that those alive at any step are a prefix.
+/// Sequences in order of falling length, so that those that have not ended are always the first.
 using Group = std::span<const Sequence>;
 
-/// Finds a row, in elements from an array's start. Ragged, padded, time-major and packed data
-/// differ only in these numbers.
+/// Gives the offset, in elements, of a sequence's row at some step. Ragged, padded, time-major and
+/// packed arrays differ only in these strides.
 struct RowMap {
   Index per_sequence = 0;
-  Index per_earlier_row = 0;
+  Index per_earlier_row = 0;  ///< For each row of the sequences before it.
   Index per_step = 0;
   const Index* step_rows = nullptr;  ///< If steps are unevenly spaced, the first row of each.
 

@@ -5,19 +5,19 @@
 
 #include "kernels/table.h"
 
-namespace raggedrnn::kernels {
+namespace raggedrnn::detail {
 
 struct Isa {
   std::string_view name;
-  Table table;
+  kernels::Table table;
   /// Kernels of the same CPU with vectors half as wide, or else `table` again.
-  Table narrow;
+  kernels::Table narrow;
 };
 
 /// The ISA of that name, or the default for an empty one. Throws if this CPU does not run it.
 const Isa& find_isa(std::string_view name);
 
 /// For work that is done once, such as reading weights.
-const VectorKernels& portable_kernels() noexcept;
+const kernels::VectorKernels& portable_kernels() noexcept;
 
-}  // namespace raggedrnn::kernels
+}  // namespace raggedrnn::detail

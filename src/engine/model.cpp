@@ -1,0 +1,46 @@
+#include "engine/model.h"
+
+#include <utility>
+
+#include "runtime/float_mode.h"
+#include "views/errors.h"
+
+namespace raggedrnn::detail {
+
+Model::Model(const Arithmetic& arithmetic, std::string_view isa)
+    : arithmetic_(arithmetic), isa_(&find_isa(isa)) {}
+
+void Model::add_layer(const std::optional<PlainCell>& forward,
+                      const std::optional<PlainCell>& backward) {
+  const PlainArithmetic mode;
+  const std::size_t number = layers_.size();
+  if (!forward && !backward) {
+    fail("layer ", number, ": expected a forward or a backward cell, got neither");
+  }
+  PackedLayer layer;
+  for (const auto* plain : {&forward, &backward}) {
+    if (!plain->has_value()) continue;
+    const Index inputs = (*plain)->input.rows;
+    if (number > 0 && inputs != output_size()) {
+      fail("layer ", number, ": expected an input width of ", output_size(),
+           ", which the layer before it gives, got ", inputs);
+    }
+    if (forward && inputs != forward->input.rows) {
+      fail("layer ", number, ": expected one input width in both directions, got ",
+           forward->input.rows, " and ", inputs);
+    }
+    layer.directions.push_back({
+        .cell = {**plain, arithmetic_, *isa_},
+        .backward = plain == &backward,
+        .number = cell_count_++,
+        .state_column = state_size_,
+        .output_column = layer.outputs,
+    });
+    const PackedCell& cell = layer.directions.back().cell;
+    state_size_ += cell.outputs;
+    layer.outputs += cell.outputs;
+  }
+  layers_.push_back(std::move(layer));
+}
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,174 @@
+#include "engine/recurrence.h"
+
+#include <algorithm>
+
+namespace raggedrnn::detail {
+namespace {
+
+/// Beginning a step early gains nothing with more slots, whose arithmetic takes longer than reading
+/// the weights, or with weights that fit the L1 cache.
+constexpr Index kMostEarlySlots = 4;
+constexpr Index kLeastEarlyBytes = Index{32} << 10;
+
+template <class Void>
+bool suits_kernels(const BasicStrided<Void>& elements) {
+  return elements.stride == 1 && elements.type != DataType::u8;
+}
+
+Index float_stride(Index width) {
+  constexpr Index kSize = sizeof(float);
+  return staggered(width * kSize) / kSize;
+}
+
+/// The sweeps take turns with one set of operands, so it must suit the widest.
+const PackedMatrix& tallest_matrix(const PackedCell& cell) {
+  return std::ranges::max_element(cell.sweeps, {},
+                                  [](const Sweep& sweep) { return sweep.weights.rows(); })
+      ->weights;
+}
+
+}  // namespace
+
+Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept
+    : cell_(&cell),
+      input_stride_(float_stride(cell.input.padded_columns())),
+      state_stride_(float_stride(cell.outputs)),
+      gathered_(arena.take<float>(capacity.rows * cell.inputs)),
+      gathered_offsets_(arena.take<Index>(capacity.rows)),
+      input_operands_(cell.input.take_operands(arena, capacity.rows)),
+      input_sums_(arena.take<float>(capacity.rows * input_stride_)),
+      input_offsets_(arena.take<Index>(capacity.slots)),
+      state_(arena.take<float>(capacity.slots * state_stride_)),
+      state_offsets_(arena.take<Index>(capacity.slots)),
+      state_operands_(tallest_matrix(cell).take_operands(arena, capacity.slots)),
+      begun_sums_(arena.take<float>(std::min(capacity.slots, kMostEarlySlots) *
+                                    cell.sweeps.front().weights.padded_columns())) {
+  if (state_offsets_ == nullptr) return;
+  for (Index slot = 0; slot < capacity.slots; ++slot) {
+    input_offsets_[slot] = slot * input_stride_;
+    state_offsets_[slot] = slot * state_stride_;
+  }
+}
+
+Recurrence::Rows Recurrence::rows_of(Part part) const noexcept {
+  if (part == Part::output) return {state_, state_stride_, state_offsets_};
+  return {input_sums_ + next_row_ * input_stride_ + cell_->padded_units, input_stride_,
+          input_offsets_};
+}
+
+void Recurrence::read(ConstStrided from, Index count, float* to) const noexcept {
+  if (from.type == DataType::u8) {
+    read_codes(cell_->input.kernels(), cell_->arithmetic.grid, from, count, to);
+  } else {
+    read_floats(*cell_->vector_kernels, from, count, to);
+  }
+}
+
+void Recurrence::round_state(Index slot) noexcept {
+  if (!cell_->arithmetic.rounds_state) return;
+  cell_->input.kernels().round(state(slot), cell_->outputs, cell_->arithmetic.grid);
+}
+
+void Recurrence::clear_state(Index slot) noexcept {
+  std::fill_n(state(slot), state_stride_, 0.0F);
+  round_state(slot);  // A grid need not have a code for zero.
+}
+
+void Recurrence::set_state(Index slot, ConstStrided from) noexcept {
+  std::fill(state(slot) + cell_->outputs, state(slot + 1), 0.0F);
+  read(from, cell_->outputs, state(slot));
+  round_state(slot);
+}
+
+void Recurrence::get_state(Index slot, Strided to) const noexcept {
+  if (to.type == DataType::u8) {
+    write_codes(cell_->input.kernels(), cell_->arithmetic.grid, state(slot), cell_->outputs, to);
+  } else {
+    write_floats(*cell_->vector_kernels, state(slot), cell_->outputs, to);
+  }
+}
+
+void Recurrence::multiply_inputs(ConstStrided input, const Index* offsets, int rows) noexcept {
+  kernels::Rows<const void> values{input.data, offsets, input.type == DataType::bf16};
+  if (!suits_kernels(input)) {
+    for (Index row = 0; row < rows; ++row) {
+      gathered_offsets_[row] = row * cell_->inputs;
+      read(input.at(offsets[row]), cell_->inputs, gathered_ + gathered_offsets_[row]);
+    }
+    values = {gathered_, gathered_offsets_};
+  }
+  const PackedMatrix& matrix = cell_->input;
+  matrix.kernels().encode(values, rows, matrix.rows(), input_operands_, false);
+  matrix.kernels().multiply({input_operands_, rows, matrix.weights(), mirror_inputs_},
+                            matrix.area(rows), input_sums_, input_stride_);
+  mirror_inputs_ = !mirror_inputs_;
+  next_row_ = 0;
+}
+
+kernels::Product Recurrence::product_of(const Sweep& sweep, int slots) noexcept {
+  const PackedMatrix& matrix = sweep.weights;
+  const Rows source = rows_of(sweep.source);
+  kernels::Product product{state_operands_, slots, matrix.weights(), mirror_step_};
+  // In f32 the source needs no copy, unless one block would overwrite what a later one reads.
+  const bool stays_intact = sweep.source != sweep.target ||
+                            Index{slots} * matrix.weights()->strip_count <= kernels::kBlockVectors;
+  if (matrix.is_f32() && stays_intact) {
+    product.operands.rows = reinterpret_cast<std::byte*>(source.first);
+    product.operands.row_bytes = source.stride * Index{sizeof(float)};
+  } else {
+    product.operands.least_range = sweep.range == Range::at_least_one ? 1 : kLeastRange;
+    matrix.kernels().encode({source.first, source.offsets}, slots, matrix.rows(), product.operands,
+                            sweep.range == Range::as_before);
+  }
+  return product;
+}
+
+void Recurrence::multiply_half(bool second) noexcept {
+  const PackedMatrix& matrix = cell_->sweeps.front().weights;
+  const int strips = matrix.weights()->strip_count;
+  const int first = second ? strips / 2 : 0;
+  matrix.kernels().multiply(*begun_, {0, begun_->rows, first, second ? strips - first : strips / 2},
+                            begun_sums_ + Index{first} * matrix.kernels().lanes,
+                            matrix.padded_columns());
+}
+
+void Recurrence::begin_step(int slots) noexcept {
+  const Sweep& sweep = cell_->sweeps.front();
+  if (cell_->sweeps.size() > 1 || slots > kMostEarlySlots) return;
+  if (sweep.weights.bytes() < kLeastEarlyBytes) return;
+  begun_ = product_of(sweep, slots);
+  multiply_half(mirror_step_);
+}
+
+void Recurrence::step(int slots, Strided output, const Index* offsets) noexcept {
+  const bool kernels_write = suits_kernels(output) && !cell_->arithmetic.rounds_state;
+  for (const Sweep& sweep : cell_->sweeps) {
+    const Rows target = rows_of(sweep.target);
+    const bool writes = kernels_write && sweep.target == Part::output;
+    const kernels::Step step{
+        .finishing = &sweep.finishing,
+        .input_sums = input_sums_ + next_row_ * input_stride_,
+        .input_stride = input_stride_,
+        .state = state_,
+        .state_stride = state_stride_,
+        .target = target.first,
+        .target_stride = target.stride,
+        .output = {writes ? output.data : nullptr, offsets, output.type == DataType::bf16},
+    };
+    if (begun_) {
+      multiply_half(!mirror_step_);
+      sweep.finishing.finish(step, sweep.weights.area(slots), begun_sums_);
+      begun_.reset();
+    } else {
+      sweep.weights.kernels().sweep(product_of(sweep, slots), step);
+    }
+  }
+  for (Index slot = 0; slot < slots && !kernels_write; ++slot) {
+    round_state(slot);
+    get_state(slot, output.at(offsets[slot]));
+  }
+  mirror_step_ = !mirror_step_;
+  next_row_ += slots;
+}
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,83 @@
+// One cell at work: the states of some sequences, and the sweeps that advance them.
+#pragma once
+
+#include <optional>
+
+#include "engine/packed_cell.h"
+#include "kernels/table.h"
+#include "runtime/memory.h"
+#include "views/elements.h"
+
+namespace raggedrnn::detail {
+
+/// For a step whose output is read from the state, and need not be copied anywhere.
+inline constexpr Strided kNoOutput{nullptr, DataType::f32};
+
+/// Each sequence has a slot. All memory comes from an arena, so no member allocates. The caller
+/// holds a FlushSubnormals.
+class Recurrence {
+ public:
+  struct Capacity {
+    Index slots;  ///< Sequences that advance together.
+    Index rows;   ///< Input rows that are multiplied at once; at least `slots`.
+  };
+
+  /// With an arena that only measures, the object must not be used.
+  Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept;
+
+  /// The slots' latest outputs, as the input of another layer.
+  ConstStrided outputs() const noexcept { return {state_, DataType::f32}; }
+  const Index* output_offsets() const noexcept { return state_offsets_; }
+
+  void clear_state(Index slot) noexcept;
+  void set_state(Index slot, ConstStrided from) noexcept;
+  void get_state(Index slot, Strided to) const noexcept;
+
+  /// Multiplies the input rows of the next steps by the input weights. They are at these offsets
+  /// from `input`: first each slot's row for one step, then for the next.
+  void multiply_inputs(ConstStrided input, const Index* offsets, int rows) noexcept;
+
+  /// An optional head start on the next step, to call before any other weights are read. It does
+  /// the half of the recurrent product whose weights the last step left in the cache.
+  void begin_step(int slots) noexcept;
+
+  /// Advances the first `slots` states over their next input rows, and writes their outputs at
+  /// these offsets from `output`.
+  void step(int slots, Strided output, const Index* offsets) noexcept;
+
+ private:
+  /// One part of every slot, for the next step.
+  struct Rows {
+    float* first;
+    Index stride;
+    const Index* offsets;  ///< Multiples of the stride.
+  };
+
+  Rows rows_of(Part part) const noexcept;
+  float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
+  void read(ConstStrided from, Index count, float* to) const noexcept;
+  void round_state(Index slot) noexcept;
+  kernels::Product product_of(const Sweep& sweep, int slots) noexcept;
+  void multiply_half(bool second) noexcept;
+
+  const PackedCell* cell_;
+  Index input_stride_;
+  Index state_stride_;
+
+  float* gathered_;  ///< f32 copies of input rows that the kernels cannot read as they are.
+  Index* gathered_offsets_;
+  kernels::Operands input_operands_;
+  float* input_sums_;
+  Index* input_offsets_;
+  float* state_;
+  Index* state_offsets_;
+  kernels::Operands state_operands_;
+  float* begun_sums_;
+  std::optional<kernels::Product> begun_;
+
+  Index next_row_ = 0;  ///< Of input_sums_.
+  bool mirror_inputs_ = false;
+  bool mirror_step_ = false;
+};
+
+}  // namespace raggedrnn::detail
