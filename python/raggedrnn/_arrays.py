@@ -63,7 +63,10 @@ def as_numpy(name: str, value: Tensor) -> Array:
             return from_capsule(torch_capsule(value.resolve_neg()))
         if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
             return from_capsule(value.__dlpack__())
-        return np.asarray(value)
+        array = np.asarray(value)
+        # Paddle gives NumPy the bits of bf16.
+        is_bits = array.dtype == np.uint16 and "bfloat16" in str(getattr(value, "dtype", ""))
+        return array.view(bf16()) if is_bits else array
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise TypeError(f"{name}: expected an array in CPU memory: {error}") from error
 

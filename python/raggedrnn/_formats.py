@@ -12,7 +12,7 @@ _TENSORFLOW = "a TensorFlow model: load it in Keras and use Gru.from_keras, or e
 _PADDLE = "a Paddle model: export it to ONNX, or pass its weights to raggedrnn.paddle"
 
 _BY_SUFFIX = {
-    **dict.fromkeys([".pt", ".pth", ".ckpt"], _PYTORCH),
+    **dict.fromkeys([".pt", ".pth", ".ckpt", ".bin"], _PYTORCH),
     **dict.fromkeys([".h5", ".hdf5", ".keras"], _KERAS),
     **dict.fromkeys([".pdmodel", ".pdparams", ".pdiparams"], _PADDLE),
     **dict.fromkeys([".pkl", ".pickle"], "a pickle, which is never opened: load it in Python"),

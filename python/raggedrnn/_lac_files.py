@@ -73,7 +73,9 @@ class ModelFolder:
 
     def tag_names(self, count: int) -> list[str]:
         path = self._file("tag.dic")
-        names = {id_: name.strip() for id_, name in _read_dictionary(path, count)}
+        entries = set(_read_dictionary(path, count))
+        if len(names := dict(entries)) < len(entries):
+            raise ValueError(f"{path}: expected one tag for each id, got an id with two")
         if len(names) != count:
             raise ValueError(f"{path}: expected the model's {count} tags, got {len(names)}")
         return [names[id_] for id_ in range(count)]
@@ -99,8 +101,8 @@ def _read_dictionary(path: Path, count: int) -> Iterator[tuple[int, str]]:
         if not line.strip():
             continue
         id_, _, text = line.partition("\t")
-        id_, text = id_.strip(), text.strip(" \t") or text[:1]  # A space can be an entry too.
-        if not (id_.isdecimal() and int(id_) < count and text):
+        id_, text = id_.strip(), text.strip() or text[:1]  # Whitespace can be an entry too.
+        if not (id_.isdecimal() and int(id_) < count and text) or "\t" in text[1:]:
             raise ValueError(
                 f"{path}, line {number}: expected an id below {count}, a tab and a text, "
                 f"got {line[:40]!r}"

@@ -122,8 +122,8 @@ class Tagger:
 
     def words(self, sentences: Iterable[str]) -> list[list[Word]]:
         """Returns the words of each sentence. Their texts, joined, are exactly that sentence."""
-        if not self._is_begin.any():
-            raise ValueError("tag.dic: no tag ends in -B or -S, so none starts a word; use tags()")
+        if not self._is_begin.any() or any(name.startswith("I-") for name in self._tag_names):
+            raise ValueError("tag.dic: expected tags such as n-B and n-I to find words; use tags()")
         result: list[list[Word]] = []
         for text, offsets in _batches(sentences):
             tag_ids = self._decode(text, offsets)

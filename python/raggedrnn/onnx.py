@@ -103,17 +103,17 @@ def _converted(source: onnx_file.Source, precision: str, *, to_store: bool) -> C
     model = onnx_file.load(source)
     if (size := model.ByteSize()) > onnx.checker.MAXIMUM_PROTOBUF:
         raise ValueError(f"source: expected at most 2 GB with its weights, got {size:,} bytes")
-    nodes = list(map(_verdict, gru_nodes(model, use_defaults=False)))
+    nodes = [_verdict(gru, precision) for gru in gru_nodes(model, use_defaults=False)]
     taken = {node.name for node in nodes if node.taken}
     _onnx_rewriting.rewrite(model, taken, precision, to_store=to_store)
     return Conversion(model, nodes)
 
 
-def _verdict(gru: GruNode) -> Node:
+def _verdict(gru: GruNode, precision: str) -> Node:
     if gru.node.domain == DOMAIN:
         precision = gru.attributes.get("precision", b"f32").decode()
         return Node(gru.name, False, _CONVERTED + precision)
-    reason = gru.reason_to_leave()
+    reason = gru.reason_to_leave(precision)
     return Node(gru.name, not reason, reason)
 
 

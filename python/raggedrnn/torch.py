@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from raggedrnn import _core, _extras, _options, _pickling
+from raggedrnn import _core, _extras, _options
 from raggedrnn._drop_in import causes, classes, modules
 from raggedrnn._drop_in.causes import Cause
 from raggedrnn._drop_in.service import Service, Voice
@@ -16,6 +16,8 @@ with _extras.needs("torch"):
     from torch import nn
 
 __all__ = ["Usage", "accelerate", "report", "restore"]
+
+_restore = classes._restore
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -129,7 +131,8 @@ def _obstacle(module: nn.Module) -> Cause | None:
         return causes.QUANTIZED
     if not isinstance(module, tuple(modules.OURS)):
         return Cause("it is not a GRU", "name the GRUs in only=")
-    if "forward" in vars(module) and not isinstance(module, modules.Accelerated):
+    was_wrapped = getattr(module, "_raggedrnn_was_wrapped", True)  # Before it was accelerated.
+    if "forward" in vars(module) and was_wrapped:
         return Cause("its forward has been replaced", "accelerate it before wrapping it")
     return None
 
@@ -137,9 +140,3 @@ def _obstacle(module: nn.Module) -> Cause | None:
 def _subject(name: str, module: nn.Module) -> str:
     kind = getattr(module, "original_name", type(module).__name__)
     return f"the {kind} {name!r}" if name else f"the {kind}"
-
-
-def _restore(version: int, original: Any) -> Any:
-    """Pickles name this function, so its path and arguments are fixed."""
-    _pickling.check_version(version)
-    return object.__new__(classes.accelerated_class(original))

@@ -86,3 +86,10 @@ def test_a_subclass_with_its_own_call_is_refused(layer):
     layer.build(X.shape)
     with pytest.raises(ValueError, match=r"Doubling has its own call.*get_weights"):
         rr.Gru.from_keras(layer)
+
+
+def test_a_stateful_layer_gets_a_warning():
+    (layer := layers.GRU(2, stateful=True))(X)
+    with pytest.warns(UserWarning, match="stateful") as warned:
+        rr.Gru.from_keras(layer)
+    assert __file__ in [warning.filename for warning in warned]

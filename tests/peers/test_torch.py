@@ -80,6 +80,10 @@ def weight_dropped():
         (accelerate(Doubling(4, 6)), "Doubling has its own forward"),
         (hooked(nn.Module.register_forward_hook), "forward hooks"),
         (hooked(nn.Module.register_forward_pre_hook), "forward hooks"),
+        (
+            nn.ParameterDict({"weight_hh_l0_raw": torch.ones(18, 6), "module": nn.GRU(4, 6)}),
+            "wrapper that holds weight_hh_l0_raw",
+        ),
         (weight_dropped(), "weight_hh_l0 that is computed"),
     ],
 )

@@ -12,7 +12,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.utils import prune, rnn
 
 from raggedrnn import _pickling
-from raggedrnn.torch import accelerate, report
+from raggedrnn.torch import accelerate, report, restore
 
 pytestmark = pytest.mark.filterwarnings("ignore:raggedrnn does not run")
 
@@ -172,6 +172,33 @@ def test_subclasses(subclass, served):
     assert_close(accelerate(module)(x), wanted)
     assert report(module)[0].served == served
     assert_close(copy.deepcopy(module)(x), of_a_copy)
+
+
+def test_class_hooks_checks_and_kept_methods():
+    class Base(nn.GRU):
+        def __init_subclass__(cls, gain):
+            cls.gain = gain
+
+    class Checking(Base, gain=2):
+        def check_input(self, x, batch_sizes):
+            raise ValueError("its own check")
+
+    module, x = accelerate(Checking(4, 6)), torch.randn(7, 4)
+    assert module.gain == 2
+    with pytest.raises(ValueError, match="its own check"):
+        module(x)
+    kept = (module := accelerate(nn.GRU(4, 6))).forward
+    assert_close(restore(module)(x), kept(x))
+
+
+def test_loading_one_changed_row_in_inference_mode():
+    with torch.inference_mode():
+        module, x = accelerate(nn.GRU(64, 256)), torch.randn(2, 64)
+        module(x)
+        weights = copy.deepcopy(module.state_dict())
+        weights["weight_hh_l0"][600] = 0.5
+        module.load_state_dict(weights)
+        assert_close(module(x), nn.GRU.forward(module, x))
 
 
 class Twice(torch.Tensor):

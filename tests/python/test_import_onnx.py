@@ -59,6 +59,11 @@ def test_external_data(tmp_path):
     assert_matches(rr.Gru.from_onnx(path), one_gru(WEIGHTS))
     with pytest.raises(ValueError, match="external data of W is not loaded"):
         rr.Gru.from_onnx(onnx.load(path, load_external_data=False))
+    model = onnx.load(path, load_external_data=False)
+    for tensor in model.graph.initializer:
+        tensor.external_data.remove(next(e for e in tensor.external_data if e.key == "length"))
+    path.write_bytes(model.SerializeToString())
+    assert_matches(rr.Gru.from_onnx(path), one_gru(WEIGHTS))
     (tmp_path / "data").unlink()
     with pytest.raises(ValueError, match=r"model\.onnx: not a valid ONNX file.*data"):
         rr.Gru.from_onnx(path)
@@ -143,6 +148,14 @@ def test_only_a_state_that_is_zero_or_the_callers_goes_without_a_warning():
         load("ConstantOfShape", ["shape"], ["h0"], value=from_array(np.float32([1])))
     with pytest.warns(UserWarning, match="computed initial_h"):
         load("Tanh", ["fed"], ["h0"])
+    with pytest.warns(UserWarning, match="computed initial_h"):
+        load("Transpose", ["X"], ["h0"])
+
+
+def test_constant_lengths_that_are_spread_over_the_batch():
+    nodes = [make_node("Expand", ["two", "n"], ["lengths"]), gru_node([*"XWRB", "lengths"])]
+    with pytest.warns(UserWarning, match="constant sequence_lens"):
+        rr.Gru.from_onnx(model_of(nodes, ["X", "n"], ["Y"], WEIGHTS | {"two": np.int32([2])}))
 
 
 def standard_cases():

@@ -128,6 +128,8 @@ DAMAGED = [
     ("word.dic", b"0\ta\n9\tOOV\n", "line 2: expected an id below 9"),
     ("word.dic", b"a\t0\n", "line 1: expected an id"),
     ("word.dic", "0\t火\n".encode("gbk"), "expected UTF-8"),
+    ("word.dic", b"0\ta\t12\n", "line 1: expected an id below 9, a tab and a text"),
+    ("tag.dic", b"0\tn-B\n0\tv-B\n", "an id with two"),
     ("tag.dic", b"0\tn-B\n1\tn-I\n", "expected the model's 5 tags, got 2"),
 ]
 
@@ -169,7 +171,7 @@ def test_a_word_starts_at_s_and_ends_at_e(model):
 
 def test_tags_that_mark_no_word_are_refused(model):
     (model / "tag.dic").write_text("".join(f"{i}\tB-{i}\n" for i in range(5)))
-    with pytest.raises(ValueError, match="no tag ends in -B or -S"):
+    with pytest.raises(ValueError, match="expected tags such as n-B"):
         Tagger(model=model).words(["山水"])
 
 

@@ -176,6 +176,11 @@ def test_external_data_in_a_model_hubs_cache(tmp_path, link):
     assert_close(ours.run(None, {"X": X}), run(one_gru(WEIGHTS), X=X))
 
 
+def test_the_verdict_is_for_the_precision_that_was_asked_for():
+    model = one_gru(WEIGHTS | {"W": np.full_like(WEIGHTS["W"], 3.4e38)})
+    assert [convert(model, precision).nodes[0].taken for precision in ("f32", "bf16")] == [1, 0]
+
+
 def test_float64_is_left():
     weights = {name: np.float64(value) for name, value in WEIGHTS.items()}
     model = model_of([gru_node()], ["X"], ["Y"], weights, kind=onnx.TensorProto.DOUBLE)

@@ -46,7 +46,7 @@ def overrides(method: str) -> Cause:
 
 
 def unpackable(error: Exception) -> Cause:
-    return Cause(f"the weights cannot be packed ({error})", "correct them, or use f32")
+    return Cause(f"the weights cannot be packed ({error})", "correct them, or restore(model)")
 
 
 def of_context() -> Cause | None:

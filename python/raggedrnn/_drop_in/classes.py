@@ -23,6 +23,7 @@ from raggedrnn._drop_in import causes, modules
 from raggedrnn._importers.torch import METHODS_OF_FORWARD
 
 _PREFIX = "_raggedrnn_"
+_CHECKS_OF_FORWARD = ("check_forward_args", "check_hidden_size", "check_input")
 
 
 class _EqualToOriginal(type):
@@ -38,6 +39,8 @@ class _EqualToOriginal(type):
 def install(module: nn.Module) -> None:
     if not isinstance(module, modules.Accelerated):
         _change_class(module, accelerated_class)
+        if "forward" in vars(module):
+            vars(module)["_raggedrnn_was_wrapped"] = True
 
 
 def uninstall(module: nn.Module) -> None:
@@ -66,7 +69,7 @@ def accelerated_class(original: Any) -> Any:
         members["__setattr__"] = _yielding_to_quantization
         return _EqualToOriginal(original.__name__, (ours,), members)
 
-    for name in METHODS_OF_FORWARD:
+    for name in (*METHODS_OF_FORWARD, *_CHECKS_OF_FORWARD):
         if getattr(original, name, None) is not getattr(theirs, name, None):
             members["_raggedrnn_obstacle"] = causes.overrides(name)
     methods = {
@@ -74,10 +77,13 @@ def accelerated_class(original: Any) -> Any:
         for name, value in vars(original).items()
         if inspect.isfunction(value) or isinstance(value, property)
     }
-    detour = type("Detour", (), {name: _Inherited(original, name) for name in methods})
+    inherited: dict[str, Any] = {name: _Inherited(original, name) for name in methods}
+    # Neither the user's __init_subclass__ nor their metaclass may take ours for a class of theirs.
+    detour = type("Detour", (), inherited | {"__init_subclass__": classmethod(lambda cls: None)})
     if original.forward is not theirs.forward:
         members["forward"] = _noticing_bypass(original.forward)
-    return type(original.__name__, (detour, original, ours), methods | members)
+    bases = detour, original, ours
+    return type.__new__(type(original), original.__name__, bases, methods | members)
 
 
 def _yielding_to_quantization(module: Any, name: str, value: Any) -> None:
@@ -115,7 +121,13 @@ def _noticing_bypass(own_forward: Any) -> Any:
 
 
 def _reduce(module: Any, protocol: object) -> Any:
-    from raggedrnn.torch import _restore  # Pickles name it by that path.
-
     state = module.__getstate__() | {"_raggedrnn_service": None}
     return _restore, (_pickling.VERSION, module._raggedrnn_original), state
+
+
+def _restore(version: int, original: Any) -> Any:
+    _pickling.check_version(version)
+    return object.__new__(accelerated_class(original))
+
+
+_restore.__module__ = "raggedrnn.torch"  # Pickles name it, so its path and arguments are fixed.

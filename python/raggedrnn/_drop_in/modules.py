@@ -27,46 +27,69 @@ _swapped = operator.itemgetter(1, 0, 2)
 class Accelerated(nn.Module):
     _raggedrnn_precision = "f32"
     _raggedrnn_strict = False
+    _raggedrnn_was_wrapped = False
     _raggedrnn_service: Service | None = None
     _raggedrnn_obstacle: Cause | None = None  # Set for a class that we can never serve.
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, raggedrnn={self._raggedrnn_precision}"
 
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        super()._load_from_state_dict(*args, **kwargs)
+        service_of(self).forget_weights()  # In inference mode PyTorch does not count the change.
+
     def __prepare_scriptable__(self) -> None:
         raise RuntimeError("an accelerated model cannot be scripted: call restore(model) first")
 
 
-class Gru(Accelerated, nn.GRU):
+# The compiler remembers a graph break by function, so modules and cells must not share a forward.
+
+
+class _Sequences(Accelerated):
     def forward(self, input: Any, hx: Any = None) -> Any:
+        if not isinstance(self, Accelerated):  # Someone kept this method from before restore().
+            return _pytorchs_forward(self, input, hx)
         if not torch.compiler.is_compiling():
             outcome = _run_sequences(self, input, hx)
         elif torch.compiler.is_exporting():
             _note_compilation(self)
             return super().forward(input, hx)
-        else:  # As for nn.GRU itself, a graph break.
+        else:  # A graph break, as for PyTorch's own module.
             outcome = torch.compiler.disable(_run_sequences)(self, input, hx)
-        if not isinstance(outcome, Cause):
-            return outcome
-        result = super().forward(input, hx)
-        step_aside(self, outcome)
-        return result
+        return _fall_back(self, input, hx, outcome) if isinstance(outcome, Cause) else outcome
 
 
-class GruCell(Accelerated, nn.GRUCell):
+class _Steps(Accelerated):
     def forward(self, input: Any, hx: Any = None) -> Any:
+        if not isinstance(self, Accelerated):
+            return _pytorchs_forward(self, input, hx)
         if torch.compiler.is_compiling():  # It takes a cell into its graph, which we would break.
             _note_compilation(self)
             return super().forward(input, hx)
         outcome = _run_step(self, input, hx)
-        if not isinstance(outcome, Cause):
-            return outcome
-        result = super().forward(input, hx)
-        step_aside(self, outcome)
-        return result
+        return _fall_back(self, input, hx, outcome) if isinstance(outcome, Cause) else outcome
 
 
-OURS: dict[type[nn.Module], type[Accelerated]] = {nn.GRU: Gru, nn.GRUCell: GruCell}
+# Our subclass of each of PyTorch's modules.
+OURS = {
+    theirs: type(theirs.__name__, (ours, theirs), {})
+    for ours, modules in [(_Sequences, [nn.GRU]), (_Steps, [nn.GRUCell])]
+    for theirs in modules
+}
+
+
+def _pytorchs_forward(module: nn.Module, input: Any, hx: Any) -> Any:
+    return next(cls for cls in OURS if isinstance(module, cls)).forward(module, input, hx)
+
+
+def _fall_back(module: Accelerated, input: Any, hx: Any, cause: Cause) -> Any:
+    result = _pytorchs_forward(module, input, hx)  # First, so that bad input gets no warning.
+
+    def note() -> None:
+        service_of(module).step_aside(cause)
+
+    (torch.compiler.disable(note) if torch.compiler.is_dynamo_compiling() else note)()
+    return result
 
 
 def service_of(module: Accelerated) -> Service:
@@ -74,13 +97,6 @@ def service_of(module: Accelerated) -> Service:
         subject, voice = f"a {type(module).__name__}", Voice(module._raggedrnn_strict)
         module._raggedrnn_service = Service(subject, module._raggedrnn_precision, voice)
     return module._raggedrnn_service
-
-
-def step_aside(module: Accelerated, cause: Cause) -> None:
-    def note() -> None:
-        service_of(module).step_aside(cause)
-
-    (torch.compiler.disable(note) if torch.compiler.is_dynamo_compiling() else note)()
 
 
 def _note_compilation(module: Accelerated) -> None:

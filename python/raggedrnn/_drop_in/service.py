@@ -52,6 +52,9 @@ class Service:
     def __deepcopy__(self, memo: object) -> None:
         return None
 
+    def forget_weights(self) -> None:
+        self._packed = None
+
     def step_aside(self, cause: Cause) -> None:
         self.fallbacks[cause.text] += 1
         self._voice.say(self._subject, cause)

@@ -1,6 +1,7 @@
 """Keras's GRU, GRUCell and Bidirectional, from a layer or from its weights."""
 
 import inspect
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,12 +54,21 @@ def _is_from_keras(thing: object) -> bool:
 
 
 def _check_is_plain(layer: Any) -> None:
-    for name in _COMPUTING_METHODS:
-        if hasattr(layer, name) and not _is_from_keras(inspect.unwrap(getattr(layer, name))):
-            raise ValueError(
-                f"the {type(layer).__name__} has its own {name}, which may change its result: "
-                "to import just its weights, pass its get_weights()"
-            )
+    methods = {name: getattr(layer, name) for name in _COMPUTING_METHODS if hasattr(layer, name)}
+    extras = [f"its own {n}" for n, f in methods.items() if not _is_from_keras(inspect.unwrap(f))]
+    if getattr(layer, "_forward_hooks", None) or getattr(layer, "_forward_pre_hooks", None):
+        extras.append("forward hooks")
+    if extras:
+        raise ValueError(
+            f"the {type(layer).__name__} has {extras[0]}, which may change its result: "
+            "to import just its weights, pass its get_weights()"
+        )
+    if getattr(layer, "stateful", False):
+        warnings.warn(
+            f"{layer.name} is stateful, and here each call starts from zeros: use stream(), or "
+            "keep the state and pass it as state=",
+            stacklevel=5,
+        )
 
 
 def _from_weights(

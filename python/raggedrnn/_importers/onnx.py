@@ -64,10 +64,10 @@ class GruNode:
         with onnx_graph.malformed_as("the node is malformed"):
             return self._layer(self.attributes)
 
-    def reason_to_leave(self) -> str:
+    def reason_to_leave(self, precision: str = "f32") -> str:
         """Why ONNX Runtime must run this node itself, or "" if our plug-in can."""
         try:
-            Gru([self.layer()])
+            Gru([self.layer()], precision)
         except (TypeError, ValueError) as error:
             return str(error)
         if (dtype := self.weights()["W"].dtype) != np.float32:
@@ -78,12 +78,12 @@ class GruNode:
         caveats = {}
         state, lengths = self.inputs.get("initial_h"), self.inputs.get("sequence_lens")
         with onnx_graph.malformed_as("the node's inputs are malformed"):
-            if state and not self.scope.is_zero_or_fed(state):
+            if state and not self.scope.is_zero_or_fed(state, self.inputs.get("X", "")):
                 kind = "computed" if self.scope.constant(state) is None else "constant"
                 caveats["state"] = (
                     f"has a {kind} initial_h, such as a learned state, and here starts from zeros"
                 )
-            if lengths and self.scope.constant(lengths) is not None:
+            if lengths and self.scope.has_constant_part(lengths):
                 caveats["lengths"] = "has a constant sequence_lens"
         return caveats
 

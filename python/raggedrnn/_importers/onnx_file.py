@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -86,14 +88,23 @@ def _read_external_data(tensor: onnx.TensorProto, path: Path) -> None:
         raise ValueError(f"{fault} is outside the model's folder: copy {file} into it")
     if not file.is_file():
         raise ValueError(f"{fault} is missing: put {placement['location']} beside the model")
-    offset, length = placement.get("offset", "0"), placement.get("length", "0")
-    if not (offset + length).isdecimal() or int(offset) + int(length) > file.stat().st_size:
+    with malformed_as(f"{fault} is malformed"):
+        offset = int(placement.get("offset", 0))
+        length = int(placement.get("length", 0)) or _bytes_of(tensor)
+    if min(offset, length) < 0 or offset + length > file.stat().st_size:
         raise ValueError(f"{fault} lies past the end of {file}, which may be truncated")
     with file.open("rb") as stream:
-        stream.seek(int(offset))
-        tensor.raw_data = stream.read(int(length) if "length" in placement else -1)
+        stream.seek(offset)
+        tensor.raw_data = stream.read(length)
     tensor.data_location = onnx.TensorProto.DEFAULT
     del tensor.external_data[:]
+
+
+def _bytes_of(tensor: onnx.TensorProto) -> int:
+    """The name of each type gives its bits, as in INT4 and FLOAT8E5M2, or else NumPy does."""
+    named = re.search(r"\d+", onnx.TensorProto.DataType.Name(tensor.data_type))
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+    return -(-math.prod(tensor.dims) * (int(named[0]) if named else 8 * dtype.itemsize) // 8)
 
 
 def _inline_functions(model: onnx.ModelProto) -> onnx.ModelProto:

@@ -122,21 +122,27 @@ class Scope:
             for scope, source in self._sources(name)
         )
 
-    def is_zero_or_fed(self, name: str) -> bool:
-        """Whether each element of the value is provably zero, or copied from the model's inputs."""
+    def has_constant_part(self, name: str) -> bool:
+        return any(scope._values_in(source) for scope, source in self._sources(name))
+
+    def is_zero_or_fed(self, name: str, data: str) -> bool:
+        """Whether each element of the value is provably zero, or copied from an input of the model
+        other than those that `data` is copied from."""
+        of_data = set(self._sources(data))
         for scope, source in self._sources(name):
-            node = scope._producers.get(source)
-            if node is not None and node.op_type == "ConstantOfShape":
-                values = [onnx.numpy_helper.to_array(attribute.t) for attribute in node.attribute]
-            elif (value := scope.constant(source)) is not None:
-                values = [value]
-            elif source in scope._inputs and scope._parent is None:
-                continue
-            else:
-                return False
-            if any(value.any() for value in values):
+            if values := scope._values_in(source):
+                if any(value.any() for value in values):
+                    return False
+            elif scope._parent or source not in scope._inputs or (scope, source) in of_data:
                 return False
         return True
+
+    def _values_in(self, name: str) -> list[Array]:
+        """What a value is filled with, even if its shape is not constant. Empty if unknown."""
+        node = self._producers.get(name)
+        if node is not None and node.op_type == "ConstantOfShape":
+            return [onnx.numpy_helper.to_array(a.t) for a in node.attribute] or [np.zeros(1)]
+        return [] if (value := self.constant(name)) is None else [value]
 
     def _sources(self, name: str) -> Iterator[tuple[Scope, str]]:
         """The values whose elements this one is made of, each with the scope that defines it."""

@@ -47,7 +47,7 @@ def find(source: Any) -> list[Found]:
     def layers(owner: str) -> list[Layer]:
         result = _layers(owner, keys, read)
         if hasattr(source, "named_modules"):
-            _check_is_plain(source.get_submodule(owner.removesuffix(".")))
+            _check_is_plain(source, owner.removesuffix("."))
         return result
 
     # LSTMs and plain RNNs have the same keys. They are listed, with the reason, only if no GRU is.
@@ -74,12 +74,24 @@ def _weight_names(module: Any) -> Sequence[str]:
     return getattr(module, "_flat_weights_names", _PARTS)
 
 
-def _check_is_plain(module: Any) -> None:
-    if extra := _more_than_weights(module):
+def _check_is_plain(model: Any, path: str) -> None:
+    module = model.get_submodule(path)
+    if extra := _more_than_weights(module) or _weight_kept_outside(model, path):
         raise ValueError(
             f"the {type(module).__name__} has {extra}, which may change its result: "
             "to import just its weights, pass its state_dict()"
         )
+
+
+def _weight_kept_outside(model: Any, path: str) -> str:
+    """A wrapper that drops weights keeps the real one, and gives the module a copy at each call."""
+    names = _weight_names(model.get_submodule(path))
+    while path:
+        path = path.rpartition(".")[0]
+        for outer, _ in model.get_submodule(path).named_parameters(recurse=False):
+            if any(name in outer for name in names):
+                return f"a wrapper that holds {outer}"
+    return ""
 
 
 def _more_than_weights(module: Any) -> str:
