@@ -1,8 +1,10 @@
 #include "raggedrnn/paddle.h"
 
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
+#include "paddle/weights.h"
 
 namespace raggedrnn::python {
 namespace {
@@ -56,6 +58,15 @@ void run_multi(const MultiGru& op, const Input& x, const Indices& offsets, const
   op.run(view_of(x), span_of(offsets), view_of(hidden), {threads});
 }
 
+/// W, U and b in the layout of GruCell, each flattened.
+auto plain_weights(const Weights& weights, bool origin_mode) {
+  const auto to_numpy = [](std::vector<float>& values) {
+    return nb::ndarray<nb::numpy, float>(values.data(), {values.size()}).cast();  // A copy.
+  };
+  auto [w, u] = detail::read_paddle_matrices(weights.views(), "", origin_mode, Precision::f32);
+  return std::tuple(to_numpy(w.values), to_numpy(u.values), to_numpy(w.bias));
+}
+
 void bind_quantization(nb::module_& module) {
   module.def("weight_scales", [](const Input& weight_x, const Input& weight_h) {
     return weight_scales(view_of(weight_x), view_of(weight_h));
@@ -93,6 +104,7 @@ void bind_paddle(nb::module_& module) {
       .def("__init__", construct_multi, "weights"_a, "origin_mode"_a, "mode"_a, "isa"_a)
       .def("run", run_multi, "x"_a, "offsets"_a, "hidden"_a, "threads"_a)
       .def_prop_ro("output_size", &MultiGru::output_size);
+  module.def("plain_weights", plain_weights, "weights"_a, "origin_mode"_a);
   bind_quantization(module);
 }
 

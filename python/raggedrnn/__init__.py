@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from raggedrnn import paddle
     from raggedrnn import torch as torch
     from raggedrnn._cell import GruCell, Layer
-    from raggedrnn._gru import Gru
     from raggedrnn._ops import add_n, cast, layer_norm
     from raggedrnn._options import isas
+    from raggedrnn._rnn import Gru
     from raggedrnn._stream import Stream
 
 __all__ = ["Gru", "GruCell", "Layer", "Stream", "add_n", "cast", "isas", "layer_norm", "paddle"]
@@ -20,7 +20,7 @@ __version__ = "0.1.0"
 
 _SUBMODULES = ("lac", "onnx", "paddle", "torch")
 _HOMES = {
-    "Gru": "_gru",
+    "Gru": "_rnn",
     "GruCell": "_cell",
     "Layer": "_cell",
     "Stream": "_stream",

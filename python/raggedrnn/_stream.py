@@ -1,16 +1,14 @@
 """A GRU that takes one frame at a time."""
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
+from raggedrnn._model import Model
 from raggedrnn._results import Result
-
-if TYPE_CHECKING:
-    from raggedrnn._gru import Gru
 
 
 class Stream:
@@ -22,7 +20,7 @@ class Stream:
 
     __module__ = "raggedrnn"
 
-    def __init__(self, gru: "Gru", batch: int = 1) -> None:
+    def __init__(self, gru: Model, batch: int = 1) -> None:
         self._gru = gru
         self._batch = _options.integer("batch", batch, 1, _core.MAX_SLOTS)
         self._native = _core.Stream(gru._native, self._batch)

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raggedrnn import _core, _lac_text, _options, _pickling
-from raggedrnn._gru import Gru
 from raggedrnn._lac_files import ModelFolder, jieba_folder
+from raggedrnn._rnn import Gru
 
 __all__ = ["Tagger", "Word"]
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from raggedrnn import _layouts
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Layer
 from raggedrnn._cli._models import cells_of
@@ -112,8 +113,7 @@ def _torch(layers: list[Layer], x: Array, lengths: Array, threads: int) -> Conte
         for array in (cell.input_weights, cell.recurrent_weights, *biases)
     ]
     for parameter, array in zip(module.requires_grad_(False).parameters(), arrays, strict=True):
-        z, r, c = np.split(array.T, 3)
-        parameter.copy_(torch.from_numpy(np.concatenate([r, z, c])))
+        parameter.copy_(torch.from_numpy(_layouts.to_theirs(array, _layouts.TORCH_GRU)))
 
     steps = x.shape[1]
     padded = torch.from_numpy(x.swapaxes(0, 1).copy())

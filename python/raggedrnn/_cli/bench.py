@@ -18,8 +18,8 @@ from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _whole_model, info
 from raggedrnn._cli._peers import Contender, peers
-from raggedrnn._gru import Gru
 from raggedrnn._importers import Found, select
+from raggedrnn._rnn import Gru
 
 _ROUNDS = 7
 _TURN_SECONDS = 0.01

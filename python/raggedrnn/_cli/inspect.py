@@ -3,8 +3,8 @@
 import argparse
 
 from raggedrnn._cli import _models, _output
-from raggedrnn._gru import Gru
 from raggedrnn._importers import Found
+from raggedrnn._rnn import Gru
 
 _COLUMNS = ["name", "layers", "direction", "inputs", "hidden", "reset", "activation"]
 

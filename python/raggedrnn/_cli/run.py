@@ -11,8 +11,8 @@ import numpy as np
 
 from raggedrnn import _files
 from raggedrnn._cli import _models, _output
-from raggedrnn._gru import Gru
 from raggedrnn._importers import select
+from raggedrnn._rnn import Gru
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ import torch
 from raggedrnn import _core
 from raggedrnn._drop_in import causes
 from raggedrnn._drop_in.causes import Cause
-from raggedrnn._gru import Gru
+from raggedrnn._rnn import Gru
 
 
 class Voice:

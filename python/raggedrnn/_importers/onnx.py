@@ -8,9 +8,9 @@ import numpy as np
 
 from raggedrnn._arrays import Array
 from raggedrnn._cell import GruCell, Layer
-from raggedrnn._gru import Gru
 from raggedrnn._importers import Found, onnx_file, onnx_graph
 from raggedrnn._importers.onnx_graph import Scope, onnx
+from raggedrnn._model import Model
 
 # The operator set of converted models, which docs/onnx.md specifies.
 DOMAIN = "ai.raggedrnn"
@@ -67,7 +67,7 @@ class GruNode:
     def reason_to_leave(self, precision: str = "f32") -> str:
         """Why ONNX Runtime must run this node itself, or "" if our plug-in can."""
         try:
-            Gru([self.layer()], precision)
+            Model([self.layer()], precision)
         except (TypeError, ValueError) as error:
             return str(error)
         if (dtype := self.weights()["W"].dtype) != np.float32:

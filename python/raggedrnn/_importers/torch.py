@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn import _arrays, _extras, _formats
-from raggedrnn._arrays import Array, Tensor
+from raggedrnn import _arrays, _extras, _formats, _layouts
+from raggedrnn._arrays import Tensor
 from raggedrnn._cell import GruCell, Layer
 from raggedrnn._importers import Found
 
@@ -171,8 +171,11 @@ def _layers(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) ->
         names = [owner + part + suffix for part in parts]
         if missing := [name for name in names if name not in keys]:
             raise ValueError(f"the key {missing[0]} is missing")
-        arrays = [_arrays.weight_array(name, read(name)) for name in names]
-        return GruCell(*map(_reorder, names, arrays), reset="after")
+        arrays = [
+            _layouts.to_ours(name, _arrays.weight_array(name, read(name)), _layouts.TORCH_GRU)
+            for name in names
+        ]
+        return GruCell(*arrays, reset="after")
 
     if not numbers:
         return [Layer(cell(""))]
@@ -187,11 +190,3 @@ def _other_cell(owner: str, keys: Collection[str], read: Callable[[str], Tensor]
             case (rows, hidden) if rows == hidden:
                 return "a plain RNN's"
     return ""
-
-
-def _reorder(name: str, array: Array) -> Array:
-    """PyTorch has a row for each gate unit, in the order r, z, c."""
-    if array.ndim == 0 or len(array) % 3:
-        raise ValueError(f"{name}: expected 3H rows, got shape {list(array.shape)}")
-    r, z, c = np.split(array, 3)
-    return np.concatenate([z, r, c]).T

@@ -1,15 +1,12 @@
-"""A stack of GRU layers."""
-
-from __future__ import annotations
+"""A stack of layers with its weights packed, and its call."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
-from raggedrnn import _arrays, _core, _importers, _options, _pickling
+from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Tensor
 from raggedrnn._cell import GruCell, Layer
 from raggedrnn._results import Result
-from raggedrnn._stream import Stream
 
 
 def _native_cell(cell: GruCell | None) -> _core.Cell | None:
@@ -25,16 +22,8 @@ def _native_cell(cell: GruCell | None) -> _core.Cell | None:
     )
 
 
-class Gru:
-    """A stack of layers with its weights packed. Immutable, and safe to call from many threads.
-
-    Args:
-        layers: From the input to the output.
-        precision: "f32", "bf16" or "int8": how the matrix products are computed.
-        isa: One of `isas()`. The default is RAGGEDRNN_ISA, or else the best.
-    """
-
-    __module__ = "raggedrnn"  # Pickles name a class by its module, and only this one will stay.
+class Model:
+    """What the public models can do without their importers and streams, which build on this."""
 
     def __init__(
         self, layers: Iterable[Layer], precision: str = "f32", isa: str | None = None
@@ -51,66 +40,6 @@ class Gru:
             _options.choice("precision", precision, _core.Precision),
             _options.isa_name(isa),
         )
-
-    @classmethod
-    def from_torch(
-        cls,
-        source: Any,
-        precision: str = "f32",
-        *,
-        prefix: str | None = None,
-        isa: str | None = None,
-    ) -> Gru:
-        """Imports an nn.GRU or nn.GRUCell.
-
-        Args:
-            source: A module, a state dict, or the path of a safetensors file.
-            prefix: The GRU's path within a model that has several, such as "encoder.rnn".
-        """
-        from raggedrnn._importers import torch
-
-        name = None if prefix is None else prefix.removesuffix(".")
-        return cls(_importers.select(torch.find(source), name, "prefix").layers(), precision, isa)
-
-    @classmethod
-    def from_onnx(
-        cls, source: Any, precision: str = "f32", *, node: str | None = None, isa: str | None = None
-    ) -> Gru:
-        """Imports one GRU node, as one layer.
-
-        Args:
-            source: A path, the bytes of a file, or an onnx.ModelProto.
-            node: Its name, where the model has several. `raggedrnn inspect` lists them.
-        """
-        from raggedrnn._importers import onnx
-
-        found = _importers.select(onnx.find(source), node, "node")
-        gru = cls(found.layers(), precision, isa)
-        found.warn()
-        return gru
-
-    @classmethod
-    def from_keras(
-        cls,
-        source: Any,
-        precision: str = "f32",
-        *,
-        reset: Literal["before", "after"] | None = None,
-        activation: Literal["tanh", "relu"] | None = None,
-        bidirectional: bool = False,
-        isa: str | None = None,
-    ) -> Gru:
-        """Imports one Keras layer. With go_backwards, Keras's output is ours reversed in time.
-
-        Args:
-            source: A GRU, GRUCell or Bidirectional, or the list that its get_weights() returns.
-            reset: For weights without a bias, whose shape would show it.
-            activation: For weights; "tanh" by default. Their gates are taken to be sigmoids.
-            bidirectional: For weights that could also be those of two stacked layers.
-        """
-        from raggedrnn._importers import keras
-
-        return cls([keras.layer_of(source, reset, activation, bidirectional)], precision, isa)
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -187,15 +116,11 @@ class Gru:
             self._native.run(_arrays.native(rows), kind, batch, y, state, final.array, count)
         return result.tensor, final.tensor
 
-    def stream(self, batch: int = 1) -> Stream:
-        """A stream of `batch` independent slots, all starting from zeros. Forward layers only."""
-        return Stream(self, batch)
-
     def __getstate__(self) -> dict[str, Any]:
         return _pickling.pack(layers=self._layers, precision=self._precision)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Gru.__init__(self, **_pickling.unpack(state))
+        Model.__init__(self, **_pickling.unpack(state))
 
     def __repr__(self) -> str:
         return (
