@@ -1,24 +1,24 @@
-// A GRU that takes one frame at a time, for audio and other live data.
+// A model that takes one frame at a time, for audio and other live data.
 #pragma once
 
 #include <memory>
 
-#include "raggedrnn/gru.h"
+#include "raggedrnn/gru.h"  // IWYU pragma: export
 #include "raggedrnn/view.h"
 
 namespace raggedrnn {
 
 inline constexpr Index kMaxSlots = Index{1} << 20;
 
-/// Owns the states of a batch of independent slots. Its steps give the same bits as Gru::run over
-/// the whole sequences. A stream serves one thread at a time; any number may share a Gru.
+/// Owns the states of a batch of independent slots. Its steps give the same bits as Rnn::run over
+/// the whole sequences. A stream serves one thread at a time; any number may share an Rnn.
 ///
 /// After construction no member allocates, locks or makes a system call, except to throw
 /// std::invalid_argument for a bad argument, in which case nothing has changed.
 class Stream {
  public:
-  /// All slots start from zeros. Refuses a Gru with a backward cell.
-  explicit Stream(const Gru& gru, Index batch = 1);
+  /// All slots start from zeros. Refuses a model with a backward cell.
+  explicit Stream(const Rnn& rnn, Index batch = 1);
   ~Stream();
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;

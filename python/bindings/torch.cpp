@@ -4,7 +4,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
-#include "raggedrnn/gru.h"
+#include "raggedrnn/rnn.h"
 #include "views/snapshot.h"
 
 namespace raggedrnn::python {
@@ -27,19 +27,22 @@ View view_at(const Memory& memory) {
   return {pointer_to<float>(address), Dims(std::span(shape)), Dims(std::span(strides))};
 }
 
-void run_at(const Gru& gru, const Memory& x, const std::optional<Stretch>& batch_sizes,
-            const Memory& y, const std::optional<Memory>& initial_state,
-            const std::optional<Memory>& final_state, int threads) {
+/// A state is a list: empty, h, or an LSTM's h and c.
+void run_at(const Rnn& rnn, const Memory& x, const std::optional<Stretch>& batch_sizes,
+            const Memory& y, const std::vector<Memory>& initial, const std::vector<Memory>& final,
+            int threads) {
   Batch batch;
   if (batch_sizes) {
     batch = Batch::from_batch_sizes({pointer_to<Index>(batch_sizes->first), batch_sizes->second});
   }
   RunOptions options;
-  if (initial_state) options.initial_state = view_at(*initial_state);
-  if (final_state) options.final_state = view_at(*final_state);
+  if (!initial.empty()) options.initial_state = view_at(initial[0]);
+  if (initial.size() > 1) options.initial_c = view_at(initial[1]);
+  if (!final.empty()) options.final_state = view_at(final[0]);
+  if (final.size() > 1) options.final_c = view_at(final[1]);
   options.threads.count = threads;
   const WithoutGil released;
-  gru.run(view_at(x), batch, view_at(y), options);
+  rnn.run(view_at(x), batch, view_at(y), options);
 }
 
 void construct_snapshot(Snapshot* self, const std::vector<Stretch>& weights) {
@@ -54,7 +57,7 @@ void construct_snapshot(Snapshot* self, const std::vector<Stretch>& weights) {
 }  // namespace
 
 void bind_torch(nb::module_& module) {
-  module.def("run_at", run_at, "gru"_a, "x"_a, "batch_sizes"_a, "y"_a, "initial_state"_a,
+  module.def("run_at", run_at, "rnn"_a, "x"_a, "batch_sizes"_a, "y"_a, "initial_state"_a,
              "final_state"_a, "threads"_a);
   nb::class_<Snapshot>(module, "Snapshot")
       .def("__init__", construct_snapshot, "weights"_a)

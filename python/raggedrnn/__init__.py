@@ -1,4 +1,4 @@
-"""Trained GRU networks on CPUs, over sequences of any lengths, with no padding."""
+"""Trained recurrent networks on CPUs, over sequences of any lengths, with no padding."""
 
 import importlib
 
@@ -9,25 +9,36 @@ if TYPE_CHECKING:
     from raggedrnn import onnx as onnx
     from raggedrnn import paddle
     from raggedrnn import torch as torch
-    from raggedrnn._cell import GruCell, Layer
+    from raggedrnn._cell import GruCell, HardSigmoid, Layer, LstmCell
     from raggedrnn._ops import add_n, cast, layer_norm
     from raggedrnn._options import isas
-    from raggedrnn._rnn import Gru
+    from raggedrnn._rnn import Gru, Lstm, Rnn
     from raggedrnn._stream import Stream
 
-__all__ = ["Gru", "GruCell", "Layer", "Stream", "add_n", "cast", "isas", "layer_norm", "paddle"]
+__all__ = [
+    "Gru",
+    "GruCell",
+    "HardSigmoid",
+    "Layer",
+    "Lstm",
+    "LstmCell",
+    "Rnn",
+    "Stream",
+    "add_n",
+    "cast",
+    "isas",
+    "layer_norm",
+    "paddle",
+]
 __version__ = "0.1.0"
 
 _SUBMODULES = ("lac", "onnx", "paddle", "torch")
 _HOMES = {
-    "Gru": "_rnn",
-    "GruCell": "_cell",
-    "Layer": "_cell",
+    **dict.fromkeys(["GruCell", "HardSigmoid", "Layer", "LstmCell"], "_cell"),
+    **dict.fromkeys(["Gru", "Lstm", "Rnn"], "_rnn"),
+    **dict.fromkeys(["add_n", "cast", "layer_norm"], "_ops"),
     "Stream": "_stream",
-    "add_n": "_ops",
-    "cast": "_ops",
     "isas": "_options",
-    "layer_norm": "_ops",
 }
 
 if not TYPE_CHECKING:

@@ -86,6 +86,10 @@ def rounded_to_f32(array: Array) -> Array:
         return np.array(array, F32, order="C")
 
 
+def f32_number(value: float) -> float:
+    return float(rounded_to_f32(np.array(value)))
+
+
 def input_array(name: str, value: Tensor) -> Array:
     """An f32 or bf16 array, with float64 converted to f32."""
     array = typed_array(name, value, ("float32", "bfloat16", "float64"))

@@ -1,26 +1,99 @@
 """The weights of a model, in the one layout that everything else is converted to."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
 
+Activation: TypeAlias = Literal["tanh", "relu", "linear"]
+
+
+class _Stored:
+    """Pickled as the arguments that make it, so that loading checks them again."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.pack(**vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        ours: Any = next(cls for cls in type(self).__mro__ if cls.__module__ == "raggedrnn")
+        ours.__init__(self, **_pickling.unpack(state))
+
+
+@dataclass(frozen=True)
+class HardSigmoid(_Stored):
+    """min(max(slope * a + 0.5, 0), 1). The slope is 0.2 in Keras 2, and 1/6 in Keras 3."""
+
+    __module__ = "raggedrnn"
+
+    slope: float
+
+    def __post_init__(self) -> None:
+        vars(self).update(slope=_options.positive("slope", self.slope))
+
+
+GateActivation: TypeAlias = Literal["sigmoid"] | HardSigmoid
+
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class GruCell:
+class Cell(_Stored):
+    """What every kind of cell has."""
+
+    _KIND: ClassVar[str]  # As other frameworks name it.
+
+    input_weights: Array
+    recurrent_weights: Array
+    bias: Array | None
+    activation: str
+
+    def __init__(
+        self, input_weights: Tensor, recurrent_weights: Tensor, activation: str, **more: Tensor
+    ) -> None:
+        vars(self).update(
+            input_weights=_arrays.weight_array("input_weights", input_weights),
+            recurrent_weights=_arrays.weight_array("recurrent_weights", recurrent_weights),
+            **{k: None if v is None else _arrays.weight_array(k, v) for k, v in more.items()},
+            activation=_options.choice("activation", activation, _core.Activation).name,
+        )
+
+    def _native(self) -> _core.Cell:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        shapes = f"{list(self.input_weights.shape)}, {list(self.recurrent_weights.shape)}"
+        usual = {"activation": self.activation} | {
+            name: value
+            for name, value in vars(self).items()
+            if isinstance(value, str | float | HardSigmoid) and value != "sigmoid"
+        }
+        options = ", ".join(f"{name}={usual[name]!r}" for name in sorted(usual, reverse=True))
+        return f"{type(self).__name__}({shapes}, {options})"
+
+
+def _checked_gates(value: object) -> object:
+    if isinstance(value, HardSigmoid) or (isinstance(value, str) and value == "sigmoid"):
+        return value
+    raise ValueError(f"gate_activation: expected 'sigmoid' or a HardSigmoid, got {value!r}")
+
+
+def _in_f32(value: float | None) -> float | None:
+    return None if value is None else _arrays.f32_number(value)
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class GruCell(Cell):
     """One direction of one layer, holding read-only f32 copies of its weights.
 
     Columns are three blocks of H: update z, reset r, candidate c. With W, U, b and d for the four
-    arrays and g for the activation::
+    arrays, g for the activation and s for the gate activation::
 
-        z  = sigmoid(x Wz + bz + h Uz + dz)
-        r  = sigmoid(x Wr + br + h Ur + dr)
+        z  = s(x Wz + bz + h Uz + dz)
+        r  = s(x Wr + br + h Ur + dr)
         c  = g(x Wc + bc + (r * h) Uc + dc)     reset="before"
         c  = g(x Wc + bc + r * (h Uc + dc))     reset="after"
         h' = z * h + (1 - z) * c
 
-    Shapes and values are checked when a `Gru` is built.
+    Shapes and values are checked when a model is built.
 
     Args:
         input_weights: [C, 3H]
@@ -28,17 +101,16 @@ class GruCell:
         bias: [3H]
         recurrent_bias: [3H]
         reset: "after" for PyTorch and today's Keras, "before" for Paddle and ONNX's default.
-        activation: "tanh" or "relu".
+        activation: "tanh", "relu" or "linear".
+        gate_activation: "sigmoid", or a `HardSigmoid`.
     """
 
     __module__ = "raggedrnn"
+    _KIND = "GRU"
 
-    input_weights: Array
-    recurrent_weights: Array
-    bias: Array | None
     recurrent_bias: Array | None
     reset: str
-    activation: str
+    gate_activation: GateActivation
 
     def __init__(
         self,
@@ -48,47 +120,123 @@ class GruCell:
         recurrent_bias: Tensor | None = None,
         *,
         reset: Literal["before", "after"],
-        activation: Literal["tanh", "relu"] = "tanh",
+        activation: Activation = "tanh",
+        gate_activation: GateActivation = "sigmoid",
     ) -> None:
-        def optional(name: str, value: Tensor | None) -> Array | None:
-            return None if value is None else _arrays.weight_array(name, value)
-
+        super().__init__(
+            input_weights, recurrent_weights, activation, bias=bias, recurrent_bias=recurrent_bias
+        )
         vars(self).update(
-            input_weights=_arrays.weight_array("input_weights", input_weights),
-            recurrent_weights=_arrays.weight_array("recurrent_weights", recurrent_weights),
-            bias=optional("bias", bias),
-            recurrent_bias=optional("recurrent_bias", recurrent_bias),
             reset=_options.choice("reset", reset, _core.Reset).name,
-            activation=_options.choice("activation", activation, _core.Activation).name,
+            gate_activation=_checked_gates(gate_activation),
         )
 
-    def __getstate__(self) -> dict[str, Any]:
-        return _pickling.pack(**vars(self))
+    def _native(self) -> _core.Cell:
+        return _core.gru_cell(
+            self.input_weights,
+            self.recurrent_weights,
+            self.bias,
+            self.recurrent_bias,
+            _core.Reset[self.reset],
+            _core.Activation[self.activation],
+            _in_f32(getattr(self.gate_activation, "slope", None)),
+        )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        GruCell.__init__(self, **_pickling.unpack(state))
 
-    def __repr__(self) -> str:
-        shapes = f"{list(self.input_weights.shape)}, {list(self.recurrent_weights.shape)}"
-        return f"GruCell({shapes}, reset={self.reset!r}, activation={self.activation!r})"
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class LstmCell(Cell):
+    """One direction of one layer, holding read-only f32 copies of its weights.
+
+    Columns are four blocks of H: input i, forget f, candidate g, output o. With W, U, b, p and M
+    for the arrays, a for the activation and s for the gate activation::
+
+        i  = s(x Wi + h Ui + bi + pi * c)
+        f  = s(x Wf + h Uf + bf + pf * c)
+        g  = a(x Wg + h Ug + bg)
+        c' = f * c + i * g
+        o  = s(x Wo + h Uo + bo + po * c')
+        h' = (o * a(c')) M
+
+    Its state is h [P], then c [H]. Without a projection, P = H.
+
+    Args:
+        input_weights: [C, 4H]
+        recurrent_weights: [P, 4H]
+        bias: [4H]
+        peepholes: [3H], for i, f and o.
+        projection: [H, P]
+        clip: Limits the sums of i, f, g and o, but never c, as in ONNX Runtime.
+        activation: "tanh", "relu" or "linear".
+        gate_activation: "sigmoid", or a `HardSigmoid`.
+    """
+
+    __module__ = "raggedrnn"
+    _KIND = "LSTM"
+
+    peepholes: Array | None
+    projection: Array | None
+    clip: float | None
+    gate_activation: GateActivation
+
+    def __init__(
+        self,
+        input_weights: Tensor,
+        recurrent_weights: Tensor,
+        bias: Tensor | None = None,
+        *,
+        peepholes: Tensor | None = None,
+        projection: Tensor | None = None,
+        clip: float | None = None,
+        activation: Activation = "tanh",
+        gate_activation: GateActivation = "sigmoid",
+    ) -> None:
+        optional = {"bias": bias, "peepholes": peepholes, "projection": projection}
+        super().__init__(input_weights, recurrent_weights, activation, **optional)
+        vars(self).update(
+            clip=None if clip is None else _options.positive("clip", clip),
+            gate_activation=_checked_gates(gate_activation),
+        )
+
+    def _native(self) -> _core.Cell:
+        return _core.lstm_cell(
+            self.input_weights,
+            self.recurrent_weights,
+            self.bias,
+            self.peepholes,
+            self.projection,
+            _in_f32(self.clip),
+            _core.Activation[self.activation],
+            _in_f32(getattr(self.gate_activation, "slope", None)),
+        )
 
 
 @dataclass(frozen=True)
-class Layer:
-    """One or both directions. An output row is the forward state, then the backward state."""
+class Layer(_Stored):
+    """One or both directions. An output row is the forward cell's h, then the backward cell's.
+
+    Args:
+        input_precision: For this layer's product x W, in place of the model's precision.
+        recurrent_precision: Likewise for its products of the state.
+    """
 
     __module__ = "raggedrnn"
 
-    forward: GruCell | None = None
-    backward: GruCell | None = None
+    # Any, so that a type checker lets a caller read the fields of the kind that it put here.
+    forward: Any = None
+    backward: Any = None
+    input_precision: str | None = None
+    recurrent_precision: str | None = None
 
     def __post_init__(self) -> None:
-        for name, cell in vars(self).items():
-            if not isinstance(cell, GruCell | None):
-                raise TypeError(f"{name}: expected a GruCell or None, got {type(cell).__name__}")
+        for name in ("forward", "backward"):
+            if not isinstance(cell := getattr(self, name), Cell | None):
+                raise TypeError(
+                    f"{name}: expected a cell such as GruCell, or None, got {type(cell).__name__}"
+                )
+        for name in ("input_precision", "recurrent_precision"):
+            if (precision := getattr(self, name)) is not None:
+                _options.choice(name, precision, _core.Precision)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return _pickling.pack(**vars(self))
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Layer.__init__(self, **_pickling.unpack(state))
+def cells_of(layer: Layer) -> list[Any]:
+    return [cell for cell in (layer.forward, layer.backward) if cell is not None]

@@ -5,10 +5,10 @@ from pathlib import Path
 ORT = "ONNX Runtime's own .ort format, which we cannot read: use the .onnx that it was made from"
 _PYTORCH = (
     "a PyTorch checkpoint, which is a pickle and is never opened: load it in PyTorch, and use "
-    "Gru.from_torch or save its state_dict with safetensors.torch.save_file"
+    "Rnn.from_torch or save its state_dict with safetensors.torch.save_file"
 )
-_KERAS = "a Keras or HDF5 file: load it in Keras, and pass a layer to Gru.from_keras"
-_TENSORFLOW = "a TensorFlow model: load it in Keras and use Gru.from_keras, or export it to ONNX"
+_KERAS = "a Keras or HDF5 file: load it in Keras, and pass a layer to Rnn.from_keras"
+_TENSORFLOW = "a TensorFlow model: load it in Keras and use Rnn.from_keras, or export it to ONNX"
 _PADDLE = "a Paddle model: export it to ONNX, or pass its weights to raggedrnn.paddle"
 
 _BY_SUFFIX = {
@@ -16,12 +16,12 @@ _BY_SUFFIX = {
     **dict.fromkeys([".h5", ".hdf5", ".keras"], _KERAS),
     **dict.fromkeys([".pdmodel", ".pdparams", ".pdiparams"], _PADDLE),
     **dict.fromkeys([".pkl", ".pickle"], "a pickle, which is never opened: load it in Python"),
-    **dict.fromkeys([".npz", ".npy"], "NumPy's arrays: load them, and pass them to GruCell"),
+    **dict.fromkeys([".npz", ".npy"], "NumPy's arrays: load them, and pass them to a cell such as GruCell"),
     ".tflite": _TENSORFLOW,
     ".json": "a JSON file, which we do not read: export the model to ONNX",
     ".ort": ORT,
-    ".onnx": "an ONNX model: pass it to Gru.from_onnx or raggedrnn.onnx.session",
-    ".safetensors": "a safetensors file, with weights but no graph: pass it to Gru.from_torch, "
+    ".onnx": "an ONNX model: pass it to Rnn.from_onnx or raggedrnn.onnx.session",
+    ".safetensors": "a safetensors file, with weights but no graph: pass it to Rnn.from_torch, "
     "or to the commands inspect, bench and run",
 }
 

@@ -1,29 +1,24 @@
 """A stack of layers with its weights packed, and its call."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Tensor
-from raggedrnn._cell import GruCell, Layer
+from raggedrnn._cell import Cell, Layer, cells_of
 from raggedrnn._results import Result
 
 
-def _native_cell(cell: GruCell | None) -> _core.Cell | None:
-    if cell is None:
-        return None
-    return _core.Cell(
-        cell.input_weights,
-        cell.recurrent_weights,
-        cell.bias,
-        cell.recurrent_bias,
-        _core.Reset[cell.reset],
-        _core.Activation[cell.activation],
-    )
+def _native_layer(layer: Layer) -> Any:
+    cells = [cell and cell._native() for cell in (layer.forward, layer.backward)]
+    precisions = layer.input_precision, layer.recurrent_precision
+    return *cells, *(name and _core.Precision[name] for name in precisions)
 
 
 class Model:
     """What the public models can do without their importers and streams, which build on this."""
+
+    _CELL: ClassVar[type[Cell]] = Cell  # The kind that it is held to.
 
     def __init__(
         self, layers: Iterable[Layer], precision: str = "f32", isa: str | None = None
@@ -34,9 +29,14 @@ class Model:
         for layer in self._layers:
             if not isinstance(layer, Layer):
                 raise TypeError(f"layers: expected each to be a Layer, got {type(layer).__name__}")
+            if others := [cell for cell in cells_of(layer) if not isinstance(cell, self._CELL)]:
+                raise TypeError(
+                    f"layers: expected each cell to be a {self._CELL.__name__}, "
+                    f"got {type(others[0]).__name__}; use Rnn for any cells"
+                )
         self._precision = precision
-        self._native = _core.Gru(
-            [(_native_cell(each.forward), _native_cell(each.backward)) for each in self._layers],
+        self._native = _core.Rnn(
+            list(map(_native_layer, self._layers)),
             _options.choice("precision", precision, _core.Precision),
             _options.isa_name(isa),
         )
@@ -63,7 +63,7 @@ class Model:
 
     @property
     def state_size(self) -> int:
-        """The widths of all cells together."""
+        """The states of all cells together. An LSTM's is h, then c."""
         return self._native.state_size
 
     def __call__(
@@ -124,6 +124,6 @@ class Model:
 
     def __repr__(self) -> str:
         return (
-            f"<Gru {self.input_size} -> {self.output_size}, {len(self._layers)} layer(s), "
-            f"{self.precision} on {self.isa}>"
+            f"<{type(self).__name__} {self.input_size} -> {self.output_size}, "
+            f"{len(self._layers)} layer(s), {self.precision} on {self.isa}>"
         )

@@ -10,7 +10,7 @@ from typing import Any
 
 from raggedrnn._cell import Layer
 from raggedrnn._importers import onnx_graph
-from raggedrnn._importers.onnx import DOMAIN, DOMAIN_VERSION, GruNode, gru_nodes
+from raggedrnn._importers.onnx import DOMAIN, DOMAIN_VERSION, RecurrentNode, gru_nodes
 from raggedrnn._importers.onnx_graph import onnx
 
 _OUTPUT_RANKS = (4, 3)  # Y and Y_h
@@ -47,7 +47,7 @@ def rewrite(model: onnx.ModelProto, names: set[str], precision: str, *, to_store
     _record_ranks(model)
 
 
-def _is_local(gru: GruNode, input_index: int) -> bool:
+def _is_local(gru: RecurrentNode, input_index: int) -> bool:
     return gru.scope.holds_constant(gru.node.input[input_index])
 
 
@@ -85,7 +85,7 @@ def _record_ranks(model: onnx.ModelProto) -> None:
                         value.type.CopyFrom(onnx.helper.make_tensor_type_proto(kind, [None] * rank))
 
 
-def _retarget(gru: GruNode, layer: Layer, precision: str) -> None:
+def _retarget(gru: RecurrentNode, layer: Layer, precision: str) -> None:
     kept = ("direction", "layout", "linear_before_reset")
     attributes = {name: value for name, value in gru.attributes.items() if name in kept}
     for direction, cell in [("forward", layer.forward), ("reverse", layer.backward)]:

@@ -42,6 +42,12 @@ def real(name: str, value: object) -> float:
         return -math.inf if value < 0 else math.inf  # Refused by name later.
 
 
+def positive(name: str, value: object) -> float:
+    if not 0 < (number := real(name, value)) < math.inf:
+        raise ValueError(f"{name}: expected a finite, positive number, got {value!r}")
+    return number
+
+
 def integer(name: str, value: SupportsIndex, least: int, most: int) -> int:
     try:
         number = operator.index(value)

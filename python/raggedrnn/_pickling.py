@@ -6,7 +6,7 @@ CPU. Every version that was ever written must keep loading; tests/python/fixture
 
 from typing import Any
 
-VERSION = 1
+VERSION = 2  # It added fields that have defaults, so version 1 needs no migration.
 
 
 def pack(**fields: object) -> dict[str, Any]:
@@ -14,7 +14,7 @@ def pack(**fields: object) -> dict[str, Any]:
 
 
 def check_version(version: object) -> None:
-    if version != VERSION:
+    if version not in range(1, VERSION + 1):
         raise ValueError(
             f"this pickle has format version {version}, and this raggedrnn reads up to {VERSION}: "
             "upgrade it"

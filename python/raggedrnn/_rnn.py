@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from raggedrnn import _importers
+from raggedrnn._cell import Activation, GateActivation, GruCell, LstmCell
+from raggedrnn._importers import Found
 from raggedrnn._model import Model
 from raggedrnn._stream import Stream
 
+Self = TypeVar("Self", bound="Rnn")
 
-class Gru(Model):
+
+class Rnn(Model):
     """A stack of layers with its weights packed. Immutable, and safe to call from many threads.
 
     Args:
-        layers: From the input to the output.
+        layers: From the input to the output, with cells of any kinds.
         precision: "f32", "bf16" or "int8": how the matrix products are computed.
         isa: One of `isas()`. The default is RAGGEDRNN_ISA, or else the best.
     """
@@ -22,29 +26,36 @@ class Gru(Model):
 
     @classmethod
     def from_torch(
-        cls,
+        cls: type[Self],
         source: Any,
         precision: str = "f32",
         *,
         prefix: str | None = None,
+        activation: Activation | None = None,
         isa: str | None = None,
-    ) -> Gru:
-        """Imports an nn.GRU or nn.GRUCell.
+    ) -> Self:
+        """Imports an nn.GRU, nn.LSTM or nn.RNN, or one of their cells.
 
         Args:
             source: A module, a state dict, or the path of a safetensors file.
-            prefix: The GRU's path within a model that has several, such as "encoder.rnn".
+            prefix: Its path within a model that has several, such as "encoder.rnn".
+            activation: The nonlinearity of an nn.RNN, which its weights do not show.
         """
         from raggedrnn._importers import torch
 
         name = None if prefix is None else prefix.removesuffix(".")
-        return cls(_importers.select(torch.find(source), name, "prefix").layers(), precision, isa)
+        return cls._from(torch.find(source, activation), name, "prefix", precision, isa)
 
     @classmethod
     def from_onnx(
-        cls, source: Any, precision: str = "f32", *, node: str | None = None, isa: str | None = None
-    ) -> Gru:
-        """Imports one GRU node, as one layer.
+        cls: type[Self],
+        source: Any,
+        precision: str = "f32",
+        *,
+        node: str | None = None,
+        isa: str | None = None,
+    ) -> Self:
+        """Imports one GRU, LSTM or RNN node, as one layer.
 
         Args:
             source: A path, the bytes of a file, or an onnx.ModelProto.
@@ -52,34 +63,92 @@ class Gru(Model):
         """
         from raggedrnn._importers import onnx
 
-        found = _importers.select(onnx.find(source), node, "node")
-        gru = cls(found.layers(), precision, isa)
-        found.warn()
-        return gru
+        return cls._from(onnx.find(source), node, "node", precision, isa)
 
     @classmethod
     def from_keras(
-        cls,
+        cls: type[Self],
         source: Any,
         precision: str = "f32",
         *,
         reset: Literal["before", "after"] | None = None,
-        activation: Literal["tanh", "relu"] | None = None,
+        activation: Activation | None = None,
+        gate_activation: GateActivation | None = None,
         bidirectional: bool = False,
         isa: str | None = None,
-    ) -> Gru:
+    ) -> Self:
         """Imports one Keras layer. With go_backwards, Keras's output is ours reversed in time.
 
         Args:
-            source: A GRU, GRUCell or Bidirectional, or the list that its get_weights() returns.
-            reset: For weights without a bias, whose shape would show it.
-            activation: For weights; "tanh" by default. Their gates are taken to be sigmoids.
+            source: A GRU, LSTM or SimpleRNN, one of their cells, or a Bidirectional; or the list
+                that its get_weights() returns.
+            reset: For a GRU's weights without a bias, whose shape would show it.
+            activation: For weights; "tanh" by default.
+            gate_activation: For weights; "sigmoid" by default.
             bidirectional: For weights that could also be those of two stacked layers.
         """
         from raggedrnn._importers import keras
 
-        return cls([keras.layer_of(source, reset, activation, bidirectional)], precision, isa)
+        given = {"reset": reset, "activation": activation, "gate_activation": gate_activation}
+        options = {name: value for name, value in given.items() if value is not None}
+        return cls([keras.layer_of(source, cls._CELL, options, bidirectional)], precision, isa)
+
+    @classmethod
+    def from_paddle(
+        cls: type[Self],
+        source: Any,
+        precision: str = "f32",
+        *,
+        prefix: str | None = None,
+        activation: Activation | None = None,
+        is_reverse: bool = False,
+        origin_mode: bool = False,
+        isa: str | None = None,
+    ) -> Self:
+        """Imports a paddle.nn GRU, LSTM or SimpleRNN, or the weights of one operator.
+
+        Args:
+            source: A layer or its state dict; or the list [WeightX, WeightH, Bias] of fusion_lstm,
+                lstm or fusion_gru. An LSTM's Bias of [1, 7H] ends in its peepholes.
+            prefix: A layer's path within a model that has several.
+            activation: That of a SimpleRNN's state dict, or of an operator.
+            is_reverse: The operator's attribute.
+            origin_mode: The attribute of fusion_gru.
+        """
+        from raggedrnn._importers import paddle
+
+        name = None if prefix is None else prefix.removesuffix(".")
+        found = paddle.find(source, activation, is_reverse, origin_mode)
+        return cls._from(found, name, "prefix", precision, isa)
+
+    @classmethod
+    def _from(
+        cls: type[Self],
+        found: list[Found],
+        name: str | None,
+        argument: str,
+        precision: str,
+        isa: str | None,
+    ) -> Self:
+        chosen = _importers.select(found, name, argument, cls._CELL)
+        model = cls(chosen.layers(), precision, isa)
+        chosen.warn(stacklevel=4)
+        return model
 
     def stream(self, batch: int = 1) -> Stream:
         """A stream of `batch` independent slots, all starting from zeros. Forward layers only."""
         return Stream(self, batch)
+
+
+class Gru(Rnn):
+    """An `Rnn` whose cells are all `GruCell`. Its importers see only a model's GRUs."""
+
+    __module__ = "raggedrnn"
+    _CELL = GruCell
+
+
+class Lstm(Rnn):
+    """An `Rnn` whose cells are all `LstmCell`. Its importers see only a model's LSTMs."""
+
+    __module__ = "raggedrnn"
+    _CELL = LstmCell

@@ -1,4 +1,4 @@
-"""A GRU that takes one frame at a time."""
+"""A model that takes one frame at a time."""
 
 import copy
 from typing import Any
@@ -14,7 +14,7 @@ from raggedrnn._results import Result
 class Stream:
     """The states of a batch of independent slots, which advance one frame a call.
 
-    `Gru.stream` makes one. Its steps give the same bits as the `Gru` over the whole sequences.
+    `Rnn.stream` makes one. Its steps give the same bits as the model over the whole sequences.
     It serves one thread at a time. A copy or a pickle of it goes on independently.
     """
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from raggedrnn import _core, _extras, _files, _onnx_rewriting, _options
 from raggedrnn._importers import onnx_file
-from raggedrnn._importers.onnx import DOMAIN, NO_GRU, GruNode, gru_nodes
+from raggedrnn._importers.onnx import DOMAIN, NO_GRU, RecurrentNode, gru_nodes
 from raggedrnn._importers.onnx_graph import onnx
 
 __all__ = ["Conversion", "Node", "convert", "library_path", "session"]
@@ -109,7 +109,7 @@ def _converted(source: onnx_file.Source, precision: str, *, to_store: bool) -> C
     return Conversion(model, nodes)
 
 
-def _verdict(gru: GruNode, precision: str) -> Node:
+def _verdict(gru: RecurrentNode, precision: str) -> Node:
     if gru.node.domain == DOMAIN:
         precision = gru.attributes.get("precision", b"f32").decode()
         return Node(gru.name, False, _CONVERTED + precision)

@@ -58,7 +58,7 @@ def _weights(
 
 
 def _f32(name: str, value: float) -> float:
-    return float(_arrays.rounded_to_f32(np.array(_options.real(name, value))))
+    return _arrays.f32_number(_options.real(name, value))
 
 
 def _mode(data_type: str, force_fp32_output: bool, scale: float, shift: float) -> _core.PaddleMode:
@@ -137,7 +137,7 @@ class FusionGru:
             _weights(weight_x, weight_h, bias, scale_weights),
             _options.flag("is_reverse", is_reverse),
             _options.flag("origin_mode", origin_mode),
-            _options.choice("activation", activation, _core.Activation),
+            _core.Activation[_options.one_of("activation", activation, ["tanh", "relu"])],
             _mode(data_type, force_fp32_output, scale_data, shift_data),
             _options.isa_name(isa),
         )

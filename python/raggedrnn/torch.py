@@ -1,4 +1,4 @@
-"""Runs the GRUs of a PyTorch model on raggedrnn: ``accelerate(model)``."""
+"""Runs the recurrent modules of a PyTorch model on raggedrnn: ``accelerate(model)``."""
 
 from __future__ import annotations
 
@@ -41,14 +41,14 @@ def accelerate(
     only: str | Iterable[str] | None = None,
     strict: bool = False,
 ) -> Model:
-    """Makes every nn.GRU and nn.GRUCell in the model, or the model itself, run on raggedrnn.
+    """Makes every nn.GRU, nn.LSTM and nn.RNN in the model, and their cells, run on raggedrnn.
 
     The modules are changed in place, and keep their parameters, hooks and state_dict. A call that
     we cannot compute as PyTorch would is left to PyTorch, with one warning for each cause. The
     commonest is that gradients are needed: call the model under torch.no_grad().
 
     Args:
-        precision: As for `Gru`.
+        precision: As for `Rnn`.
         only: Names from model.named_modules(). Only these and the modules within them are changed.
         strict: Raises RuntimeError in place of each warning.
     """
@@ -56,7 +56,7 @@ def accelerate(
     voice = Voice(_options.flag("strict", strict))
     chosen = _recurrent_modules(model, only)
     if not chosen:
-        absence = Cause("it has no recurrent module", "accelerate a model that has an nn.GRU")
+        absence = Cause("it has no recurrent module", "accelerate a model with an nn.GRU or nn.LSTM")
         is_script = isinstance(model, torch.jit.ScriptModule)
         voice.say("the model", causes.SCRIPTED if is_script else absence)
     for name, module in chosen.items():  # First, so that a strict refusal changes nothing.
@@ -130,7 +130,7 @@ def _obstacle(module: nn.Module) -> Cause | None:
     if _is_quantized(module):
         return causes.QUANTIZED
     if not isinstance(module, tuple(modules.OURS)):
-        return Cause("it is not a GRU", "name the GRUs in only=")
+        return Cause("it is a kind of cell that we lack", "leave it out with only=")
     was_wrapped = getattr(module, "_raggedrnn_was_wrapped", True)  # Before it was accelerated.
     if "forward" in vars(module) and was_wrapped:
         return Cause("its forward has been replaced", "accelerate it before wrapping it")

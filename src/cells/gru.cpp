@@ -10,7 +10,8 @@ PlainCell read_cell(const std::string& prefix, const GruCell& cell) {
   if (cell.reset != Reset::before && cell.reset != Reset::after) {
     fail(prefix, "reset: expected Reset::before or Reset::after; it has no default");
   }
-  const kernels::Activations activations = read_activations(prefix, cell.activation);
+  const kernels::Activations activations =
+      read_activations(prefix, cell.activation, cell.gate_activation);
   CellMatrices matrices =
       read_matrices(prefix, cell.input_weights, cell.recurrent_weights, cell.bias, kGruGates);
   if (cell.recurrent_bias) {

@@ -5,7 +5,7 @@
 
 #include "cells/checks.h"
 #include "cells/plain_cell.h"
-#include "raggedrnn/gru.h"
+#include "raggedrnn/cells.h"
 
 namespace raggedrnn::detail {
 

@@ -6,10 +6,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "kernels/table.h"
 #include "matrix/plain_matrix.h"
+#include "raggedrnn/cells.h"
 
 namespace raggedrnn::detail {
 
@@ -20,7 +22,8 @@ enum class Part : std::uint8_t {
 
 /// In int8, the magnitude that the largest code stands for in a row of a sweep's source.
 enum class Range : std::uint8_t {
-  at_least_one,  ///< The row's largest, or 1 if that is more.
+  largest,       ///< The row's largest.
+  at_least_one,  ///< That, or 1 if it is more.
   as_before,     ///< That of the sweep before, whose source is never smaller.
 };
 
@@ -29,15 +32,20 @@ struct PlainSweep {
   kernels::Finish kernels::CellKernels::* finish;
   Part source = Part::output;
   Part target = Part::output;
-  Range range;
+  Range range = Range::largest;
 };
 
 struct PlainCell {
   Index units;
   Index outputs;
+  Index memory = 0;   ///< The state is the output, then this many values that no product reads.
   PlainMatrix input;  ///< [inputs, gates * units]
   std::vector<PlainSweep> sweeps;
   kernels::Activations activations;
+  std::vector<float> unit_weights{};  ///< Blocks of a weight for each unit, for the kernels.
 };
+
+/// Checks a cell of any kind, and copies it. `prefix` goes before the names in error messages.
+PlainCell read_any_cell(const std::string& prefix, const Cell& cell);
 
 }  // namespace raggedrnn::detail

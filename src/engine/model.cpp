@@ -11,7 +11,7 @@ Model::Model(const Arithmetic& arithmetic, std::string_view isa)
     : arithmetic_(arithmetic), isa_(&find_isa(isa)) {}
 
 void Model::add_layer(const std::optional<PlainCell>& forward,
-                      const std::optional<PlainCell>& backward) {
+                      const std::optional<PlainCell>& backward, const Products& products) {
   const PlainArithmetic mode;
   const std::size_t number = layers_.size();
   if (!forward && !backward) {
@@ -30,14 +30,16 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
            forward->input.rows, " and ", inputs);
     }
     layer.directions.push_back({
-        .cell = {**plain, arithmetic_, *isa_},
+        .cell = {**plain, arithmetic_, products, *isa_},
         .backward = plain == &backward,
         .number = cell_count_++,
         .state_column = state_size_,
+        .memory_column = memory_size_,
         .output_column = layer.outputs,
     });
     const PackedCell& cell = layer.directions.back().cell;
-    state_size_ += cell.outputs;
+    state_size_ += cell.outputs + cell.memory;
+    memory_size_ += cell.memory;
     layer.outputs += cell.outputs;
   }
   layers_.push_back(std::move(layer));

@@ -17,6 +17,7 @@ struct Direction {
   bool backward;
   Index number;         ///< Among all cells of the stack.
   Index state_column;   ///< Where its state starts in a row of the stack's state.
+  Index memory_column;  ///< The memory of the cells before it, together.
   Index output_column;  ///< Where its output starts in a row of its layer's output.
 };
 
@@ -30,7 +31,8 @@ class Model {
   Model(const Arithmetic& arithmetic, std::string_view isa);
 
   /// Appends a layer. Throws unless it has a direction and takes what the last one gives.
-  void add_layer(const std::optional<PlainCell>& forward, const std::optional<PlainCell>& backward);
+  void add_layer(const std::optional<PlainCell>& forward, const std::optional<PlainCell>& backward,
+                 const Products& products = {});
 
   std::span<const PackedLayer> layers() const noexcept { return layers_; }
   Index input_size() const noexcept { return layers_.front().directions.front().cell.inputs; }
@@ -44,6 +46,7 @@ class Model {
   const Isa* isa_;
   std::vector<PackedLayer> layers_;
   Index state_size_ = 0;
+  Index memory_size_ = 0;
   Index cell_count_ = 0;
 };
 

@@ -33,15 +33,27 @@ const kernels::Table& table_for(const PlainCell& cell, const Isa& isa) {
 
 }  // namespace
 
-PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Isa& isa)
-    : arithmetic(mode), inputs(plain.input.rows), outputs(plain.outputs) {
+PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Products& products,
+                       const Isa& isa)
+    : arithmetic(mode), inputs(plain.input.rows), outputs(plain.outputs), memory(plain.memory) {
   const kernels::Table& table = table_for(plain, isa);
-  const kernels::ProductKernels& kernels = kernels_for(mode.precision, table);
+  const kernels::ProductKernels& kernels =
+      kernels_for(products.recurrent.value_or(mode.precision), table);
   vector_kernels = table.vector;
   padded_units = round_up(plain.units, kernels.lanes);
 
+  memory_start = round_up(outputs, kernels.lanes);
+  for (Index first = 0; first < std::ssize(plain.unit_weights); first += plain.units) {
+    unit_weights.resize(unit_weights.size() + padded_units);
+    std::copy_n(&plain.unit_weights[first], plain.units, unit_weights.end() - padded_units);
+  }
+
   const auto input_gates = static_cast<int>(plain.input.columns / plain.units);
-  input = PackedMatrix(plain.input, {.gates = input_gates}, kernels, mode.grid);
+  const Precision input_precision = products.input.value_or(mode.precision);
+  input = PackedMatrix(plain.input, {input_gates}, kernels_for(input_precision, table), mode.grid);
+  if (products.guards_input && input_precision == Precision::int8) {
+    finer_input.emplace(plain.input, StripOrder{input_gates}, *table.bf16);
+  }
   work_per_row = input.padded_columns() * (inputs + kGateCost);
 
   for (const PlainSweep& sweep : plain.sweeps) {
@@ -55,7 +67,8 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Isa
         .finishing = {.finish = table.cells->*sweep.finish,
                       .gates = gates,
                       .units = static_cast<int>(units),
-                      .activations = plain.activations},
+                      .activations = plain.activations,
+                      .unit_weights = unit_weights.empty() ? nullptr : unit_weights.data()},
     });
     work_per_row += sweeps.back().weights.padded_columns() * sweep.weights.rows;
   }

@@ -1,11 +1,12 @@
 // A cell with its weights packed for one precision and ISA.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "cells/plain_cell.h"
 #include "matrix/packed_matrix.h"
-#include "raggedrnn/gru.h"
+#include "raggedrnn/rnn.h"
 #include "runtime/isa.h"
 
 namespace raggedrnn::detail {
@@ -19,6 +20,14 @@ struct Arithmetic {
   kernels::Grid grid{};
 };
 
+/// How one layer's products differ from the model's Arithmetic.
+struct Products {
+  std::optional<Precision> input{};
+  std::optional<Precision> recurrent{};
+  /// In int8, rows of input that one scale cannot cover are multiplied in bf16.
+  bool guards_input = false;
+};
+
 struct Sweep {
   PackedMatrix weights;
   Part source;
@@ -28,15 +37,20 @@ struct Sweep {
 };
 
 struct PackedCell {
-  PackedCell(const PlainCell& plain, const Arithmetic& mode, const Isa& isa);
+  PackedCell(const PlainCell& plain, const Arithmetic& mode, const Products& products,
+             const Isa& isa);
 
   Arithmetic arithmetic;
   const kernels::VectorKernels* vector_kernels;
   Index inputs;
   Index outputs;
+  Index memory;
+  Index memory_start;      ///< In a row of the running state, after the output in whole vectors.
   Index padded_units;      ///< Rounded up to whole vectors.
   Index work_per_row = 0;  ///< The time of a step of one sequence, in multiply-adds.
   PackedMatrix input;
+  std::optional<PackedMatrix> finer_input;  ///< For the rows that guards_input picks.
+  std::vector<float> unit_weights;
   std::vector<Sweep> sweeps;
 };
 

@@ -58,11 +58,9 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progr
   Recurrence recurrence(*pass.cell, capacity_for(group), arena);
 
   for (Index slot = 0; slot < std::ssize(group); ++slot) {
-    if (pass.initial_state) {
-      recurrence.set_state(slot, pass.initial_state->of(group[slot]));
-    } else {
-      recurrence.clear_state(slot);
-    }
+    recurrence.clear_state(slot);
+    if (pass.initial.output) recurrence.set_output(slot, pass.initial.output->of(group[slot]));
+    if (pass.initial.memory) recurrence.set_memory(slot, pass.initial.memory->of(group[slot]));
   }
 
   Chunk chunk;
@@ -77,9 +75,9 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progr
     }
   }
 
-  if (!pass.final_state) return;
   for (Index slot = 0; slot < std::ssize(group); ++slot) {
-    recurrence.get_state(slot, pass.final_state->of(group[slot]));
+    if (pass.final.output) recurrence.get_output(slot, pass.final.output->of(group[slot]));
+    if (pass.final.memory) recurrence.get_memory(slot, pass.final.memory->of(group[slot]));
   }
 }
 

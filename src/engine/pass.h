@@ -21,13 +21,20 @@ struct Columns {
   }
 };
 
+/// Where a cell's states are among the caller's. An absent part is zero, or is not wanted.
+template <class Void>
+struct StateColumns {
+  std::optional<Columns<Void>> output;
+  std::optional<Columns<Void>> memory;
+};
+
 struct Pass {
   const PackedCell* cell;
   bool backward;
   Columns<const void> input;
   Columns<void> output;
-  std::optional<Columns<const void>> initial_state;
-  std::optional<Columns<void>> final_state;
+  StateColumns<const void> initial;
+  StateColumns<void> final;
 };
 
 /// The most sequences in a group. That many share each read of the weights well enough. Twice as

@@ -10,16 +10,6 @@ namespace {
 constexpr Index kMostEarlySlots = 4;
 constexpr Index kLeastEarlyBytes = Index{32} << 10;
 
-template <class Void>
-bool suits_kernels(const BasicStrided<Void>& elements) {
-  return elements.stride == 1 && elements.type != DataType::u8;
-}
-
-Index float_stride(Index width) {
-  constexpr Index kSize = sizeof(float);
-  return staggered(width * kSize) / kSize;
-}
-
 /// The sweeps take turns with one set of operands, so it must suit the widest.
 const PackedMatrix& tallest_matrix(const PackedCell& cell) {
   return std::ranges::max_element(cell.sweeps, {},
@@ -31,12 +21,8 @@ const PackedMatrix& tallest_matrix(const PackedCell& cell) {
 
 Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept
     : cell_(&cell),
-      input_stride_(float_stride(cell.input.padded_columns())),
-      state_stride_(float_stride(cell.outputs)),
-      gathered_(arena.take<float>(capacity.rows * cell.inputs)),
-      gathered_offsets_(arena.take<Index>(capacity.rows)),
-      input_operands_(cell.input.take_operands(arena, capacity.rows)),
-      input_sums_(arena.take<float>(capacity.rows * input_stride_)),
+      state_stride_(float_stride(cell.memory_start + cell.memory)),
+      input_(cell, capacity.rows, arena),
       input_offsets_(arena.take<Index>(capacity.slots)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
@@ -45,23 +31,14 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) 
                                     cell.sweeps.front().weights.padded_columns())) {
   if (state_offsets_ == nullptr) return;
   for (Index slot = 0; slot < capacity.slots; ++slot) {
-    input_offsets_[slot] = slot * input_stride_;
+    input_offsets_[slot] = slot * input_.stride();
     state_offsets_[slot] = slot * state_stride_;
   }
 }
 
 Recurrence::Rows Recurrence::rows_of(Part part) const noexcept {
   if (part == Part::output) return {state_, state_stride_, state_offsets_};
-  return {input_sums_ + next_row_ * input_stride_ + cell_->padded_units, input_stride_,
-          input_offsets_};
-}
-
-void Recurrence::read(ConstStrided from, Index count, float* to) const noexcept {
-  if (from.type == DataType::u8) {
-    read_codes(cell_->input.kernels(), cell_->arithmetic.grid, from, count, to);
-  } else {
-    read_floats(*cell_->vector_kernels, from, count, to);
-  }
+  return {input_.sums(next_row_) + cell_->padded_units, input_.stride(), input_offsets_};
 }
 
 void Recurrence::round_state(Index slot) noexcept {
@@ -74,13 +51,20 @@ void Recurrence::clear_state(Index slot) noexcept {
   round_state(slot);  // A grid need not have a code for zero.
 }
 
-void Recurrence::set_state(Index slot, ConstStrided from) noexcept {
-  std::fill(state(slot) + cell_->outputs, state(slot + 1), 0.0F);
-  read(from, cell_->outputs, state(slot));
+void Recurrence::set_memory(Index slot, ConstStrided from) noexcept {
+  read_floats(*cell_->vector_kernels, from, cell_->memory, state(slot) + cell_->memory_start);
+}
+
+void Recurrence::get_memory(Index slot, Strided to) const noexcept {
+  write_floats(*cell_->vector_kernels, state(slot) + cell_->memory_start, cell_->memory, to);
+}
+
+void Recurrence::set_output(Index slot, ConstStrided from) noexcept {
+  read_values(*cell_, from, cell_->outputs, state(slot));
   round_state(slot);
 }
 
-void Recurrence::get_state(Index slot, Strided to) const noexcept {
+void Recurrence::get_output(Index slot, Strided to) const noexcept {
   if (to.type == DataType::u8) {
     write_codes(cell_->input.kernels(), cell_->arithmetic.grid, state(slot), cell_->outputs, to);
   } else {
@@ -89,19 +73,7 @@ void Recurrence::get_state(Index slot, Strided to) const noexcept {
 }
 
 void Recurrence::multiply_inputs(ConstStrided input, const Index* offsets, int rows) noexcept {
-  kernels::Rows<const void> values{input.data, offsets, input.type == DataType::bf16};
-  if (!suits_kernels(input)) {
-    for (Index row = 0; row < rows; ++row) {
-      gathered_offsets_[row] = row * cell_->inputs;
-      read(input.at(offsets[row]), cell_->inputs, gathered_ + gathered_offsets_[row]);
-    }
-    values = {gathered_, gathered_offsets_};
-  }
-  const PackedMatrix& matrix = cell_->input;
-  matrix.kernels().encode(values, rows, matrix.rows(), input_operands_, false);
-  matrix.kernels().multiply({input_operands_, rows, matrix.weights(), mirror_inputs_},
-                            matrix.area(rows), input_sums_, input_stride_);
-  mirror_inputs_ = !mirror_inputs_;
+  input_.multiply(input, offsets, rows);
   next_row_ = 0;
 }
 
@@ -147,10 +119,11 @@ void Recurrence::step(int slots, Strided output, const Index* offsets) noexcept 
     const bool writes = kernels_write && sweep.target == Part::output;
     const kernels::Step step{
         .finishing = &sweep.finishing,
-        .input_sums = input_sums_ + next_row_ * input_stride_,
-        .input_stride = input_stride_,
+        .input_sums = input_.sums(next_row_),
+        .input_stride = input_.stride(),
         .state = state_,
         .state_stride = state_stride_,
+        .memory = state_ + cell_->memory_start,
         .target = target.first,
         .target_stride = target.stride,
         .output = {writes ? output.data : nullptr, offsets, output.type == DataType::bf16},
@@ -165,7 +138,7 @@ void Recurrence::step(int slots, Strided output, const Index* offsets) noexcept 
   }
   for (Index slot = 0; slot < slots && !kernels_write; ++slot) {
     round_state(slot);
-    get_state(slot, output.at(offsets[slot]));
+    get_output(slot, output.at(offsets[slot]));
   }
   mirror_step_ = !mirror_step_;
   next_row_ += slots;

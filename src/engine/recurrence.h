@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "engine/input_product.h"
 #include "engine/packed_cell.h"
 #include "kernels/table.h"
 #include "runtime/memory.h"
@@ -29,9 +30,12 @@ class Recurrence {
   ConstStrided outputs() const noexcept { return {state_, DataType::f32}; }
   const Index* output_offsets() const noexcept { return state_offsets_; }
 
+  /// A slot's state is its latest output and its memory. Clear it before setting either.
   void clear_state(Index slot) noexcept;
-  void set_state(Index slot, ConstStrided from) noexcept;
-  void get_state(Index slot, Strided to) const noexcept;
+  void set_output(Index slot, ConstStrided from) noexcept;
+  void get_output(Index slot, Strided to) const noexcept;
+  void set_memory(Index slot, ConstStrided from) noexcept;
+  void get_memory(Index slot, Strided to) const noexcept;
 
   /// Multiplies the input rows of the next steps by the input weights. They are at these offsets
   /// from `input`: first each slot's row for one step, then for the next.
@@ -55,19 +59,14 @@ class Recurrence {
 
   Rows rows_of(Part part) const noexcept;
   float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
-  void read(ConstStrided from, Index count, float* to) const noexcept;
   void round_state(Index slot) noexcept;
   kernels::Product product_of(const Sweep& sweep, int slots) noexcept;
   void multiply_half(bool second) noexcept;
 
   const PackedCell* cell_;
-  Index input_stride_;
   Index state_stride_;
 
-  float* gathered_;  ///< f32 copies of input rows that the kernels cannot read as they are.
-  Index* gathered_offsets_;
-  kernels::Operands input_operands_;
-  float* input_sums_;
+  InputProduct input_;
   Index* input_offsets_;
   float* state_;
   Index* state_offsets_;
@@ -75,8 +74,7 @@ class Recurrence {
   float* begun_sums_;
   std::optional<kernels::Product> begun_;
 
-  Index next_row_ = 0;  ///< Of input_sums_.
-  bool mirror_inputs_ = false;
+  Index next_row_ = 0;  ///< Of the input's sums.
   bool mirror_step_ = false;
 };
 

@@ -1,12 +1,13 @@
-// The public Gru: validation, then the engine.
+// The public Rnn: validation, then the engine.
+#include "raggedrnn/rnn.h"
+
 #include <algorithm>
 #include <string>
 
-#include "cells/gru.h"
+#include "cells/plain_cell.h"
 #include "engine/model.h"
 #include "engine/run.h"
 #include "engine/schedule.h"
-#include "raggedrnn/gru.h"
 #include "views/checks.h"
 #include "views/errors.h"
 
@@ -15,70 +16,90 @@ namespace {
 
 using namespace detail;
 
-std::optional<PlainCell> read_direction(const std::optional<GruCell>& cell, std::size_t layer,
+std::optional<PlainCell> read_direction(const std::optional<Cell>& cell, std::size_t layer,
                                         const char* direction) {
   if (!cell) return std::nullopt;
-  return read_cell("layer " + std::to_string(layer) + " " + direction + " ", *cell);
+  return read_any_cell("layer " + std::to_string(layer) + " " + direction + " ", *cell);
 }
 
+Index output_width(const PackedCell& cell) { return cell.outputs; }
+Index memory_width(const PackedCell& cell) { return cell.memory; }
+Index state_width(const PackedCell& cell) { return cell.outputs + cell.memory; }
+
 /// Expects the shape [leading..., the widths of the layers' cells together], or else
-/// [leading..., cells, H] if that is the view's rank and every cell has one width H.
+/// [leading..., cells, width] if that is the view's rank and every cell has one width.
 void check_cell_columns(std::string_view name, const ConstView& view,
-                        std::span<const Index> leading, std::span<const PackedLayer> layers) {
-  const Index hidden = layers.front().directions.front().cell.outputs;
+                        std::span<const Index> leading, std::span<const PackedLayer> layers,
+                        Index (*width_of)(const PackedCell&)) {
+  const Index first_width = width_of(layers.front().directions.front().cell);
   Index cells = 0;
-  Index width = 0;
+  Index total = 0;
   bool uniform = true;
   for (const PackedLayer& layer : layers) {
     for (const Direction& each : layer.directions) {
       ++cells;
-      width += each.cell.outputs;
-      uniform = uniform && each.cell.outputs == hidden;
+      total += width_of(each.cell);
+      uniform = uniform && width_of(each.cell) == first_width;
     }
   }
   const bool split = uniform && view.rank() == std::ssize(leading) + 2;
   std::array<Index, 4> shape{};
   auto* end = std::ranges::copy(leading, shape.data()).out;
   if (split) *end++ = cells;
-  *end++ = split ? hidden : width;
+  *end++ = split ? first_width : total;
   check_shape(name, view, Dims(std::span(shape.data(), end)));
 }
 
 void check_states(const Model& model, Index sequences, const ConstView& x, const View& y,
                   const RunOptions& options) {
-  const auto& initial = options.initial_state;
-  const auto& final = options.final_state;
-  if (initial) {
-    check_view("state", *initial, {DataType::f32});
-    check_cell_columns("state", *initial, {&sequences, 1}, model.layers());
-    check_disjoint("output", y, "state", *initial);
-  }
-  if (final) {
-    check_output("final state", *final, {DataType::f32});
-    check_cell_columns("final state", *final, {&sequences, 1}, model.layers());
-    check_disjoint("final state", *final, "x", x);
-    check_disjoint("final state", *final, "the output", y);
-    if (initial && !same_elements(*initial, *final)) {
-      check_disjoint("final state", *final, "state", *initial);
+  const auto check_initial = [&](const char* name, const auto& initial, auto width_of) {
+    if (!initial) return;
+    check_view(name, *initial, {DataType::f32});
+    check_cell_columns(name, *initial, {&sequences, 1}, model.layers(), width_of);
+    check_disjoint("output", y, name, *initial);
+  };
+  // A final array may be the very same view as its own initial one, if both have the same form.
+  const bool same_form = options.initial_c.has_value() == options.final_c.has_value();
+  const auto check_final = [&](const char* name, const auto& final, auto width_of, const auto& own,
+                               const auto& other) {
+    if (!final) return;
+    check_output(name, *final, {DataType::f32});
+    check_cell_columns(name, *final, {&sequences, 1}, model.layers(), width_of);
+    check_disjoint(name, *final, "x", x);
+    check_disjoint(name, *final, "the output", y);
+    if (own && !(same_form && same_elements(*own, *final))) {
+      check_disjoint(name, *final, "state", *own);
     }
-  }
+    if (other) check_disjoint(name, *final, "state", *other);
+  };
+  const auto& [initial, final, threads, initial_c, final_c] = options;
+  check_initial("state", initial, initial_c ? output_width : state_width);
+  check_initial("initial_c", initial_c, memory_width);
+  check_final("final state", final, final_c ? output_width : state_width, initial, initial_c);
+  check_final("final_c", final_c, memory_width, initial_c, initial);
+  if (final && final_c) check_disjoint("final_c", *final_c, "the final state", *final);
 }
 
 }  // namespace
 
-Gru::Gru(const std::vector<Layer>& layers, const GruOptions& options) {
+Rnn::Rnn(const std::vector<RnnLayer>& layers, const RnnOptions& options) {
   if (layers.empty() || layers.size() > kMaxLayers) {
     fail("layers: expected 1 to ", kMaxLayers, ", got ", layers.size());
   }
   auto model = std::make_shared<Model>(Arithmetic{options.precision}, options.isa);
   for (std::size_t i = 0; i < layers.size(); ++i) {
-    const auto forward = read_direction(layers[i].forward, i, "forward");
-    model->add_layer(forward, read_direction(layers[i].backward, i, "backward"));
+    const RnnLayer& layer = layers[i];
+    const auto forward = read_direction(layer.forward, i, "forward");
+    // Only the first layer reads raw data, such as a spectrum.
+    model->add_layer(forward, read_direction(layer.backward, i, "backward"),
+                     {.input = layer.input_precision,
+                      .recurrent = layer.recurrent_precision,
+                      .guards_input = i == 0 && !layer.input_precision});
   }
   model_ = std::move(model);
 }
 
-void Gru::run(const ConstView& x, const Batch& batch, const View& y,
+void Rnn::run(const ConstView& x, const Batch& batch, const View& y,
               const RunOptions& options) const {
   check_view("x", x, {DataType::f32, DataType::bf16});
   if (x.rank() < 2 || x.rank() > 3 || x.shape()[x.rank() - 1] != input_size()) {
@@ -87,17 +108,17 @@ void Gru::run(const ConstView& x, const Batch& batch, const View& y,
   }
   check_output("output", y, {x.type()});
   check_cell_columns("output", y, {x.shape().begin(), x.shape().end() - 1},
-                     model_->layers().last(1));
+                     model_->layers().last(1), output_width);
   check_disjoint("output", y, "x", x);
   const Schedule schedule(batch, x.shape());
   check_states(*model_, std::ssize(schedule.sequences()), x, y, options);
   run_model(*model_, schedule, x, y, options);
 }
 
-Index Gru::input_size() const noexcept { return model_->input_size(); }
-Index Gru::output_size() const noexcept { return model_->output_size(); }
-Index Gru::state_size() const noexcept { return model_->state_size(); }
-Precision Gru::precision() const noexcept { return model_->precision(); }
-std::string_view Gru::isa() const noexcept { return model_->isa().name; }
+Index Rnn::input_size() const noexcept { return model_->input_size(); }
+Index Rnn::output_size() const noexcept { return model_->output_size(); }
+Index Rnn::state_size() const noexcept { return model_->state_size(); }
+Precision Rnn::precision() const noexcept { return model_->precision(); }
+std::string_view Rnn::isa() const noexcept { return model_->isa().name; }
 
 }  // namespace raggedrnn

@@ -42,14 +42,30 @@ LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, Team& t
   return plan;
 }
 
-/// A cell's columns of the stack's state, which is [N, state_size] or [N, cells, H].
+/// A cell's columns of the stack's state, whose memory may be in an array of its own. Each array is
+/// [N, the cells' widths together] or [N, cells, width].
 template <class Void>
-std::optional<Columns<Void>> state_columns(const std::optional<BasicView<Void>>& state,
-                                           const Direction& direction) {
-  if (!state) return std::nullopt;
-  const Index first =
-      (state->rank() == 3 ? direction.number : direction.state_column) * state->strides()[1];
-  return Columns<Void>{last_axis(*state).at(first), {.per_sequence = state->strides()[0]}};
+StateColumns<Void> state_columns(const std::optional<BasicView<Void>>& state,
+                                 const std::optional<BasicView<Void>>& memory,
+                                 const Direction& direction) {
+  const auto columns = [&](const BasicView<Void>& array, Index column, Index skipped = 0) {
+    const BasicStrided<Void> row = last_axis(array);
+    const Index first = (array.rank() == 3 ? direction.number : column) * array.strides()[1];
+    return Columns<Void>{row.at(first + skipped * row.stride),
+                         {.per_sequence = array.strides()[0]}};
+  };
+  StateColumns<Void> result;
+  if (state) {
+    result.output =
+        columns(*state, direction.state_column - (memory ? direction.memory_column : 0));
+  }
+  if (direction.cell.memory == 0) return result;
+  if (memory) {
+    result.memory = columns(*memory, direction.memory_column);
+  } else if (state) {
+    result.memory = columns(*state, direction.state_column, direction.cell.outputs);
+  }
+  return result;
 }
 
 /// A cell's columns of y, whose last axis may be split into [directions, H].
@@ -115,8 +131,8 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
                         ? output_columns(y, schedule, direction)
                         : Columns<void>{inner_output.first_row.at(direction.output_column),
                                         inner_output.rows},
-          .initial_state = state_columns(options.initial_state, direction),
-          .final_state = state_columns(options.final_state, direction),
+          .initial = state_columns(options.initial_state, options.initial_c, direction),
+          .final = state_columns(options.final_state, options.final_c, direction),
       };
       run_pass(pass, plan.groups[task / directions],
                scratch.data() + member.number * plan.scratch_bytes, member.progress);

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "raggedrnn/gru.h"
+#include "raggedrnn/rnn.h"
 
 namespace raggedrnn::detail {
 

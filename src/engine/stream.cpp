@@ -53,13 +53,18 @@ class Stream::Impl {
 
   void get_state(Index slot, Strided to) const noexcept {
     for (std::size_t i = 0; i < layers_.size(); ++i) {
-      layers_[i].get_state(slot, to.at(state_column(i) * to.stride));
+      const Strided output = to.at(forward(i).state_column * to.stride);
+      layers_[i].get_output(slot, output);
+      layers_[i].get_memory(slot, output.at(forward(i).cell.outputs * to.stride));
     }
   }
 
   void set_state(Index slot, ConstStrided from) noexcept {
     for (std::size_t i = 0; i < layers_.size(); ++i) {
-      layers_[i].set_state(slot, from.at(state_column(i) * from.stride));
+      const ConstStrided output = from.at(forward(i).state_column * from.stride);
+      layers_[i].clear_state(slot);
+      layers_[i].set_output(slot, output);
+      layers_[i].set_memory(slot, output.at(forward(i).cell.outputs * from.stride));
     }
   }
 
@@ -72,8 +77,8 @@ class Stream::Impl {
   }
 
  private:
-  Index state_column(std::size_t layer) const noexcept {
-    return model_->layers()[layer].directions.front().state_column;
+  const Direction& forward(std::size_t layer) const noexcept {
+    return model_->layers()[layer].directions.front();
   }
 
   void lay_out(Arena& arena) {
@@ -92,16 +97,16 @@ class Stream::Impl {
   std::vector<Recurrence> layers_;
 };
 
-Stream::Stream(const Gru& gru, Index batch) {
+Stream::Stream(const Rnn& rnn, Index batch) {
   if (batch < 1 || batch > kMaxSlots) fail("batch: expected 1 to ", kMaxSlots, ", got ", batch);
-  const std::span<const PackedLayer> layers = gru.model_->layers();
+  const std::span<const PackedLayer> layers = rnn.model_->layers();
   for (std::size_t i = 0; i < layers.size(); ++i) {
     if (layers[i].directions.back().backward) {
       fail("layer ", i, ": a backward cell cannot stream, since its output depends on frames ",
            "that have not arrived; run whole sequences instead");
     }
   }
-  impl_ = std::make_unique<Impl>(gru.model_, batch);
+  impl_ = std::make_unique<Impl>(rnn.model_, batch);
 }
 
 Stream::~Stream() = default;

@@ -1,16 +1,20 @@
 // The gate arithmetic of every cell.
 #pragma once
 
+#include "kernels/cells/activations.h"
 #include "kernels/cells/gru.h"
+#include "kernels/cells/lstm.h"
 #include "kernels/table.h"
 
 namespace raggedrnn::kernels {
 namespace {
 
 inline constexpr CellKernels kCellKernels = {
-    .gru_reset_after = gru::reset_after,
-    .gru_gates = gru::gates,
-    .gru_candidate = gru::candidate,
+    .gru_reset_after = finish<gru::ResetAfter>,
+    .gru_gates = finish<gru::Gates>,
+    .gru_candidate = finish<gru::Candidate>,
+    .lstm_gates = finish<lstm::Gates>,
+    .lstm_projection = lstm::projection,
 };
 
 }  // namespace

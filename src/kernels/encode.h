@@ -81,6 +81,38 @@ template <class Dot>
   }
 }
 
+constexpr int kFewValues = 8;
+
+/// A value below 1/64 of its row's range gets a code of at most 2, and so keeps one bit of itself
+/// at best. A row is uneven if that befalls more than a quarter of its values, and more than a few.
+/// Zeros lose nothing. Of normally distributed values it is 3 to 5 %, and of a power spectrum most.
+template <class T>
+inline bool is_uneven(const T* row, int width, float range) {
+  const I32 least = as<I32>(splat(range / 64));
+  I32 counts{};
+  for_each_vector(width, [&](Index k, Index remaining) {
+    const I32 magnitude = as<I32>(load_up_to(row + k, remaining)) & 0x7FFFFFFF;
+    counts -= as<U32>(magnitude - 1) < as<U32>(least - 1);
+  });
+  const int count = fold_lanes(counts, [](I32 a, I32 b) { return a + b; })[0];
+  return count > kFewValues && count > width / 4;
+}
+
+[[gnu::flatten]] inline int find_uneven(const Rows<const void>& from, int rows, int width,
+                                        const float* ranges, int* found) noexcept {
+  int count = 0;
+  for (int row = 0; row < rows && width > kFewValues; ++row) {
+    const auto check = [&](const auto* base) {
+      return is_uneven(base + from.offsets[row], width, ranges[row]);
+    };
+    if (from.is_bf16 ? check(static_cast<const Bf16Bits*>(from.base))
+                     : check(static_cast<const float*>(from.base))) {
+      found[count++] = row;
+    }
+  }
+  return count;
+}
+
 template <class Dot>
 void round_in_place(float* values, Index count, Grid grid) noexcept {
   for (Index i = 0; i < count; i += kLanes) {

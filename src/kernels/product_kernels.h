@@ -17,6 +17,7 @@ constexpr ProductKernels kProductKernels = {
     .operand_bytes = sizeof(typename Dot::Operand),
     .zero_code = Dot::kZeroCode,
     .encode = encode<Dot>,
+    .find_uneven = kSumsCodes<Dot> ? find_uneven : nullptr,
     .multiply = multiply_area<Dot>,
     .sweep = sweep<Dot>,
     .round = round_in_place<Dot>,

@@ -92,9 +92,13 @@ struct Step;
 /// Turns a block of a sweep's product into new state. `sums` is [area.rows][area.strips * lanes].
 using Finish = void (*)(const Step& step, const Area& area, const float* sums) noexcept;
 
+enum class Function : std::uint8_t { tanh, relu, linear };
+
 /// The functions that a cell applies to its sums.
 struct Activations {
-  bool relu = false;  ///< For the candidate, in place of tanh.
+  Function function = Function::tanh;  ///< For all but the gates.
+  float hard_slope = 0;                ///< If not 0, the gates use the hard sigmoid.
+  float clip = 0;                      ///< If not 0, an LSTM limits its sums to this magnitude.
 };
 
 /// What a sweep does with its product, which is the same at every step.
@@ -105,6 +109,7 @@ struct Finishing {
   int gates;
   int units;
   Activations activations;
+  const float* unit_weights;  ///< Null, or blocks of a weight for each unit, in whole vectors.
 };
 
 /// What one sweep reads and writes, besides its product.
@@ -113,8 +118,9 @@ struct Step {
   /// [rows][gates of the cell][units in whole vectors]: x W + b. A sweep may overwrite them.
   float* input_sums;
   Index input_stride;
-  float* state;  ///< A row for each sequence. It starts with the cell's output, h.
+  float* state;  ///< A row for each sequence. The cell's output, h, and then its memory.
   Index state_stride;
+  float* memory;  ///< In the first row.
   float* target;  ///< Gets the results. It is a part of one of those two arrays.
   Index target_stride;
   Rows<void> output;  ///< Gets the results too, unless its base is null.
@@ -132,6 +138,10 @@ struct ProductKernels {
   /// that those already in `to` cover the values.
   void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to,
                  bool has_ranges) noexcept;
+  /// In int8, given the rows' ranges: lists those whose values differ too much in size for one
+  /// scale, and returns their number.
+  int (*find_uneven)(const Rows<const void>& from, int rows, int width, const float* ranges,
+                     int* found) noexcept;
   /// Writes whole vectors: out is [area.rows][area.strips * lanes].
   void (*multiply)(const Product&, const Area&, float* out, Index out_stride) noexcept;
   /// Multiplies block by block, and finishes each block while its sums are in the L1 cache.
@@ -149,6 +159,8 @@ struct CellKernels {
   Finish gru_reset_after;
   Finish gru_gates;
   Finish gru_candidate;
+  Finish lstm_gates;
+  Finish lstm_projection;
 };
 
 /// A null entry means that of the ISA that this one extends.

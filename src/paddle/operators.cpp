@@ -65,6 +65,9 @@ void run_operator(const Model& model, DataType output_type, const ConstView& x,
 FusionGru::FusionGru(const GruWeights& weights, const FusionGruOptions& options)
     : output_type_(output_type_of(options.mode)) {
   const kernels::Activations activations = read_activations("", options.activation);
+  if (options.activation == Activation::linear) {
+    fail("activation: expected tanh or relu, got linear");
+  }
   if (options.mode.data_type == Precision::int8 && options.activation == Activation::relu) {
     fail("activation: expected tanh in int8, whose fixed grid cannot hold the state of relu");
   }

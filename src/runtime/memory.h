@@ -18,6 +18,12 @@ constexpr Index round_up(Index value, Index unit) { return ceil_div(value, unit)
 /// where a power-of-two stride would put all rows of a tile in one.
 constexpr Index staggered(Index bytes) { return (ceil_div(bytes, kCacheLine) | 1) * kCacheLine; }
 
+/// The same for rows of floats, counted in floats.
+constexpr Index float_stride(Index width) {
+  constexpr Index kSize = sizeof(float);
+  return staggered(width * kSize) / kSize;
+}
+
 /// The size of an array, in whole cache lines. Throws std::bad_alloc if no memory could hold it.
 Index array_bytes(Index count, Index bytes_each);
 

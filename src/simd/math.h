@@ -41,6 +41,11 @@ inline V sigmoid(V x) {
   return V::all(1) / exp2_plus(clamp(x, 80), -kLog2E, 1);
 }
 
+template <class V>
+inline V hard_sigmoid(V x, float slope) {
+  return clamp(x * V::all(slope), 0.5F) + V::all(0.5F);
+}
+
 /// m / (m + 2) with m = e^2x - 1. It keeps its relative accuracy near 0, and never passes 1.
 template <class V>
 inline V tanh(V x) {

@@ -161,7 +161,7 @@ def test_the_commands_give_one_verdict(cli, model, name):
     ("name", "message"),
     [
         ("m.PT", "a PyTorch checkpoint"),
-        ("m.h5", "Gru.from_keras"),
+        ("m.h5", "from_keras"),
         ("m.json", "a JSON file"),
         ("m.ort", "use the .onnx"),
         ("renamed.onnx", "use the .onnx"),

@@ -15,7 +15,7 @@ LAYERS = [
     "matrix,ops",
     "cells",
     "engine",
-    "onnxruntime,paddle,tagging",
+    "models,onnxruntime,paddle,tagging",
 ]
 HEIGHTS = {folder: height for height, row in enumerate(LAYERS) for folder in row.split(",")}
 

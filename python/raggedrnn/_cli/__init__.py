@@ -61,7 +61,7 @@ def _parser() -> argparse.ArgumentParser:
     # No abbreviations: an option added later would break the scripts that rely on them.
     parser = _Parser(
         prog="raggedrnn",
-        description="Runs trained GRUs on CPUs, over batches of sequences that differ in length.",
+        description="Runs trained recurrent networks on CPUs, over sequences of any lengths.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"raggedrnn {__version__}")

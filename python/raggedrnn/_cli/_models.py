@@ -9,8 +9,8 @@ import numpy as np
 
 from raggedrnn import _core, _formats
 from raggedrnn._arrays import Array
-from raggedrnn._cell import GruCell, Layer
-from raggedrnn._importers import Found
+from raggedrnn._cell import Cell, GruCell
+from raggedrnn._importers import Found, select
 
 PRECISIONS = list(_core.Precision.__members__)
 
@@ -20,12 +20,12 @@ def add_model(parser: argparse.ArgumentParser) -> None:
 
 
 def add_name(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument("--name", help=f"one of the GRUs that inspect lists (default: {default})")
+    parser.add_argument("--name", help=f"one of the names that inspect lists (default: {default})")
 
 
 def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--precision", choices=PRECISIONS, default="f32", help="the GRU's arithmetic (default: f32)"
+        "--precision", choices=PRECISIONS, default="f32", help="the products' arithmetic (default: f32)"
     )
 
 
@@ -47,7 +47,7 @@ def is_onnx(path: Path) -> bool:
     return path.suffix.lower() != ".safetensors"
 
 
-def find_grus(path: Path) -> list[Found]:
+def find(path: Path, activation: str | None = None) -> list[Found]:
     if is_onnx(path):
         _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
         from raggedrnn._importers import onnx
@@ -55,7 +55,7 @@ def find_grus(path: Path) -> list[Found]:
         return onnx.find(path)
     from raggedrnn._importers import torch
 
-    return torch.find(path)
+    return torch.find(path, activation)
 
 
 def files_of(path: Path) -> list[Path]:
@@ -66,8 +66,19 @@ def files_of(path: Path) -> list[Path]:
     return onnx_file.files_of(path)
 
 
-def cells_of(layer: Layer) -> list[GruCell]:
-    return [cell for cell in (layer.forward, layer.backward) if cell is not None]
+def choose(found: list[Found], name: str | None) -> Found:
+    """Without a name, a model's GRU comes before its other kinds."""
+    has_gru = name is None and any(each.kind is GruCell for each in found)
+    return select(found, name, "--name", GruCell if has_gru else Cell)
+
+
+def by_kind(found: list[Found], records: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each one's record, under the JSON key for its kind."""
+    pairs = list(zip(found, records, strict=True))
+    return {
+        f"{kind.lower()}s": [record for each, record in pairs if kind == each.kind._KIND]
+        for kind in ("GRU", "LSTM", "RNN")
+    }
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
@@ -93,7 +104,7 @@ def _check_members(archive: Any) -> None:
 
 
 def read_batch(path: Path) -> dict[str, Any]:
-    """The arguments of a call of a Gru."""
+    """The arguments of a call of a model."""
     arrays = read_arrays(path)
     if "x" not in arrays or not arrays.keys() <= {"x", "lengths", "offsets", "state"}:
         raise ValueError(

@@ -1,6 +1,6 @@
-"""The same GRU and batch in ONNX Runtime and PyTorch, where they are installed and can run it."""
+"""The same layers and batch in ONNX Runtime and PyTorch, where they are installed and can run it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
@@ -9,8 +9,7 @@ import numpy as np
 
 from raggedrnn import _layouts
 from raggedrnn._arrays import Array
-from raggedrnn._cell import Layer
-from raggedrnn._cli._models import cells_of
+from raggedrnn._cell import GruCell, Layer, cells_of
 
 
 @dataclass(frozen=True)
@@ -23,10 +22,11 @@ class Contender:
 def peers(layers: list[Layer], x: Array, lengths: Array, threads: int) -> list[Contender]:
     """x is padded, [N, S, C], and so are the outputs. Each peer gets it in its own best form."""
     found = []
-    if find_spec("onnx") and find_spec("onnxruntime"):
-        found.append(_onnxruntime(layers, x, lengths, threads))
     cells = [cell for layer in layers for cell in cells_of(layer)]
-    is_torch_form = all((cell.reset, cell.activation) == ("after", "tanh") for cell in cells)
+    has_projection = getattr(cells[0], "projection", None) is not None
+    if find_spec("onnx") and find_spec("onnxruntime") and not has_projection:
+        found.append(_onnxruntime(layers, x, lengths, threads))
+    is_torch_form = all(map(_is_torch_form, cells))
     if find_spec("torch") and is_torch_form and layers[0].forward and lengths.all():
         found.append(_torch(layers, x, lengths, threads))
     return found
@@ -43,14 +43,39 @@ def onnxruntime_options(threads: int) -> Any:
     return options
 
 
-def _biases(layer: Layer) -> list[list[Array]]:
-    return [
-        [
-            np.zeros(cell.input_weights.shape[1], np.float32) if bias is None else bias
-            for bias in (cell.bias, cell.recurrent_bias)
-        ]
-        for cell in cells_of(layer)
-    ]
+def _is_torch_form(cell: Any) -> bool:
+    usual = {"reset": "after", "gate_activation": "sigmoid", "clip": None}
+    return (
+        all(getattr(cell, name, value) == value for name, value in usual.items())
+        and getattr(cell, "peepholes", None) is None
+        and cell.activation in (("tanh", "relu") if cell._KIND == "RNN" else ("tanh",))
+    )
+
+
+def _arrays_of(cell: Any, places: Sequence[int]) -> list[Array]:
+    """Both matrices and both biases, with their gates in another framework's places."""
+    zeros = np.zeros(cell.input_weights.shape[1], np.float32)
+    biases = [zeros if b is None else b for b in (cell.bias, getattr(cell, "recurrent_bias", None))]
+    arrays = [cell.input_weights, cell.recurrent_weights, *biases]
+    return [_layouts.to_theirs(array, places) for array in arrays]
+
+
+def _onnx_attributes(cells: list[Any]) -> dict[str, Any]:
+    functions: list[tuple[Any, ...]] = []  # Each is a name, and perhaps its alpha and beta.
+    for cell in cells:
+        if gates := getattr(cell, "gate_activation", None):
+            functions.append(("Sigmoid",) if gates == "sigmoid" else ("HardSigmoid", gates.slope, 0.5))
+        function = ("Affine", 1.0, 0.0) if cell.activation == "linear" else (cell.activation.title(),)
+        functions += [function] * (2 if cell._KIND == "LSTM" else 1)
+    attributes = {
+        "hidden_size": len(cells[0].recurrent_weights),
+        "activations": [function[0] for function in functions],
+        "activation_alpha": [function[1] for function in functions if function[1:]],
+        "activation_beta": [function[2] for function in functions if function[1:]],
+        "clip": getattr(cells[0], "clip", None),
+        "linear_before_reset": int(isinstance(cells[0], GruCell) and cells[0].reset == "after"),
+    }
+    return {name: value for name, value in attributes.items() if value}
 
 
 def _onnxruntime(layers: list[Layer], x: Array, lengths: Array, threads: int) -> Contender:
@@ -61,26 +86,23 @@ def _onnxruntime(layers: list[Layer], x: Array, lengths: Array, threads: int) ->
     constants: dict[str, Array] = {"shape": np.array([0, 0, -1])}
     for k, layer in enumerate(layers):
         cells = cells_of(layer)
-        constants[f"W{k}"] = np.stack([cell.input_weights.T for cell in cells])
-        constants[f"R{k}"] = np.stack([cell.recurrent_weights.T for cell in cells])
-        constants[f"B{k}"] = np.reshape(_biases(layer), (len(cells), -1))
+        w, r, *biases = zip(*(_arrays_of(c, _layouts.ONNX[type(c)]) for c in cells), strict=True)
+        constants |= {f"W{k}": np.stack(w), f"R{k}": np.stack(r), f"B{k}": np.hstack(biases)}
+        inputs = [f"x{k}", f"W{k}", f"R{k}", f"B{k}", "lengths"]
+        if getattr(cells[0], "peepholes", None) is not None:
+            peepholes = [_layouts.to_theirs(c.peepholes, _layouts.ONNX_PEEPHOLES) for c in cells]
+            constants[f"P{k}"] = np.stack(peepholes)
+            inputs += ["", "", f"P{k}"]
         if k > 0:
             nodes.append(helper.make_node("Transpose", [f"y{k - 1}"], [f"t{k}"], perm=[0, 2, 1, 3]))
             nodes.append(helper.make_node("Reshape", [f"t{k}", "shape"], [f"x{k}"]))
         one_way = "forward" if layer.forward else "reverse"
-        gru = helper.make_node(
-            "GRU",
-            [f"x{k}", f"W{k}", f"R{k}", f"B{k}", "lengths"],
-            [f"y{k}"],
-            hidden_size=len(cells[0].recurrent_weights),
-            direction="bidirectional" if len(cells) == 2 else one_way,
-            linear_before_reset=int(cells[0].reset == "after"),
-            activations=[name for cell in cells for name in ("Sigmoid", cell.activation.title())],
-        )
-        nodes.append(gru)
+        direction = "bidirectional" if len(cells) == 2 else one_way
+        attributes = _onnx_attributes(cells) | {"direction": direction}
+        nodes.append(helper.make_node(cells[0]._KIND, inputs, [f"y{k}"], **attributes))
     graph = helper.make_graph(
         nodes,
-        "gru",
+        "layers",
         [
             helper.make_tensor_value_info("x0", TensorProto.FLOAT, None),
             helper.make_tensor_value_info("lengths", TensorProto.INT32, None),
@@ -104,16 +126,20 @@ def _torch(layers: list[Layer], x: Array, lengths: Array, threads: int) -> Conte
 
     torch.set_num_threads(threads)
     first = cells_of(layers[0])
-    hidden = len(first[0].recurrent_weights)
-    module = torch.nn.GRU(x.shape[2], hidden, len(layers), bidirectional=len(first) == 2)
-    arrays = [
-        array
-        for layer in layers
-        for cell, biases in zip(cells_of(layer), _biases(layer), strict=True)
-        for array in (cell.input_weights, cell.recurrent_weights, *biases)
-    ]
+    places = _layouts.TORCH[type(first[0])]
+    outputs, columns = first[0].recurrent_weights.shape
+    options: dict[str, Any] = {"bidirectional": len(first) == 2}
+    if first[0]._KIND == "RNN":
+        options["nonlinearity"] = first[0].activation
+    if getattr(first[0], "projection", None) is not None:
+        options["proj_size"] = outputs
+    kind = getattr(torch.nn, first[0]._KIND)
+    module = kind(x.shape[2], columns // len(places), len(layers), **options)
+    arrays = []
+    for cell in (cell for layer in layers for cell in cells_of(layer)):
+        arrays += _arrays_of(cell, places) + ([cell.projection.T] if "proj_size" in options else [])
     for parameter, array in zip(module.requires_grad_(False).parameters(), arrays, strict=True):
-        parameter.copy_(torch.from_numpy(_layouts.to_theirs(array, _layouts.TORCH_GRU)))
+        parameter.copy_(torch.tensor(array))
 
     steps = x.shape[1]
     padded = torch.from_numpy(x.swapaxes(0, 1).copy())

@@ -1,4 +1,4 @@
-"""Time a model's GRUs in each precision, beside ONNX Runtime and PyTorch where installed.
+"""Time a model's recurrent layers in each precision, beside ONNX Runtime and PyTorch if installed.
 
 The error is the largest absolute difference from raggedrnn's f32. It depends on the input, which is
 random unless --input gives a real one. An ONNX model is also timed whole, with and without
@@ -18,8 +18,8 @@ from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _whole_model, info
 from raggedrnn._cli._peers import Contender, peers
-from raggedrnn._importers import Found, select
-from raggedrnn._rnn import Gru
+from raggedrnn._importers import Found
+from raggedrnn._rnn import Rnn
 
 _ROUNDS = 7
 _TURN_SECONDS = 0.01
@@ -41,20 +41,22 @@ def run(arguments: argparse.Namespace) -> None:
     _options.integer("--batch", arguments.batch, 1, _MOST)
     _options.integer("--steps", arguments.steps, 1, _MOST)
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
-    found = _models.find_grus(arguments.model)
-    one_gru = arguments.name is not None or arguments.input is not None
-    if one_gru:
-        found = [select(found, arguments.name, "--name")]
+    found = _models.find(arguments.model)
+    only_one = arguments.name is not None or arguments.input is not None
+    if only_one:
+        found = [_models.choose(found, arguments.name)]
 
     report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}
-    report |= {"threads": threads, "grus": []}
+    report |= {"threads": threads}
+    records = []
     if not arguments.json:
         print(f"{report['cpu']}, {report['isa']}, {threads} thread(s)\n")
     for each in found:
-        report["grus"].append(_time_gru(each, arguments, threads))
+        records.append(_time_alone(each, arguments, threads))
         if not arguments.json:
-            _show(f"GRU {each.name!r}", report["grus"][-1])
-    if _models.is_onnx(arguments.model) and not one_gru:
+            _show(f"{each.kind._KIND} {each.name!r}", records[-1])
+    report |= _models.by_kind(found, records)
+    if _models.is_onnx(arguments.model) and not only_one:
         report["model"] = _time_model(arguments, report["grus"], threads)
         if not arguments.json:
             _show("The whole model", report["model"])
@@ -66,7 +68,7 @@ def _time_model(
     arguments: argparse.Namespace, grus: list[dict[str, Any]], threads: int
 ) -> dict[str, Any]:
     if all("reason" in gru for gru in grus):
-        return {"reason": "raggedrnn runs none of its GRUs"}
+        return {"reason": "it has no GRU node that raggedrnn takes"}
     try:
         feed, contenders = _whole_model.contenders(
             arguments.model, arguments.batch, arguments.steps, threads
@@ -79,32 +81,32 @@ def _time_model(
     }
 
 
-def _time_gru(found: Found, arguments: argparse.Namespace, threads: int) -> dict[str, Any]:
+def _time_alone(found: Found, arguments: argparse.Namespace, threads: int) -> dict[str, Any]:
     try:
         layers = found.layers()
-        grus = [Gru(layers, precision) for precision in _models.PRECISIONS]
+        models = [Rnn(layers, precision) for precision in _models.PRECISIONS]
     except (TypeError, ValueError) as error:
         return {"name": found.name, "reason": str(error)}
-    x, lengths = _padded_batch(grus[0], arguments)
+    x, lengths = _padded_batch(models[0], arguments)
     ours = [
         Contender(
             f"raggedrnn {g.precision}", partial(g, x, lengths, threads=threads), lambda r: r[0]
         )
-        for g in grus
+        for g in models
     ]
     timings = _time(ours + peers(layers, x, lengths, threads))
     record = {"name": found.name, "input": {"x": list(x.shape)}, "timings": timings}
     return record | {"reason": reason} if (reason := found.reason_to_leave()) else record
 
 
-def _padded_batch(gru: Gru, arguments: argparse.Namespace) -> tuple[Array, Array]:
+def _padded_batch(model: Rnn, arguments: argparse.Namespace) -> tuple[Array, Array]:
     """x [N, S, C] and its lengths. Every contender starts from a state of zeros."""
     if arguments.input is None:
-        shape = (arguments.batch, arguments.steps, gru.input_size)
+        shape = (arguments.batch, arguments.steps, model.input_size)
         x = np.random.default_rng(0).standard_normal(shape, np.float32)
         return x, np.full(arguments.batch, arguments.steps)
     batch = _models.read_batch(arguments.input)
-    gru(**batch)  # Refuses a bad one.
+    model(**batch)  # Refuses a bad one.
     x = batch["x"].astype(np.float32)
     whole = np.full(len(x), x.shape[1]) if x.ndim == 3 else np.array([len(x)])
     lengths = np.diff(batch["offsets"]) if "offsets" in batch else batch.get("lengths", whole)
@@ -112,7 +114,7 @@ def _padded_batch(gru: Gru, arguments: argparse.Namespace) -> tuple[Array, Array
         raise ValueError(f"{arguments.input}: expected at least one row to time")
     if x.ndim == 3:
         return x, lengths
-    padded = np.zeros((len(lengths), lengths.max(), gru.input_size), np.float32)
+    padded = np.zeros((len(lengths), lengths.max(), model.input_size), np.float32)
     padded[np.arange(lengths.max()) < lengths[:, None]] = x
     return padded, lengths
 

@@ -1,12 +1,14 @@
-"""List the GRUs in a model file, and which of them raggedrnn can run."""
+"""List the GRUs, LSTMs and RNNs in a model file, and which of them raggedrnn can run."""
 
 import argparse
 
+from raggedrnn import _layouts
+from raggedrnn._cell import cells_of
 from raggedrnn._cli import _models, _output
 from raggedrnn._importers import Found
-from raggedrnn._rnn import Gru
+from raggedrnn._rnn import Rnn
 
-_COLUMNS = ["name", "layers", "direction", "inputs", "hidden", "reset", "activation"]
+_COLUMNS = ["name", "cell", "layers", "direction", "inputs", "hidden", "reset", "activation"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,33 +17,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    records = [_describe(found) for found in _models.find_grus(arguments.model)]
+    found = _models.find(arguments.model)
+    records = list(map(_describe, found))
     if arguments.json:
-        _output.print_json({"grus": records})
+        _output.print_json(_models.by_kind(found, records))
         return
     rows = [
-        [*map(record.get, _COLUMNS), "yes" if record["supported"] else f"no: {record['reason']}"]
-        for record in records
+        [
+            *map((record | {"cell": each.kind._KIND}).get, _COLUMNS),
+            "yes" if record["supported"] else f"no: {record['reason']}",
+        ]
+        for each, record in zip(found, records, strict=True)
     ]
-    _output.print_table(f"GRUs in {arguments.model}", [*_COLUMNS, "runs"], rows)
+    _output.print_table(f"Recurrent layers in {arguments.model}", [*_COLUMNS, "runs"], rows)
 
 
 def _describe(found: Found) -> dict[str, object]:
     try:
-        gru = Gru(found.layers())
+        model = Rnn(found.layers())
     except (TypeError, ValueError) as error:
         return {"name": found.name, "supported": False, "reason": str(error)}
-    layer = gru.layers[0]
-    cells = _models.cells_of(layer)
+    layer = model.layers[0]
+    cells = cells_of(layer)
     one_way = "forward" if layer.forward else "backward"
     reason = found.reason_to_leave()
     return {
         "name": found.name,
         **({"supported": False, "reason": reason} if reason else {"supported": True}),
-        "layers": len(gru.layers),
+        "layers": len(model.layers),
         "direction": "bidirectional" if len(cells) == 2 else one_way,
-        "inputs": gru.input_size,
-        "hidden": len(cells[0].recurrent_weights),
-        "reset": cells[0].reset,
+        "inputs": model.input_size,
+        "hidden": cells[0].input_weights.shape[1] // len(_layouts.TORCH[found.kind]),
+        "reset": getattr(cells[0], "reset", None),
         "activation": ", ".join(dict.fromkeys(cell.activation for cell in cells)),
     }

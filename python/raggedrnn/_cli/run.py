@@ -1,4 +1,4 @@
-"""Run one GRU of a model file on the arrays of an .npz file.
+"""Run one GRU, LSTM or RNN of a model file on the arrays of an .npz file.
 
 The input holds x, [rows, C] or [N, S, C], and optionally lengths or offsets, and state. The output
 holds y and state. A failed run leaves an existing output file as it was.
@@ -11,8 +11,7 @@ import numpy as np
 
 from raggedrnn import _files
 from raggedrnn._cli import _models, _output
-from raggedrnn._importers import select
-from raggedrnn._rnn import Gru
+from raggedrnn._rnn import Rnn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,20 +21,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="OUT.npz", help="the file to write"
     )
     _models.add_name(parser, "the only one")
+    parser.add_argument(
+        "--activation", choices=["tanh", "relu"], help="of a plain RNN in a .safetensors file"
+    )
     _models.add_precision(parser)
     _models.add_threads(parser)
     _models.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    found = select(_models.find_grus(arguments.model), arguments.name, "--name")
-    gru = Gru(found.layers(), arguments.precision)
+    found = _models.choose(_models.find(arguments.model, arguments.activation), arguments.name)
+    model = Rnn(found.layers(), arguments.precision)
     batch = _models.read_batch(arguments.input)
     found.warn(given={*batch, "lengths"} if "offsets" in batch else batch)
     with _files.replacing(
         arguments.output, *_models.files_of(arguments.model), arguments.input
     ) as path:
-        y, state = gru(**batch, threads=arguments.threads)
+        y, state = model(**batch, threads=arguments.threads)
         with path.open("wb") as file:
             np.savez(file, y=y, state=state)
 

@@ -2,6 +2,7 @@
 
 causes    why PyTorch runs a call, and what the user can do about it
 service   one module's packed weights, and its count of calls
+calls     computes a call, or finds the cause that prevents it
 modules   our forward for each of PyTorch's modules
 classes   puts ours into a module's class, and takes it out again
 """

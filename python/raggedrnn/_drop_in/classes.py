@@ -2,7 +2,7 @@
 
 A module of the user's class Sub gets a new class of the same name, with this order of bases:
 
-    new class, detour, Sub, ours, nn.GRU
+    new class, detour, Sub, ours, PyTorch's
 
 Ours is just above PyTorch's, so Sub's forward runs first and reaches ours through super(). Some
 code writes super(type(self), self), which would now find Sub again and recurse. So the new class

@@ -5,13 +5,14 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from types import FrameType
+from typing import Any
 
 import torch
 
 from raggedrnn import _core
 from raggedrnn._drop_in import causes
 from raggedrnn._drop_in.causes import Cause
-from raggedrnn._rnn import Gru
+from raggedrnn._rnn import Rnn
 
 
 class Voice:
@@ -60,15 +61,15 @@ class Service:
         self._voice.say(self._subject, cause)
 
     def model(
-        self, names: Sequence[str], weights: list[torch.Tensor], input_values: int
-    ) -> _core.Gru | Cause:
+        self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, input_values: int
+    ) -> _core.Rnn | Cause:
         """These weights as they are now, packed, for an input of that size."""
         packed = self._packed
-        if packed is None or not packed.is_current(weights, input_values):
+        if packed is None or packed.activation != activation or not packed.is_current(weights, input_values):
             for weight in weights:
                 if cause := causes.of_tensor(weight):
                     return cause
-            packed = self._packed = _Packed(names, weights, self._precision)
+            packed = self._packed = _Packed(names, weights, activation, self._precision)
         return packed.model
 
 
@@ -76,15 +77,17 @@ class _Packed:
     """PyTorch counts most changes to a tensor, but not those through .data, NumPy, another process
     or a fused optimizer, and none in inference mode. So the values are compared too."""
 
-    def __init__(self, names: Sequence[str], weights: list[torch.Tensor], precision: str) -> None:
+    def __init__(self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, precision: str) -> None:
+        self.activation = activation
         self._fingerprint = _fingerprint(weights)
         self._memory = [(w, w.detach()) for w in weights]  # So that no address is used again.
         self._snapshot = _core.Snapshot([(w.data_ptr(), _extent(w)) for w in weights])
         self._has_gaps = any(_extent(w) > w.numel() for w in weights)  # A sample could miss all.
         self._input_size = max([1, *weights[0].shape[1:]])
-        self.model: _core.Gru | Cause
+        self.model: _core.Rnn | Cause
         try:
-            self.model = Gru.from_torch(dict(zip(names, weights, strict=True)), precision)._native
+            named = dict(zip(names, weights, strict=True))
+            self.model = Rnn.from_torch(named, precision, activation=activation)._native
         except ValueError as error:
             self.model = causes.unpackable(error)
 

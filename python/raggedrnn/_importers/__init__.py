@@ -1,36 +1,47 @@
-"""Finds the GRUs in other frameworks' models, and converts their weights to layers."""
+"""Finds the recurrent parts of other frameworks' models, and converts their weights to layers."""
 
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from raggedrnn._cell import Layer
+from raggedrnn._cell import Cell, Layer
+
+_OWNERS = {"GRU": "a GRU's", "LSTM": "an LSTM's", "RNN": "a plain RNN's"}
 
 
 @dataclass(frozen=True)
 class Found:
-    """A GRU within a model."""
+    """A GRU, LSTM or plain RNN within a model."""
 
     name: str
+    kind: type[Cell]
     # Reads the weights. Raises ValueError with the reason if we cannot compute them exactly.
     layers: Callable[[], list[Layer]]
-    # What the model gives this GRU that its layers do not hold, by the argument that would.
+    # What the model gives it that its layers do not hold, by the argument that would.
     caveats: Callable[[], dict[str, str]] = dict
     # Why it would be left to ONNX Runtime within its model, or "".
     reason_to_leave: Callable[[], str] = str
 
-    def warn(self, *, given: Collection[str] = ()) -> None:
+    def warn(self, *, given: Collection[str] = (), stacklevel: int = 2) -> None:
         for argument, caveat in self.caveats().items():
             if argument not in given:
-                warnings.warn(f"{self.name} {caveat}: pass it as {argument}=", stacklevel=3)
+                message = f"{self.name or 'the model'} {caveat}: pass it as {argument}="
+                warnings.warn(message, stacklevel=stacklevel)
 
 
-def select(found: Sequence[Found], name: str | None, argument: str) -> Found:
-    """The GRU of that name, or the only one. `argument` is how the user gives a name."""
-    matches = [gru for gru in found if name in (None, gru.name)]
+def select(found: Sequence[Found], name: str | None, argument: str, kind: type[Cell]) -> Found:
+    """The one of that kind and name, or the only one. `argument` is how the user gives a name."""
+    named = [each for each in found if name in (None, each.name)]
+    matches = [each for each in named if issubclass(each.kind, kind)]
     if len(matches) == 1:
         return matches[0]
-    names = ", ".join(repr(gru.name) for gru in found)
-    if name is None:
-        raise ValueError(f"the model has {len(found)} GRUs, so give {argument} one of: {names}")
-    raise ValueError(f"{argument}: expected one of {names}, got {name!r}")
+    if named and not matches:
+        raise ValueError(
+            f"found no {kind._KIND} node or module, but {_OWNERS[named[0].kind._KIND]} weights: "
+            "import them with Rnn"
+        )
+    names = ", ".join(repr(each.name) for each in found if issubclass(each.kind, kind))
+    if name is not None:
+        raise ValueError(f"{argument}: expected one of {names or 'none'}, got {name!r}")
+    kinds = " and ".join(sorted({f"{each.kind._KIND}s" for each in matches}))
+    raise ValueError(f"the model has {len(matches)} {kinds}, so give {argument} one of: {names}")

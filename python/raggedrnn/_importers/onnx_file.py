@@ -21,7 +21,7 @@ Source = str | os.PathLike[str] | bytes | onnx.ModelProto
 
 
 def load(source: Source) -> onnx.ModelProto:
-    """A model of our own to change, with its external data, and no GRU left inside a function."""
+    """A model of our own to change, with its external data, and no recurrent node in a function."""
     if isinstance(source, onnx.ModelProto):
         model = copy.deepcopy(source)
     elif isinstance(source, bytes | bytearray | memoryview):
@@ -37,7 +37,7 @@ def load(source: Source) -> onnx.ModelProto:
             f"source: expected a path, bytes or a ModelProto, got {type(source).__name__}"
         )
     # A function's weights and attributes are those of each call, so it has to be expanded.
-    if any(node.op_type == "GRU" for f in model.functions for node in all_nodes(f.node)):
+    if any(node.op_type in ("GRU", "LSTM", "RNN") for f in model.functions for node in all_nodes(f.node)):
         return _inline_functions(model)
     return model
 

@@ -1,4 +1,4 @@
-"""PyTorch's nn.GRU and nn.GRUCell, from a module, a state dict or a safetensors file."""
+"""PyTorch's recurrent modules and cells, from a module, a state dict or a safetensors file."""
 
 import operator
 import os
@@ -13,13 +13,13 @@ import numpy as np
 
 from raggedrnn import _arrays, _extras, _formats, _layouts
 from raggedrnn._arrays import Tensor
-from raggedrnn._cell import GruCell, Layer
+from raggedrnn._cell import Cell, GruCell, Layer, LstmCell
 from raggedrnn._importers import Found
 
 _PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-# A GRUCell's keys have no layer number.
+# A cell's keys have no layer number.
 _KEY = re.compile(
-    r"(?P<owner>.*\.|)(?:weight|bias)_[ih]h(?:_l(?P<layer>\d+)(?P<reverse>_reverse)?)?"
+    r"(?P<owner>.*\.|)(?:(?:weight|bias)_[ih]h|weight_hr)(?:_l(?P<layer>\d+)(?P<reverse>_reverse)?)?"
 )
 
 
@@ -27,7 +27,7 @@ _KEY = re.compile(
 METHODS_OF_FORWARD = ("permute_hidden", "_init_flat_weights", "_update_flat_weights")
 
 
-def find(source: Any) -> list[Found]:
+def find(source: Any, activation: str | None = None) -> list[Found]:
     """Each is named by its path within the model, which is "" for the model itself."""
     if isinstance(source, str | os.PathLike):
         keys, read = _open_safetensors(Path(source))
@@ -42,17 +42,29 @@ def find(source: Any) -> list[Found]:
         )
     owners = sorted({match["owner"] for key in keys if (match := _KEY.fullmatch(key))})
     if not owners:
-        raise ValueError("found no GRU: no key ends like PyTorch's weight_ih_l0 or weight_ih")
+        raise ValueError("found no GRU, LSTM or RNN: no key ends like PyTorch's weight_ih_l0 or weight_ih")
 
-    def layers(owner: str) -> list[Layer]:
-        result = _layers(owner, keys, read)
-        if hasattr(source, "named_modules"):
-            _check_is_plain(source, owner.removesuffix("."))
-        return result
+    def found(owner: str) -> Found:
+        name, kind = owner.removesuffix("."), _kind_of(owner, keys, read)
+        module = source.get_submodule(name) if hasattr(source, "named_modules") else None
+        own = getattr(module, "nonlinearity", None)
 
-    # LSTMs and plain RNNs have the same keys. They are listed, with the reason, only if no GRU is.
-    grus = [owner for owner in owners if not _other_cell(owner, keys, read)]
-    return [Found(each.removesuffix("."), partial(layers, each)) for each in grus or owners]
+        def layers() -> list[Layer]:
+            is_shown = kind._KIND != "RNN" or own is not None
+            if is_shown and activation not in (None, own or "tanh"):
+                raise ValueError("activation: expected only for the weights of a plain RNN")
+            result = _layers(owner, keys, read, kind, own or activation or "tanh")
+            if module is not None:
+                _check_is_plain(source, name)
+            return result
+
+        def caveats() -> dict[str, str]:
+            is_guess = kind._KIND == "RNN" and not (own or activation)
+            return {"activation": "does not show its nonlinearity, so tanh is assumed"} if is_guess else {}
+
+        return Found(name, kind, layers, caveats)
+
+    return list(map(found, owners))
 
 
 def _open_module(model: Any) -> tuple[Collection[str], Callable[[str], Tensor]]:
@@ -149,9 +161,9 @@ def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tens
     return set(file.keys()), read
 
 
-def _layers(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) -> list[Layer]:
-    if kind := _other_cell(owner, keys, read):
-        raise ValueError(f"expected a GRU's recurrent weights, [3H, H], got {kind}")
+def _layers(
+    owner: str, keys: Collection[str], read: Callable[[str], Tensor], kind: type[Cell], activation: str
+) -> list[Layer]:
     for key in sorted(keys):
         name = key.removeprefix(owner)
         if (
@@ -160,33 +172,39 @@ def _layers(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) ->
             and not _KEY.fullmatch(name)
         ):
             raise ValueError(
-                f"{key} is no part of a plain GRU: remove pruning and weight norms before importing"
+                f"{key} is no part of a plain {kind._KIND}: remove pruning and weight norms before importing"
             )
     matches = [m for key in keys if (m := _KEY.fullmatch(key)) and m["owner"] == owner]
     numbers = [int(match["layer"]) for match in matches if match["layer"]]
     directions = ["", "_reverse"] if any(match["reverse"] for match in matches) else [""]
     parts = _PARTS if any(m[0].startswith(f"{owner}bias") for m in matches) else _PARTS[:2]
 
-    def cell(suffix: str) -> GruCell:
+    is_projected = any("weight_hr" in match[0] for match in matches)
+
+    def weight(key: str) -> Array:
+        if key not in keys:
+            raise ValueError(f"the key {key} is missing")
+        return _arrays.weight_array(key, read(key))
+
+    def cell(suffix: str) -> Any:
         names = [owner + part + suffix for part in parts]
-        if missing := [name for name in names if name not in keys]:
-            raise ValueError(f"the key {missing[0]} is missing")
-        arrays = [
-            _layouts.to_ours(name, _arrays.weight_array(name, read(name)), _layouts.TORCH_GRU)
-            for name in names
-        ]
-        return GruCell(*arrays, reset="after")
+        w, u, *biases = (_layouts.to_ours(n, weight(n), _layouts.TORCH[kind]) for n in names)
+        options: dict[str, Any] = {"reset": "after"} if kind is GruCell else {}
+        if is_projected:
+            options["projection"] = weight(f"{owner}weight_hr{suffix}").T
+        return _layouts.cell_of(kind, w, u, biases, activation=activation, **options)
 
     if not numbers:
         return [Layer(cell(""))]
     return [Layer(*(cell(f"_l{k}{d}") for d in directions)) for k in range(max(numbers) + 1)]
 
 
-def _other_cell(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) -> str:
+def _kind_of(owner: str, keys: Collection[str], read: Callable[[str], Tensor]) -> type[Cell]:
+    """All kinds have the same keys, so it goes by shape. A malformed one is refused as a GRU."""
+    if {f"{owner}weight_hr", f"{owner}weight_hr_l0"}.intersection(keys):
+        return LstmCell
     for key in {f"{owner}weight_hh", f"{owner}weight_hh_l0"}.intersection(keys):
         match np.shape(read(key)):
-            case (rows, hidden) if rows >= 4 * hidden:
-                return "an LSTM's"
-            case (rows, hidden) if rows == hidden:
-                return "a plain RNN's"
-    return ""
+            case (rows, units):
+                return _layouts.kind_with(rows, units) or GruCell
+    return GruCell

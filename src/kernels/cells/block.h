@@ -55,6 +55,8 @@ class Block {
         sums_(sums),
         input_sums_(step.input_sums + area.first_row * input_stride_ + column_),
         state_(step.state + area.first_row * state_stride_ + column_),
+        memory_(step.memory + area.first_row * state_stride_ + column_),
+        unit_weights_(step.finishing->unit_weights),
         target_(step.target + area.first_row * target_stride_ + column_),
         output_{step.output.base, step.output.offsets + area.first_row, step.output.is_bf16} {}
 
@@ -67,6 +69,16 @@ class Block {
   auto input(auto at, Index gate = 0) const {
     return at.in(input_sums_ + gate * gate_stride_, input_stride_);
   }
+
+  /// Both, where this sweep has all of the cell's gates up to that one.
+  auto total(auto at, Index gate = 0) const { return input(at, gate).get() + sum(at, gate); }
+
+  /// From one block of the unit weights, which all rows share.
+  auto weight(auto at, Index block) const {
+    return at.in(unit_weights_ + block * gate_stride_ + column_, 0).get();
+  }
+
+  auto memory(auto at) const { return at.in(memory_, state_stride_); }
 
   /// The cell's output at the step before.
   auto h(auto at) const { return at.in(state_, state_stride_).get(); }
@@ -123,6 +135,8 @@ class Block {
   const float* sums_;
   float* input_sums_;
   float* state_;
+  float* memory_;
+  const float* unit_weights_;
   float* target_;
   Rows<void> output_;
 };

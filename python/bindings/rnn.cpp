@@ -1,0 +1,102 @@
+#include "raggedrnn/rnn.h"
+
+#include <nanobind/stl/tuple.h>
+
+#include "bindings.h"
+
+namespace raggedrnn::python {
+namespace {
+
+using Optional = std::optional<Input>;
+
+/// A cell that keeps its arrays alive.
+struct OwnedCell {
+  Cell cell;
+  std::vector<Optional> arrays;
+};
+
+GateActivation gates_of(std::optional<float> hard_slope) {
+  return hard_slope ? GateActivation(HardSigmoid{*hard_slope}) : Sigmoid{};
+}
+
+OwnedCell owned_gru(const Input& w, const Input& u, const Optional& b, const Optional& d,
+                    Reset reset, Activation activation, std::optional<float> hard_slope) {
+  return {GruCell{view_of(w), view_of(u), view_of(b), view_of(d), reset, activation,
+                  gates_of(hard_slope)},
+          {w, u, b, d}};
+}
+
+OwnedCell owned_lstm(const Input& w, const Input& u, const Optional& b, const Optional& peepholes,
+                     const Optional& projection, std::optional<float> clip, Activation activation,
+                     std::optional<float> hard_slope) {
+  return {LstmCell{view_of(w), view_of(u), view_of(b), view_of(peepholes), view_of(projection),
+                   clip, activation, gates_of(hard_slope)},
+          {w, u, b, peepholes, projection}};
+}
+
+/// The fields of an RnnLayer.
+using OwnedLayer = std::tuple<std::optional<OwnedCell>, std::optional<OwnedCell>,
+                              std::optional<Precision>, std::optional<Precision>>;
+
+void construct_rnn(Rnn* self, const std::vector<OwnedLayer>& owned, Precision precision,
+                   std::string_view isa) {
+  const auto cell_of = [](const std::optional<OwnedCell>& each) {
+    return each ? std::optional(each->cell) : std::nullopt;
+  };
+  std::vector<RnnLayer> layers;
+  layers.reserve(owned.size());
+  for (const auto& [forward, backward, input, recurrent] : owned) {
+    layers.push_back({cell_of(forward), cell_of(backward), input, recurrent});
+  }
+  const WithoutGil released;
+  new (self) Rnn(layers, {precision, isa});
+}
+
+Batch batch_of(Batch::Kind kind, const std::optional<Indices>& values) {
+  if (!values) return {};
+  if (kind == Batch::Kind::lengths) return Batch::from_lengths(span_of(*values));
+  return Batch::from_offsets(span_of(*values));
+}
+
+void run(const Rnn& rnn, const Input& x, Batch::Kind kind, const std::optional<Indices>& values,
+         const Output& y, const std::optional<Input>& initial_state,
+         const std::optional<Output>& final_state, int threads) {
+  const Batch batch = batch_of(kind, values);
+  const WithoutGil released;
+  rnn.run(view_of(x), batch, view_of(y), {view_of(initial_state), view_of(final_state), {threads}});
+}
+
+}  // namespace
+
+void bind_rnn(nb::module_& module) {
+  nb::enum_<Reset>(module, "Reset").value("before", Reset::before).value("after", Reset::after);
+  nb::enum_<Activation>(module, "Activation")
+      .value("tanh", Activation::tanh)
+      .value("relu", Activation::relu)
+      .value("linear", Activation::linear);
+  nb::enum_<Precision>(module, "Precision")
+      .value("f32", Precision::f32)
+      .value("bf16", Precision::bf16)
+      .value("int8", Precision::int8);
+
+  nb::enum_<Batch::Kind>(module, "BatchKind")
+      .value("lengths", Batch::Kind::lengths)
+      .value("offsets", Batch::Kind::offsets);
+
+  const nb::class_<OwnedCell> cell(module, "Cell");
+  module.def("gru_cell", owned_gru, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
+             "recurrent_bias"_a, "reset"_a, "activation"_a, "hard_slope"_a);
+  module.def("lstm_cell", owned_lstm, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
+             "peepholes"_a, "projection"_a, "clip"_a, "activation"_a, "hard_slope"_a);
+
+  nb::class_<Rnn>(module, "Rnn")
+      .def("__init__", construct_rnn, "layers"_a, "precision"_a, "isa"_a)
+      .def("run", run, "x"_a, "kind"_a, "batch"_a, "y"_a, "initial_state"_a, "final_state"_a,
+           "threads"_a)
+      .def_prop_ro("input_size", &Rnn::input_size)
+      .def_prop_ro("output_size", &Rnn::output_size)
+      .def_prop_ro("state_size", &Rnn::state_size)
+      .def_prop_ro("isa", &Rnn::isa);
+}
+
+}  // namespace raggedrnn::python

@@ -1,0 +1,65 @@
+#include "engine/input_product.h"
+
+#include <algorithm>
+
+namespace raggedrnn::detail {
+
+void read_values(const PackedCell& cell, ConstStrided from, Index count, float* to) noexcept {
+  if (from.type == DataType::u8) {
+    read_codes(cell.input.kernels(), cell.arithmetic.grid, from, count, to);
+  } else {
+    read_floats(*cell.vector_kernels, from, count, to);
+  }
+}
+
+InputProduct::InputProduct(const PackedCell& cell, Index most_rows, Arena& arena) noexcept
+    : cell_(&cell),
+      stride_(float_stride(cell.input.padded_columns())),
+      gathered_(arena.take<float>(most_rows * cell.inputs)),
+      gathered_offsets_(arena.take<Index>(most_rows)),
+      operands_(cell.input.take_operands(arena, most_rows)),
+      sums_(arena.take<float>(most_rows * stride_)) {
+  if (!cell.finer_input) return;
+  uneven_rows_ = arena.take<int>(most_rows);
+  uneven_offsets_ = arena.take<Index>(most_rows);
+  uneven_operands_ = cell.finer_input->take_operands(arena, most_rows);
+  uneven_sums_ = arena.take<float>(most_rows * stride_);
+}
+
+void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows) noexcept {
+  kernels::Rows<const void> values{input.data, offsets, input.type == DataType::bf16};
+  if (!suits_kernels(input)) {
+    for (Index row = 0; row < rows; ++row) {
+      gathered_offsets_[row] = row * cell_->inputs;
+      read_values(*cell_, input.at(offsets[row]), cell_->inputs, gathered_ + row * cell_->inputs);
+    }
+    values = {gathered_, gathered_offsets_};
+  }
+  const PackedMatrix& matrix = cell_->input;
+  const kernels::ProductKernels& kernels = matrix.kernels();
+  kernels.encode(values, rows, matrix.rows(), operands_, false);
+  const int uneven = cell_->finer_input ? kernels.find_uneven(values, rows, matrix.rows(),
+                                                              operands_.ranges, uneven_rows_)
+                                        : 0;
+  if (uneven < rows) {
+    kernels.multiply({operands_, rows, matrix.weights(), mirrored_}, matrix.area(rows), sums_,
+                     stride_);
+  }
+  if (uneven > 0) multiply_uneven(values, uneven, rows);
+  mirrored_ = !mirrored_;
+}
+
+/// Each row is judged by its own values alone, so its sums are the same in any batch.
+void InputProduct::multiply_uneven(kernels::Rows<const void> values, int count, int rows) noexcept {
+  for (int i = 0; i < count; ++i) uneven_offsets_[i] = values.offsets[uneven_rows_[i]];
+  values.offsets = uneven_offsets_;
+  const PackedMatrix& matrix = *cell_->finer_input;
+  matrix.kernels().encode(values, count, matrix.rows(), uneven_operands_, false);
+  matrix.kernels().multiply({uneven_operands_, count, matrix.weights(), mirrored_},
+                            matrix.area(count), count == rows ? sums_ : uneven_sums_, stride_);
+  for (Index i = 0; i < count && count < rows; ++i) {
+    std::copy_n(uneven_sums_ + i * stride_, matrix.padded_columns(), sums(uneven_rows_[i]));
+  }
+}
+
+}  // namespace raggedrnn::detail

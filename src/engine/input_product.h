@@ -1,0 +1,48 @@
+// x W + b for the rows of some steps, ahead of the steps themselves.
+#pragma once
+
+#include "engine/packed_cell.h"
+#include "runtime/memory.h"
+#include "views/elements.h"
+
+namespace raggedrnn::detail {
+
+/// Whether kernels can read or write these elements as they lie.
+template <class Void>
+bool suits_kernels(const BasicStrided<Void>& elements) noexcept {
+  return elements.stride == 1 && elements.type != DataType::u8;
+}
+
+/// Reads elements of any type that the cell's model takes.
+void read_values(const PackedCell& cell, ConstStrided from, Index count, float* to) noexcept;
+
+class InputProduct {
+ public:
+  /// For at most `most_rows` at once. With an arena that only measures, it must not be used.
+  InputProduct(const PackedCell& cell, Index most_rows, Arena& arena) noexcept;
+
+  /// Replaces the sums by those of the rows at these offsets from `input`.
+  void multiply(ConstStrided input, const Index* offsets, int rows) noexcept;
+
+  float* sums(Index row) const noexcept { return sums_ + row * stride_; }
+  Index stride() const noexcept { return stride_; }
+
+ private:
+  void multiply_uneven(kernels::Rows<const void> values, int count, int rows) noexcept;
+
+  const PackedCell* cell_;
+  Index stride_;
+  float* gathered_;  ///< f32 copies of rows that the kernels cannot read as they are.
+  Index* gathered_offsets_;
+  kernels::Operands operands_;
+  float* sums_;
+  bool mirrored_ = false;
+
+  // Only for a cell with a finer input matrix.
+  int* uneven_rows_ = nullptr;
+  Index* uneven_offsets_ = nullptr;
+  kernels::Operands uneven_operands_{};
+  float* uneven_sums_ = nullptr;
+};
+
+}  // namespace raggedrnn::detail
