@@ -69,6 +69,14 @@ struct LstmCell {
   GateActivation gate_activation{};
 };
 
-using Cell = std::variant<GruCell, LstmCell>;
+/// The plain recurrent cell: h' = a(x W + h U + b), with a for the activation.
+struct ElmanCell {
+  ConstView input_weights;          ///< [C, H]
+  ConstView recurrent_weights;      ///< [H, H]
+  std::optional<ConstView> bias{};  ///< [H]
+  Activation activation = Activation::tanh;
+};
+
+using Cell = std::variant<GruCell, LstmCell, ElmanCell>;
 
 }  // namespace raggedrnn

@@ -34,6 +34,10 @@ OwnedCell owned_lstm(const Input& w, const Input& u, const Optional& b, const Op
           {w, u, b, peepholes, projection}};
 }
 
+OwnedCell owned_elman(const Input& w, const Input& u, const Optional& b, Activation activation) {
+  return {ElmanCell{view_of(w), view_of(u), view_of(b), activation}, {w, u, b}};
+}
+
 /// The fields of an RnnLayer.
 using OwnedLayer = std::tuple<std::optional<OwnedCell>, std::optional<OwnedCell>,
                               std::optional<Precision>, std::optional<Precision>>;
@@ -86,6 +90,7 @@ void bind_rnn(nb::module_& module) {
   const nb::class_<OwnedCell> cell(module, "Cell");
   module.def("gru_cell", owned_gru, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
              "recurrent_bias"_a, "reset"_a, "activation"_a, "hard_slope"_a);
+  module.def("elman_cell", owned_elman, "input_weights"_a, "recurrent_weights"_a, "bias"_a, "activation"_a);
   module.def("lstm_cell", owned_lstm, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
              "peepholes"_a, "projection"_a, "clip"_a, "activation"_a, "hard_slope"_a);
 

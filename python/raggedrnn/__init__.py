@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from raggedrnn import onnx as onnx
     from raggedrnn import paddle
     from raggedrnn import torch as torch
-    from raggedrnn._cell import GruCell, HardSigmoid, Layer, LstmCell
+    from raggedrnn._cell import ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
     from raggedrnn._ops import add_n, cast, layer_norm
     from raggedrnn._options import isas
     from raggedrnn._rnn import Gru, Lstm, Rnn
@@ -34,7 +34,7 @@ __version__ = "0.1.0"
 
 _SUBMODULES = ("lac", "onnx", "paddle", "torch")
 _HOMES = {
-    **dict.fromkeys(["GruCell", "HardSigmoid", "Layer", "LstmCell"], "_cell"),
+    **dict.fromkeys(["ElmanCell", "GruCell", "HardSigmoid", "Layer", "LstmCell"], "_cell"),
     **dict.fromkeys(["Gru", "Lstm", "Rnn"], "_rnn"),
     **dict.fromkeys(["add_n", "cast", "layer_norm"], "_ops"),
     "Stream": "_stream",

@@ -210,6 +210,35 @@ class LstmCell(Cell):
         )
 
 
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class ElmanCell(Cell):
+    """The plain recurrent cell, h' = activation(x W + h U + b), with read-only f32 weights.
+
+    Args:
+        input_weights: [C, H]
+        recurrent_weights: [H, H]
+        bias: [H]
+        activation: "tanh", "relu" or "linear".
+    """
+
+    __module__ = "raggedrnn"
+    _KIND = "RNN"
+
+    def __init__(
+        self,
+        input_weights: Tensor,
+        recurrent_weights: Tensor,
+        bias: Tensor | None = None,
+        *,
+        activation: Activation = "tanh",
+    ) -> None:
+        super().__init__(input_weights, recurrent_weights, activation, bias=bias)
+
+    def _native(self) -> _core.Cell:
+        activation = _core.Activation[self.activation]
+        return _core.elman_cell(self.input_weights, self.recurrent_weights, self.bias, activation)
+
+
 @dataclass(frozen=True)
 class Layer(_Stored):
     """One or both directions. An output row is the forward cell's h, then the backward cell's.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cells/activations.h"
+#include "kernels/cells/elman.h"
 #include "kernels/cells/gru.h"
 #include "kernels/cells/lstm.h"
 #include "kernels/table.h"
@@ -15,6 +16,7 @@ inline constexpr CellKernels kCellKernels = {
     .gru_candidate = finish<gru::Candidate>,
     .lstm_gates = finish<lstm::Gates>,
     .lstm_projection = lstm::projection,
+.elman = finish<Elman>,
 };
 
 }  // namespace

@@ -161,6 +161,7 @@ struct CellKernels {
   Finish gru_candidate;
   Finish lstm_gates;
   Finish lstm_projection;
+  Finish elman;
 };
 
 /// A null entry means that of the ISA that this one extends.

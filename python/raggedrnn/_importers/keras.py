@@ -8,12 +8,12 @@ from typing import Any
 
 from raggedrnn import _arrays, _layouts
 from raggedrnn._arrays import Tensor
-from raggedrnn._cell import Cell, GateActivation, GruCell, HardSigmoid, Layer, LstmCell
+from raggedrnn._cell import Cell, ElmanCell, GateActivation, GruCell, HardSigmoid, Layer, LstmCell
 
 _PACKAGES = ("keras", "tf_keras", "tensorflow")
 # What a subclass could change a layer's result through.
 _COMPUTING_METHODS = ("__call__", "call", "inner_loop", "get_initial_state")
-_KINDS: dict[str, type[Cell]] = {"GRUCell": GruCell, "LSTMCell": LstmCell}
+_KINDS: dict[str, type[Cell]] = {"GRUCell": GruCell, "LSTMCell": LstmCell, "SimpleRNNCell": ElmanCell}
 
 
 def layer_of(source: Any, kind: type[Cell], options: dict[str, Any], bidirectional: bool) -> Layer:
