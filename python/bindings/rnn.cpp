@@ -90,7 +90,8 @@ void bind_rnn(nb::module_& module) {
   const nb::class_<OwnedCell> cell(module, "Cell");
   module.def("gru_cell", owned_gru, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
              "recurrent_bias"_a, "reset"_a, "activation"_a, "hard_slope"_a);
-  module.def("elman_cell", owned_elman, "input_weights"_a, "recurrent_weights"_a, "bias"_a, "activation"_a);
+  module.def("elman_cell", owned_elman, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
+             "activation"_a);
   module.def("lstm_cell", owned_lstm, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
              "peepholes"_a, "projection"_a, "clip"_a, "activation"_a, "hard_slope"_a);
 

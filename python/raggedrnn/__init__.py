@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from raggedrnn._stream import Stream
 
 __all__ = [
+    "ElmanCell",
     "Gru",
     "GruCell",
     "HardSigmoid",

@@ -16,7 +16,9 @@ _BY_SUFFIX = {
     **dict.fromkeys([".h5", ".hdf5", ".keras"], _KERAS),
     **dict.fromkeys([".pdmodel", ".pdparams", ".pdiparams"], _PADDLE),
     **dict.fromkeys([".pkl", ".pickle"], "a pickle, which is never opened: load it in Python"),
-    **dict.fromkeys([".npz", ".npy"], "NumPy's arrays: load them, and pass them to a cell such as GruCell"),
+    **dict.fromkeys(
+        [".npz", ".npy"], "NumPy's arrays: load them, and pass them to a cell such as GruCell"
+    ),
     ".tflite": _TENSORFLOW,
     ".json": "a JSON file, which we do not read: export the model to ONNX",
     ".ort": ORT,

@@ -10,8 +10,16 @@ from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, ElmanCell, GruCell, LstmCell
 
 # For each of our gates, its place among theirs. Keras has our order, and paddle.nn has PyTorch's.
-TORCH: dict[type[Cell], Sequence[int]] = {GruCell: (1, 0, 2), LstmCell: (0, 1, 2, 3), ElmanCell: (0,)}
-ONNX: dict[type[Cell], Sequence[int]] = {GruCell: (0, 1, 2), LstmCell: (0, 2, 3, 1), ElmanCell: (0,)}
+TORCH: dict[type[Cell], Sequence[int]] = {
+    GruCell: (1, 0, 2),
+    LstmCell: (0, 1, 2, 3),
+    ElmanCell: (0,),
+}
+ONNX: dict[type[Cell], Sequence[int]] = {
+    GruCell: (0, 1, 2),
+    LstmCell: (0, 2, 3, 1),
+    ElmanCell: (0,),
+}
 ONNX_PEEPHOLES = (0, 2, 1)
 PADDLE_LSTM_OPERATOR = (1, 2, 0, 3)
 

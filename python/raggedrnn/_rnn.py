@@ -112,7 +112,7 @@ class Rnn(Model):
                 lstm or fusion_gru. An LSTM's Bias of [1, 7H] ends in its peepholes.
             prefix: A layer's path within a model that has several.
             activation: That of a SimpleRNN's state dict, or of an operator.
-            is_reverse: The operator's attribute.
+            is_reverse: That of an operator, or of the paddle.nn.RNN that a state dict comes from.
             origin_mode: The attribute of fusion_gru.
         """
         from raggedrnn._importers import paddle

@@ -56,7 +56,9 @@ def accelerate(
     voice = Voice(_options.flag("strict", strict))
     chosen = _recurrent_modules(model, only)
     if not chosen:
-        absence = Cause("it has no recurrent module", "accelerate a model with an nn.GRU or nn.LSTM")
+        absence = Cause(
+            "it has no recurrent module", "accelerate a model with an nn.GRU or nn.LSTM"
+        )
         is_script = isinstance(model, torch.jit.ScriptModule)
         voice.say("the model", causes.SCRIPTED if is_script else absence)
     for name, module in chosen.items():  # First, so that a strict refusal changes nothing.

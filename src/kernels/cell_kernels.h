@@ -16,7 +16,7 @@ inline constexpr CellKernels kCellKernels = {
     .gru_candidate = finish<gru::Candidate>,
     .lstm_gates = finish<lstm::Gates>,
     .lstm_projection = lstm::projection,
-.elman = finish<Elman>,
+    .elman = finish<Elman>,
 };
 
 }  // namespace

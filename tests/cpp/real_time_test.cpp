@@ -40,18 +40,23 @@ namespace {
 class RealTime : public OnEveryIsa {
  protected:
   void SetUp() override {
-    const RandomCell first(random_, 5, 18, Reset::before, Activation::relu);
-    const RandomCell second(random_, 18, 9, Reset::after);
+    const RandomLstm first(random_, 20, 7, 5);
+    const RandomCell second(random_, 5, 6, Reset::before, Activation::relu);
+    const RandomElman third(random_, 6, 3);
+    const RandomCell last(random_, 3, 6, Reset::after);
+    const std::vector<RnnLayer> layers{
+        {first.view()}, {second.view()}, {third.view()}, {last.view()}};
     for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int8}) {
-      streams_.emplace_back(Gru({{first.view()}, {second.view()}}, {precision, GetParam()}), 2);
+      streams_.emplace_back(Rnn(layers, {precision, GetParam()}), 2);
     }
+    x_[0] = 500;  // In int8, an uneven row.
   }
 
   void take_steps() {
     for (Stream& stream : streams_) {
       for (int step = 0; step < 5000; ++step) {
-        stream.step({x_.data(), {2, 5}}, {y_.data(), {2, 9}});
-        stream.step({narrow_.data(), {2, 5}, {1, 2}}, {&narrow_[10], {2, 9}, {1, 2}});
+        stream.step({x_.data(), {2, 20}}, {y_.data(), {2, 6}});
+        stream.step({narrow_.data(), {2, 20}, {1, 2}}, {&narrow_[40], {2, 6}, {1, 2}});
       }
       stream.get_state({state_.data(), {2, 27}});
       stream.reset();
@@ -60,10 +65,10 @@ class RealTime : public OnEveryIsa {
   }
 
   std::vector<Stream> streams_;
-  Floats x_ = uniform(random_, 10);
-  Floats y_ = Floats(18);
+  Floats x_ = uniform(random_, 40);
+  Floats y_ = Floats(12);
   Floats state_ = Floats(54);
-  std::vector<BFloat16> narrow_ = std::vector<BFloat16>(28);
+  std::vector<BFloat16> narrow_ = std::vector<BFloat16>(52);
 };
 RUN_ON_EVERY_ISA(RealTime);
 

@@ -1,4 +1,4 @@
-// Random cells, and a scalar GRU in double precision.
+// Random cells, and their equations in double precision.
 #pragma once
 
 #include <random>
@@ -27,6 +27,32 @@ struct RandomCell {
   Reset reset;
   Activation activation;
   Floats w, u, b, d;
+};
+
+/// With `projected` outputs, it has every option.
+struct RandomLstm {
+  RandomLstm(std::mt19937& random, Index input_width, Index hidden_width, Index projected = 0);
+
+  LstmCell view() const;
+
+  /// Advances a state, h and then c.
+  void step(const float* x, std::vector<double>& state) const;
+
+  Index inputs;
+  Index hidden;
+  Index outputs;
+  Floats w, u, b, peepholes, projection;
+};
+
+struct RandomElman {
+  RandomElman(std::mt19937& random, Index input_width, Index hidden_width);
+
+  ElmanCell view() const;
+  void step(const float* x, std::vector<double>& h) const;
+
+  Index inputs;
+  Index hidden;
+  Floats w, u, b;
 };
 
 /// The dense output [rows, H] of one cell from a zero state.

@@ -31,12 +31,12 @@ GuardedBytes::GuardedBytes(std::size_t bytes) {
 
 GuardedBytes::~GuardedBytes() { munmap(mapping_, mapped_); }
 
-Floats output_of(const Gru& gru, const Floats& x, std::span<const Index> lengths,
+Floats output_of(const Rnn& net, const Floats& x, std::span<const Index> lengths,
                  const Threads& threads) {
-  const Index rows = std::ssize(x) / gru.input_size();
-  Floats y(rows * gru.output_size());
-  gru.run({x.data(), {rows, gru.input_size()}}, Batch::from_lengths(lengths),
-          {y.data(), {rows, gru.output_size()}}, {.threads = threads});
+  const Index rows = std::ssize(x) / net.input_size();
+  Floats y(rows * net.output_size());
+  net.run({x.data(), {rows, net.input_size()}}, Batch::from_lengths(lengths),
+          {y.data(), {rows, net.output_size()}}, {.threads = threads});
   return y;
 }
 

@@ -53,7 +53,7 @@ class Guarded {
 };
 
 /// The output of a ragged batch.
-Floats output_of(const Gru& gru, const Floats& x, std::span<const Index> lengths,
+Floats output_of(const Rnn& net, const Floats& x, std::span<const Index> lengths,
                  const Threads& threads = {});
 
 /// Runs each of its tests on every ISA of this CPU.

@@ -38,6 +38,14 @@ def fusion_gru(x, offsets, weight_x, weight_h, bias=None, h0=None, *, onednn, **
     return _run("fusion_gru", inputs, outputs, attributes, offsets, fetch=1)[0]
 
 
+def fusion_lstm(x, offsets, weight_x, weight_h, bias, *, is_reverse):
+    inputs = {"X": x, "WeightX": weight_x, "WeightH": weight_h, "Bias": bias}
+    outputs = ["Hidden", "Cell", "XX", "BatchedInput", "BatchedHidden", "BatchedCell"]
+    outputs += ["ReorderedH0", "ReorderedC0", "CheckedCell"]
+    attributes = {"use_peepholes": bias.size > weight_h.shape[1], "is_reverse": is_reverse}
+    return _run("fusion_lstm", inputs, outputs, attributes, offsets, fetch=1)[0]
+
+
 def multi_gru(x, offsets, weight_x, weight_h, bias=None, *, scale_weights=None, **options):
     inputs = {
         "X": x,
@@ -171,3 +179,22 @@ def doubled_into_a_paddle_tensor(x):
         out = paddle.zeros(x.shape)
         raggedrnn.add_n([x, x], out=out)
         return out.numpy(), out.inplace_version
+
+
+def layer_and_ours(kind, options, wrapper):
+    """Paddle's output, and ours from the layer and from a state dict of a model that holds it."""
+    import raggedrnn as rr
+
+    with paddle.base.dygraph.guard():
+        paddle.seed(0)
+        layer = getattr(paddle.nn, kind)(5, 18, **options)
+        if wrapper == "BiRNN":
+            layer = paddle.nn.BiRNN(layer, getattr(paddle.nn, kind)(5, 18, **options))
+        elif wrapper:
+            layer = paddle.nn.RNN(layer, is_reverse=wrapper == "reverse")
+        x = np.random.default_rng(0).standard_normal((3, 7, 5), np.float32)
+        model = paddle.nn.LayerDict({"encoder": paddle.nn.LayerList([layer])})
+        ours = [rr.Rnn.from_paddle(layer), rr.Rnn.from_paddle(model, prefix="encoder.0")]
+        unseen = {"activation": options.get("activation"), "is_reverse": wrapper == "reverse"}
+        ours.append(rr.Rnn.from_paddle(model.state_dict(), **unseen))
+        return layer(paddle.to_tensor(x))[0].numpy(), [each(x)[0] for each in ours]

@@ -43,7 +43,7 @@ def test_go_backwards_is_a_backward_layer_in_the_inputs_order():
 @pytest.mark.parametrize(
     ("layer", "error", "message"),
     [
-        (layers.GRU(2, recurrent_activation="hard_sigmoid"), ValueError, "hard_sigmoid"),
+        (layers.GRU(2, recurrent_activation="softsign"), ValueError, "softsign"),
         (layers.GRU(2, "elu"), ValueError, "activation.*elu"),
         (layers.Bidirectional(layers.GRU(2), merge_mode="sum"), ValueError, "merge_mode.*sum"),
         (
@@ -93,3 +93,18 @@ def test_a_stateful_layer_gets_a_warning():
     with pytest.warns(UserWarning, match="stateful") as warned:
         rr.Gru.from_keras(layer)
     assert __file__ in [warning.filename for warning in warned]
+
+
+@pytest.mark.parametrize("kind", [layers.LSTM, layers.SimpleRNN, layers.GRU])
+@pytest.mark.parametrize("activation", ["tanh", "relu", "linear"])
+@pytest.mark.parametrize("gates", ["sigmoid", "hard_sigmoid"])
+@pytest.mark.parametrize("wrap", [lambda layer: layer, layers.Bidirectional])
+def test_every_cell_and_activation(kind, activation, gates, wrap):
+    theirs, ours = {}, {"activation": activation}
+    if kind is not layers.SimpleRNN:
+        theirs = {"recurrent_activation": gates}
+        ours["gate_activation"] = gates if gates == "sigmoid" else rr.HardSigmoid(1 / 6)
+    layer = wrap(kind(6, activation=activation, return_sequences=True, **theirs))
+    wanted = output_of(layer)
+    for model in (rr.Rnn.from_keras(layer), rr.Rnn.from_keras(layer.get_weights(), **ours)):
+        np.testing.assert_allclose(model(X)[0], wanted, rtol=0, atol=1e-5)

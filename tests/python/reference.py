@@ -126,6 +126,22 @@ def gru(
     return y, last
 
 
+def lstm(
+    cell: Cell, x: Array, offsets: Sequence[int], *, reverse: bool = False
+) -> tuple[Array, Array]:
+    """As `gru`, for a plain LSTM from a zero state. Its columns are i, f, g and o."""
+    size = cell.u.shape[0]
+    sums = f64(x) @ cell.w + cell.b
+    y, last = np.zeros((len(x), size)), np.zeros((len(offsets) - 1, size))
+    for n, (begin, end) in enumerate(pairwise(offsets)):
+        c = np.zeros(size)
+        for t in range(begin, end)[:: -1 if reverse else 1]:
+            i, f, g, o = np.split(sums[t] + last[n] @ cell.u, 4)
+            c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
+            y[t] = last[n] = sigmoid(o) * np.tanh(c)
+    return y, last
+
+
 def fusion_gru(
     x: Array,
     offsets: Sequence[int],

@@ -104,7 +104,11 @@ def build(reset="after", activation="tanh", **changes):
         ({"recurrent_bias": np.full(6, np.inf)}, ValueError, "recurrent_bias: expected finite"),
         ({"input_weights": np.full((3, 6), 1e39)}, ValueError, "input_weights: expected finite"),
         ({"reset": True}, ValueError, "reset: expected 'before' or 'after', got True"),
-        ({"activation": "elu"}, ValueError, "activation: expected 'tanh' or 'relu', got 'elu'"),
+        (
+            {"activation": "elu"},
+            ValueError,
+            "activation: expected 'tanh' or 'relu' or 'linear', got 'elu'",
+        ),
     ],
 )
 def test_bad_cells(changes, error, message):

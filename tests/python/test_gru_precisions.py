@@ -25,12 +25,20 @@ def rounded(precision, values, axis, least=1e-12, range_of=None):
     return np.float64(np.rint(scaled)) * peak / 127
 
 
-def one_step(precision, cell, x, h):
+def times_input_weights(precision, x, w, first_layer=True):
+    """x W. In a first layer, int8 leaves uneven rows to bf16."""
+    products = {p: rounded(p, x, 1) @ rounded(p, w, 0) for p in (precision, "bf16")}
+    small = ((x != 0) & (np.abs(x) < np.abs(x).max(1, keepdims=True) / 64)).sum(1, keepdims=True)
+    uneven = first_layer & (small > max(8, x.shape[1] // 4))
+    return np.where(uneven, products["bf16"], products[precision])
+
+
+def one_step(precision, cell, input_sums, h):
     """The next states, and how far a near-tie in the rounding of r * h could move each."""
     hidden = h.shape[1]
-    w, u = (rounded(precision, m, 0) for m in (cell.input_weights, cell.recurrent_weights))
+    u = rounded(precision, cell.recurrent_weights, 0)
     b, d = (np.zeros(3 * hidden) if v is None else v for v in (cell.bias, cell.recurrent_bias))
-    xz, xr, xc = np.hsplit(rounded(precision, x, 1) @ w + b, 3)
+    xz, xr, xc = np.hsplit(input_sums + b, 3)
     hz, hr, hc = np.hsplit(rounded(precision, h, 1, least=1) @ u + d, 3)
     z, r = reference.sigmoid(xz + hz), reference.sigmoid(xr + hr)
     if cell.reset == "after":
@@ -45,11 +53,11 @@ def one_step(precision, cell, x, h):
     return z * h + (1 - z) * reference.ACTIVATIONS[cell.activation](xc + recurrent), slack
 
 
-def check_cell(precision, cell, backward, x, lengths, initial, y):
+def check_cell(precision, cell, backward, input_sums, lengths, initial, y):
     previous = np.roll(y, -1 if backward else 1, axis=0)
     offsets, present = offsets_of(lengths), np.array(lengths) > 0
     previous[(offsets[1:] - 1 if backward else offsets[:-1])[present]] = initial[present]
-    wanted, slack = one_step(precision, cell, x, previous)
+    wanted, slack = one_step(precision, cell, input_sums, previous)
     np.testing.assert_array_less(np.abs(y - wanted), 1e-5 + slack)
 
 
@@ -63,12 +71,14 @@ def test_random_stacks_follow_their_arithmetic(low, problem):
         if states is None:
             states = np.zeros((len(lengths), gru.state_size), np.float32)
         for layer in problem.layers:
-            outputs = []
+            first, outputs = layer is problem.layers[0], []
             for cell, backward in cells_of(layer):
                 initial, states = np.hsplit(states, [len(cell.recurrent_weights)])
-                alone = rr.Layer(backward=cell) if backward else rr.Layer(cell)
+                direction = {"backward" if backward else "forward": cell}
+                alone = rr.Layer(**direction, input_precision=None if first else low)
                 outputs.append(rr.Gru([alone], low, isa)(x, lengths, state=initial)[0])
-                check_cell(low, cell, backward, x, lengths, initial, outputs[-1])
+                sums = times_input_weights(low, x, cell.input_weights, first)
+                check_cell(low, cell, backward, sums, lengths, initial, outputs[-1])
             x = np.hstack(outputs)
         assert_same_bits(gru(problem.x, lengths, state=problem.state)[0], x)
 

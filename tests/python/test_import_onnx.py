@@ -98,7 +98,7 @@ def test_several_nodes_need_a_name():
     ("model", "message"),
     [
         (one_gru(WEIGHTS, clip=3.0), "clip is not supported"),
-        (one_gru(WEIGHTS, activations=["HardSigmoid", "Tanh"]), "gate activation HardSigmoid"),
+        (one_gru(WEIGHTS, activations=["Softsign", "Tanh"]), "gate activation Softsign"),
         (one_gru(WEIGHTS, activations=["Sigmoid", "Elu"]), "candidate activation Elu"),
         (one_gru(WEIGHTS, direction="bidirectional"), r"W: expected shape \[2, 21, 5\]"),
         (model_of([gru_node()], ["X", "W", "R", "B"], ["Y"]), "W is not a constant"),

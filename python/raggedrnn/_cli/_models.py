@@ -25,7 +25,10 @@ def add_name(parser: argparse.ArgumentParser, default: str) -> None:
 
 def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--precision", choices=PRECISIONS, default="f32", help="the products' arithmetic (default: f32)"
+        "--precision",
+        choices=PRECISIONS,
+        default="f32",
+        help="the products' arithmetic (default: f32)",
     )
 
 

@@ -1,4 +1,4 @@
-"""The same layers and batch in ONNX Runtime and PyTorch, where they are installed and can run it."""
+"""The same layers and batch in ONNX Runtime and PyTorch, where those are there to run it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -64,8 +64,12 @@ def _onnx_attributes(cells: list[Any]) -> dict[str, Any]:
     functions: list[tuple[Any, ...]] = []  # Each is a name, and perhaps its alpha and beta.
     for cell in cells:
         if gates := getattr(cell, "gate_activation", None):
-            functions.append(("Sigmoid",) if gates == "sigmoid" else ("HardSigmoid", gates.slope, 0.5))
-        function = ("Affine", 1.0, 0.0) if cell.activation == "linear" else (cell.activation.title(),)
+            functions.append(
+                ("Sigmoid",) if gates == "sigmoid" else ("HardSigmoid", gates.slope, 0.5)
+            )
+        function = (
+            ("Affine", 1.0, 0.0) if cell.activation == "linear" else (cell.activation.title(),)
+        )
         functions += [function] * (2 if cell._KIND == "LSTM" else 1)
     attributes = {
         "hidden_size": len(cells[0].recurrent_weights),

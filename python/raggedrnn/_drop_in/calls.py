@@ -33,7 +33,9 @@ def _obstacle_in(tensors: Sequence[Any], weights: list[Any]) -> Cause | None:
     for tensor in tensors:
         if cause := causes.of_tensor(tensor):
             return cause
-    if torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in (*tensors, *weights)):
+    if torch.is_grad_enabled() and any(
+        t is not None and t.requires_grad for t in (*tensors, *weights)
+    ):
         return causes.GRADIENTS
     return None
 

@@ -4,15 +4,11 @@ The classes here define no helper methods, since a user's subclass could have on
 Whatever we cannot serve goes to PyTorch, bad input too, so that errors are PyTorch's own.
 """
 
-import operator
-from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import nn
-from torch.nn.utils.rnn import PackedSequence
 
-from raggedrnn import _core
 from raggedrnn._drop_in import calls, causes
 from raggedrnn._drop_in.causes import Cause
 from raggedrnn._drop_in.service import Service, Voice
@@ -67,7 +63,10 @@ class _Steps(Accelerated):
 # Our subclass of each of PyTorch's modules.
 OURS = {
     theirs: type(theirs.__name__, (ours, theirs), {})
-    for ours, modules in [(_Sequences, [nn.GRU, nn.LSTM, nn.RNN]), (_Steps, [nn.GRUCell, nn.LSTMCell, nn.RNNCell])]
+    for ours, modules in [
+        (_Sequences, [nn.GRU, nn.LSTM, nn.RNN]),
+        (_Steps, [nn.GRUCell, nn.LSTMCell, nn.RNNCell]),
+    ]
     for theirs in modules
 }
 

@@ -65,7 +65,11 @@ class Service:
     ) -> _core.Rnn | Cause:
         """These weights as they are now, packed, for an input of that size."""
         packed = self._packed
-        if packed is None or packed.activation != activation or not packed.is_current(weights, input_values):
+        if (
+            packed is None
+            or packed.activation != activation
+            or not packed.is_current(weights, input_values)
+        ):
             for weight in weights:
                 if cause := causes.of_tensor(weight):
                     return cause
@@ -77,7 +81,9 @@ class _Packed:
     """PyTorch counts most changes to a tensor, but not those through .data, NumPy, another process
     or a fused optimizer, and none in inference mode. So the values are compared too."""
 
-    def __init__(self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, precision: str) -> None:
+    def __init__(
+        self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, precision: str
+    ) -> None:
         self.activation = activation
         self._fingerprint = _fingerprint(weights)
         self._memory = [(w, w.detach()) for w in weights]  # So that no address is used again.

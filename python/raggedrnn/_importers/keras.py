@@ -13,7 +13,11 @@ from raggedrnn._cell import Cell, ElmanCell, GateActivation, GruCell, HardSigmoi
 _PACKAGES = ("keras", "tf_keras", "tensorflow")
 # What a subclass could change a layer's result through.
 _COMPUTING_METHODS = ("__call__", "call", "inner_loop", "get_initial_state")
-_KINDS: dict[str, type[Cell]] = {"GRUCell": GruCell, "LSTMCell": LstmCell, "SimpleRNNCell": ElmanCell}
+_KINDS: dict[str, type[Cell]] = {
+    "GRUCell": GruCell,
+    "LSTMCell": LstmCell,
+    "SimpleRNNCell": ElmanCell,
+}
 
 
 def layer_of(source: Any, kind: type[Cell], options: dict[str, Any], bidirectional: bool) -> Layer:
@@ -65,7 +69,9 @@ def _gates(name: str, keras_class: type) -> GateActivation:
     if name == "sigmoid":
         return "sigmoid"
     if name != "hard_sigmoid":
-        raise ValueError(f"recurrent_activation: expected 'sigmoid' or 'hard_sigmoid', got {name!r}")
+        raise ValueError(
+            f"recurrent_activation: expected 'sigmoid' or 'hard_sigmoid', got {name!r}"
+        )
     # Keras 3 changed the slope, and kept the name. TensorFlow's own copies are all Keras 2.
     version = getattr(sys.modules[keras_class.__module__.partition(".")[0]], "__version__", "2")
     return HardSigmoid(1 / 6 if int(version.partition(".")[0]) >= 3 else 0.2)
@@ -131,4 +137,5 @@ def _cell(weights: Sequence[Tensor], kind: Any, options: dict[str, Any]) -> Any:
         reset, biases = implied, list(bias) if implied == "after" else [bias]
     elif reset is None:
         raise ValueError("reset: expected 'after' or 'before', since there is no bias to tell by")
-    return kind(kernel, recurrent_kernel, *biases, **options | {"reset": reset})
+    options = {**options, "reset": reset}
+    return GruCell(kernel, recurrent_kernel, *biases, **options)

@@ -78,7 +78,11 @@ def _activations(kind: type[Cell], attributes: dict[str, Any], count: int) -> li
         return "sigmoid"
 
     def function(name: str) -> str:
-        if name.lower() == "affine" and len(usual) > 1 and (next(alphas, 0), next(betas, 0)) == (1, 0):
+        if (
+            name.lower() == "affine"
+            and len(usual) > 1
+            and (next(alphas, 0), next(betas, 0)) == (1, 0)
+        ):
             return "linear"
         if name.lower() not in ("tanh", "relu"):
             raise ValueError(f"the candidate activation {name} is not supported")

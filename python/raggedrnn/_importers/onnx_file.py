@@ -37,7 +37,11 @@ def load(source: Source) -> onnx.ModelProto:
             f"source: expected a path, bytes or a ModelProto, got {type(source).__name__}"
         )
     # A function's weights and attributes are those of each call, so it has to be expanded.
-    if any(node.op_type in ("GRU", "LSTM", "RNN") for f in model.functions for node in all_nodes(f.node)):
+    if any(
+        node.op_type in ("GRU", "LSTM", "RNN")
+        for f in model.functions
+        for node in all_nodes(f.node)
+    ):
         return _inline_functions(model)
     return model
 

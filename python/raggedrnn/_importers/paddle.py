@@ -1,7 +1,7 @@
 """Paddle's recurrent layers, and the weights of its recurrent operators."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,7 +13,7 @@ from raggedrnn._importers import Found, torch
 from raggedrnn._paddle_layout import cell_from_paddle
 
 _KEY = re.compile(
-    r"(?P<owner>.*?\.|)(?:(?P<layer>\d+\.)?(?P<cell>cell|cell_fw|cell_bw)\.)?"
+    r"(?P<owner>|.*?\.)(?:(?P<layer>\d+\.)?(?P<cell>cell|cell_fw|cell_bw)\.)?"
     r"(?P<part>(?:weight|bias)_[ih]h|weight_ho)"
 )
 
@@ -23,18 +23,23 @@ def find(source: Any, activation: Any, is_reverse: bool, origin_mode: bool) -> l
     _options.flag("origin_mode", origin_mode)
     if isinstance(source, list | tuple):
         cell = _of_operator(source, activation or "tanh", origin_mode)
-        return [Found("", type(cell), lambda: [Layer(backward=cell) if is_reverse else Layer(cell)])]
-    if is_reverse or origin_mode:
-        raise ValueError("is_reverse and origin_mode: expected only with an operator's weights")
+        return [
+            Found("", type(cell), lambda: [Layer(backward=cell) if is_reverse else Layer(cell)])
+        ]
+    if origin_mode:
+        raise ValueError("origin_mode: expected only with an operator's weights")
     if isinstance(source, Mapping):
-        return torch.find(_with_pytorchs_keys(source), activation)
+        found = torch.find(_with_pytorchs_keys(source), activation)
+        if is_reverse:
+            return [replace(each, layers=partial(_reversed, each.layers)) for each in found]
+        return found
     if not hasattr(source, "named_sublayers"):
         raise TypeError(
             "source: expected a Paddle layer, a state dict or a list of an operator's weights, "
             f"got {type(source).__name__}"
         )
-    if activation is not None:
-        raise ValueError("activation: expected only with weights; a layer has its own")
+    if activation is not None or is_reverse:
+        raise ValueError("activation and is_reverse: expected only with weights, not with a layer")
     weights, layers = _with_pytorchs_keys(source.state_dict()), dict(source.named_sublayers())
     return [
         replace(each, layers=partial(_of_layer, layers.get(each.name, source)), caveats=dict)
@@ -43,8 +48,8 @@ def find(source: Any, activation: Any, is_reverse: bool, origin_mode: bool) -> l
 
 
 def _with_pytorchs_keys(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """A stack lists its weights twice: under PyTorch's keys, which name the wrong tensors once there
-    is a projection, and under those of its cells."""
+    """A stack lists its weights twice: under PyTorch's keys, which name the wrong tensors once
+    there is a projection, and under those of its cells."""
     matches = [match for key in weights if (match := _KEY.fullmatch(key))]
     stacks = {m["owner"] for m in matches if m["layer"] and f"{m['owner']}weight_ih_l0" in weights}
     result = {key: weights[key] for key in weights if not key.startswith(tuple(stacks))}
@@ -72,8 +77,15 @@ def _of_layer(layer: Any) -> list[Layer]:
             )
     cell = next(part for part in parts if hasattr(part, "weight_hh"))
     weights = _with_pytorchs_keys(layer.state_dict())
-    layers = torch.find(weights, getattr(cell, "activation", None))[0].layers()
-    return [Layer(backward=layers[0].forward)] if getattr(layer, "is_reverse", False) else layers
+    read = torch.find(weights, getattr(cell, "activation", None))[0].layers
+    return _reversed(read) if getattr(layer, "is_reverse", False) else read()
+
+
+def _reversed(read: Callable[[], list[Layer]]) -> list[Layer]:
+    first, *others = read()
+    if others or first.backward:
+        raise ValueError("is_reverse: expected the weights of a single cell")
+    return [Layer(backward=first.forward)]
 
 
 def _of_operator(weights: Sequence[Tensor], activation: Any, origin_mode: bool) -> Any:
@@ -87,7 +99,9 @@ def _of_operator(weights: Sequence[Tensor], activation: Any, origin_mode: bool) 
     )
     kind = _layouts.kind_with(*u.shape[::-1]) if u.ndim == 2 else None
     if kind is GruCell:
-        cell = cell_from_paddle(w, u, bias[0].reshape(1, -1) if bias else None, origin_mode=origin_mode)
+        cell = cell_from_paddle(
+            w, u, bias[0].reshape(1, -1) if bias else None, origin_mode=origin_mode
+        )
         return replace(cell, activation=activation)
     if kind is not LstmCell:
         raise ValueError(f"WeightH: expected shape [H, 4H] or [H, 3H], got {list(u.shape)}")

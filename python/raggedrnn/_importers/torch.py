@@ -5,14 +5,14 @@ import os
 import re
 import sys
 from collections.abc import Callable, Collection, Sequence
-from functools import partial, reduce
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from raggedrnn import _arrays, _extras, _formats, _layouts
-from raggedrnn._arrays import Tensor
+from raggedrnn._arrays import Array, Tensor
 from raggedrnn._cell import Cell, GruCell, Layer, LstmCell
 from raggedrnn._importers import Found
 
@@ -42,7 +42,9 @@ def find(source: Any, activation: str | None = None) -> list[Found]:
         )
     owners = sorted({match["owner"] for key in keys if (match := _KEY.fullmatch(key))})
     if not owners:
-        raise ValueError("found no GRU, LSTM or RNN: no key ends like PyTorch's weight_ih_l0 or weight_ih")
+        raise ValueError(
+            "found no GRU, LSTM or RNN: no key ends like PyTorch's weight_ih_l0 or weight_ih"
+        )
 
     def found(owner: str) -> Found:
         name, kind = owner.removesuffix("."), _kind_of(owner, keys, read)
@@ -60,7 +62,11 @@ def find(source: Any, activation: str | None = None) -> list[Found]:
 
         def caveats() -> dict[str, str]:
             is_guess = kind._KIND == "RNN" and not (own or activation)
-            return {"activation": "does not show its nonlinearity, so tanh is assumed"} if is_guess else {}
+            return (
+                {"activation": "does not show its nonlinearity, so tanh is assumed"}
+                if is_guess
+                else {}
+            )
 
         return Found(name, kind, layers, caveats)
 
@@ -162,7 +168,11 @@ def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tens
 
 
 def _layers(
-    owner: str, keys: Collection[str], read: Callable[[str], Tensor], kind: type[Cell], activation: str
+    owner: str,
+    keys: Collection[str],
+    read: Callable[[str], Tensor],
+    kind: type[Cell],
+    activation: str,
 ) -> list[Layer]:
     for key in sorted(keys):
         name = key.removeprefix(owner)
@@ -172,7 +182,8 @@ def _layers(
             and not _KEY.fullmatch(name)
         ):
             raise ValueError(
-                f"{key} is no part of a plain {kind._KIND}: remove pruning and weight norms before importing"
+                f"{key} is no part of a plain {kind._KIND}: "
+                "remove pruning and weight norms before importing"
             )
     matches = [m for key in keys if (m := _KEY.fullmatch(key)) and m["owner"] == owner]
     numbers = [int(match["layer"]) for match in matches if match["layer"]]
