@@ -7,7 +7,7 @@ from contextlib import closing
 from rich.console import Console
 
 from bench import options, probes, report
-from bench.cases import Case, GruCase
+from bench.cases import Case, RecurrentCase
 from bench.contenders import (
     CONTENDERS,
     OPERATOR_CONTENDERS,
@@ -44,7 +44,7 @@ def make_plan(names: list[str], selection: Selection) -> Plan:
         return [(case, entry) for entry in entries]
 
     plan = {
-        workload.name: pairs(GruCase(workload), selection.entries(CONTENDERS, workload))
+        workload.name: pairs(RecurrentCase(workload), selection.entries(CONTENDERS, workload))
         for workload in WORKLOADS
         if workload.name in names
     }
@@ -52,7 +52,7 @@ def make_plan(names: list[str], selection: Selection) -> Plan:
         plan[case.name] = pairs(case, selection.entries(OPERATOR_CONTENDERS))
     if "growth" in names:
         entry = Entry(RAGGEDRNN, "", "f32", 1, selection.isa)
-        plan["growth"] = [(GruCase(workload), entry) for workload in (GROWN_FROM, *GROWN)]
+        plan["growth"] = [(RecurrentCase(workload), entry) for workload in (GROWN_FROM, *GROWN)]
     return {name: found for name, found in plan.items() if found}
 
 

@@ -5,7 +5,7 @@ FIRST_RELEASE := $(BENCH_BUILD)/first-release
 
 .PHONY: bench bench-avx2 bench-sweep bench-drop-in bench-docs bench-workers lint-bench
 
-bench: bench-workers  ## Time the GRU and the small operators beside their peers
+bench: bench-workers $(FIRST_RELEASE)/workers  ## Time the cells and the small operators beside their peers
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
@@ -33,8 +33,14 @@ bench-workers: $(INSTALLED) $(VENV)/.group-test $(BENCH_BUILD)/workers/build.nin
 $(BENCH_BUILD)/workers/build.ninja: $(BENCH_PEERS)/.installed | $(INSTALLED)
 	cmake -S bench -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
 
-# The first release's sources, and in site/ its package.
-$(FIRST_RELEASE)/site: | $(VENV)/.group-build
-	mkdir -p $(@D)
-	git archive 0b20e16 | tar -x -C $(@D)
+# The first release's sources, with its workers and, in site/, its package.
+$(FIRST_RELEASE):
+	mkdir -p $@
+	git archive 0b20e16 | tar -x -C $@
+
+$(FIRST_RELEASE)/workers: | $(FIRST_RELEASE) $(BENCH_PEERS)/.installed $(VENV)/.group-build
+	cmake -S $(@D)/bench -B $@ -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
+	cmake --build $@ --target raggedrnn_worker raggedrnn_operators_worker
+
+$(FIRST_RELEASE)/site: | $(FIRST_RELEASE) $(VENV)/.group-build
 	$(PIP_INSTALL) --no-build-isolation --no-deps --target $@ ./$(@D)

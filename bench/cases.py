@@ -1,4 +1,4 @@
-"""What can be timed and checked, and the GRU workloads as such cases."""
+"""What can be timed and checked, and the recurrent workloads as such cases."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,7 +26,7 @@ _PIECE = 1 << 15  # Values compared at once, so that the temporaries stay in cac
 class Check:
     expected: Floats
     tolerance: float
-    stand_in: bool = False  # The entry runs the other kind of cell, in the same shape.
+    stand_in: bool = False  # The entry runs another kind of cell, in the same shape.
 
     def error(self, output: Floats) -> float:
         """Absolute up to a magnitude of 1, and relative above. NaN if any output is."""
@@ -50,29 +50,30 @@ class Case(Protocol):
     def demand(self, precision: str) -> Demand: ...
 
 
-class GruCase:
+class RecurrentCase:
     def __init__(self, workload: Workload) -> None:
         self.workload, self.name, self.calls = workload, workload.name, workload.calls
         self._expected: dict[Path, Floats] = {}
 
     def prepare(self, entry: Entry, scratch: Path) -> tuple[Path, Check]:
-        reset = entry.contender.only_reset(entry.precision) or self.workload.reset
-        directory = scratch / f"{self.name} {reset}"
+        kind = entry.contender.kind_for(self.workload.kind, entry.precision)
+        directory = scratch / f"{self.name} {kind}"
         if not directory.exists():
             directory.mkdir()
-            problem = Problem.generate(replace(self.workload, reset=reset))
+            problem = Problem.generate(replace(self.workload, kind=kind))
             problem.save(directory)
             save_onnx_model(problem, directory)
             self._expected[directory] = problem.expected(BUILD / "expected").astype(np.float32)
         coarse = entry.precision == "int8" and not entry.contender.ours
         tolerance = _PEER_INT8_TOLERANCE if coarse else _TOLERANCE[entry.precision]
-        return directory, Check(self._expected[directory], tolerance, reset != self.workload.reset)
+        return directory, Check(self._expected[directory], tolerance, kind != self.workload.kind)
 
     def demand(self, precision: str) -> Demand:
         """A stream reads all weights in each call. A batch reads a cell's U in each step."""
         w = self.workload
-        weights = w.directions * sum(3 * w.hidden_size * (c + w.hidden_size) for c in w.input_sizes)
+        columns = w.gates * w.hidden_size
+        weights = w.directions * sum(columns * (c + w.hidden_size) for c in w.input_sizes)
         if w.streaming:
             return Demand(2 * weights, [(weights * WEIGHT_BYTES[precision], 1)])
-        recurrent = 3 * w.hidden_size**2 * WEIGHT_BYTES[precision]
+        recurrent = columns * w.hidden_size * WEIGHT_BYTES[precision]
         return Demand(2 * weights * w.rows, [(recurrent, w.layers * w.directions * max(w.lengths))])

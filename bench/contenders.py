@@ -4,12 +4,16 @@ import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+import raggedrnn
 from bench import machine
-from bench.paths import PEERS_PYTHON, PROGRAMS, ROOT
-from bench.workloads import Reset, Workload
+from bench.paths import FIRST_RELEASE_PROGRAMS, PEERS_PYTHON, PROGRAMS, ROOT
+from bench.workloads import Kind, Workload
 
 OURS = "raggedrnn"
 OURS_FROM_PYTHON = "raggedrnn-python"
+OUR_GRU = "raggedrnn-gru"  # In the shape of an LSTM workload.
+RELEASE = "first-release"
+CAPS = ("avx2", "avx512")  # The ISAs that lack every native dot product.
 NO_AMX = "-no-amx"  # Ends the name of a contender that is capped below AMX.
 PRECISIONS = ("f32", "bf16", "int8")
 
@@ -26,6 +30,14 @@ _BUCKET_SIZES = (4, 8, 16)
 _CUT_STEPS = 32  # Keeps oneDNN's projected input in cache on long sequences.
 
 
+def is_ours(contender: str) -> bool:
+    return contender.startswith((OURS, RELEASE))
+
+
+def capped(contender: str, isa: str) -> str:
+    return f"{contender}@{isa}"
+
+
 @dataclass(frozen=True)
 class Contender:
     name: str
@@ -33,12 +45,14 @@ class Contender:
     # Settings for the program, given the workload and the precision. The fastest one counts.
     variants: Callable[[Workload, str], list[str]] = lambda workload, precision: [""]
     precisions: tuple[str, ...] = PRECISIONS
-    # The only cell that it has in a precision, if it lacks one. That cell stands in for the other.
-    only_reset: Callable[[str], Reset | None] = lambda precision: None
+    # The cell that it runs, given the workload's and the precision. Another stands in for one that
+    # it lacks.
+    kind_for: Callable[[Kind, str], Kind] = lambda kind, precision: kind
+    cap: str = ""  # An ISA of its own. It then runs on one thread.
 
     @property
     def ours(self) -> bool:
-        return self.name in (OURS, OURS_FROM_PYTHON)
+        return is_ours(self.name)
 
 
 @dataclass(frozen=True)
@@ -79,20 +93,22 @@ class Selection:
     def entries(
         self, contenders: Iterable[Contender], workload: Workload | None = None
     ) -> list[Entry]:
-        capped = machine.has_amx() and not self.isa
-        chosen = [
-            contender
-            for contender in contenders
-            if contender.name in self.contenders and (capped or not contender.name.endswith(NO_AMX))
-        ]
         return [
-            Entry(contender, variant, precision, threads, self.isa)
+            Entry(contender, variant, precision, threads, contender.cap or self.isa)
             for threads in sorted(set(self.threads))
             for precision in PRECISIONS
-            for contender in chosen
+            for contender in contenders
+            if self._includes(contender, threads)
             if precision in self.precisions and precision in contender.precisions
             for variant in (contender.variants(workload, precision) if workload else [""])
         ]
+
+    def _includes(self, contender: Contender, threads: int) -> bool:
+        if contender.name not in self.contenders:
+            return False
+        if contender.cap:
+            return contender.cap in raggedrnn.isas() and threads == 1 and not self.isa
+        return not contender.name.endswith(NO_AMX) or (machine.has_amx() and not self.isa)
 
 
 def _buckets(workload: Workload) -> list[str]:
@@ -124,13 +140,25 @@ def _onednn_best(workload: Workload, precision: str) -> list[str]:
 
 
 def _paddle(workload: Workload, precision: str) -> list[str]:
-    if workload.reset == "after" or workload.streaming:
+    if workload.kind != "before" or workload.streaming:
         return []
     return ["kernel=onednn", "kernel=plain"] if precision == "f32" else ["kernel=onednn"]
 
 
-def _onednn_reset(precision: str) -> Reset | None:
-    return "before" if precision == "int8" else None
+def _onnxruntime(workload: Workload, precision: str) -> list[str]:
+    return ["", *_buckets(workload)] if precision == "f32" or workload.kind == "lstm" else []
+
+
+def _only(*kinds: Kind) -> Callable[[Workload, str], list[str]]:
+    return lambda workload, _: [""] if workload.kind in kinds else []
+
+
+def _onednn_kind(kind: Kind, precision: str) -> Kind:
+    return "before" if kind == "after" and precision == "int8" else kind
+
+
+def _pytorch_kind(kind: Kind, precision: str) -> Kind:
+    return "after" if kind == "before" else kind
 
 
 def _native(name: str) -> tuple[str, ...]:
@@ -145,12 +173,24 @@ def _below_amx(contender: Contender) -> Contender:
     return replace(contender, name=contender.name + NO_AMX, precisions=("bf16", "int8"))
 
 
+def _below(isa: str, contender: Contender, *precisions: str) -> Contender:
+    return replace(contender, name=capped(contender.name, isa), cap=isa, precisions=precisions)
+
+
 RAGGEDRNN = Contender(OURS, _native("raggedrnn"))
-_PADDED = Contender("onednn-padded", _native("onednn"), _onednn_padded, only_reset=_onednn_reset)
-_ONEDNN = Contender("onednn", _native("onednn"), _onednn_best, only_reset=_onednn_reset)
+_RELEASE = Contender(
+    RELEASE, (str(FIRST_RELEASE_PROGRAMS / "raggedrnn_worker"),), _only("before", "after")
+)
+_PADDED = Contender("onednn-padded", _native("onednn"), _onednn_padded, kind_for=_onednn_kind)
+_ONEDNN = Contender("onednn", _native("onednn"), _onednn_best, kind_for=_onednn_kind)
 
 CONTENDERS = (
     RAGGEDRNN,
+    _RELEASE,
+    _below("avx2", RAGGEDRNN, *PRECISIONS),
+    _below("avx512", RAGGEDRNN, "int8"),
+    *(_below(isa, _RELEASE, "int8") for isa in CAPS),
+    Contender(OUR_GRU, RAGGEDRNN.program, _only("lstm"), kind_for=lambda kind, _: "after"),
     Contender(
         OURS_FROM_PYTHON,
         (sys.executable, "-m", "bench.python.raggedrnn_steps"),
@@ -161,17 +201,17 @@ CONTENDERS = (
     _below_amx(_PADDED),
     _ONEDNN,
     _below_amx(_ONEDNN),
-    Contender(
-        "onnxruntime",
-        _native("onnxruntime"),
-        lambda workload, _: ["", *_buckets(workload)],
-        precisions=("f32",),
-    ),
-    Contender("pytorch", _peer("pytorch"), only_reset=lambda _: "after"),
+    Contender("onnxruntime", _native("onnxruntime"), _onnxruntime, precisions=("f32", "int8")),
+    Contender("pytorch", _peer("pytorch"), kind_for=_pytorch_kind),
     Contender("paddle", _peer("paddle_gru"), _paddle),
 )
 
 OPERATOR_CONTENDERS = (
     Contender(OURS, _native("raggedrnn_operators"), precisions=("f32", "bf16")),
+    Contender(
+        RELEASE,
+        (str(FIRST_RELEASE_PROGRAMS / "raggedrnn_operators_worker"),),
+        precisions=("f32", "bf16"),
+    ),
     Contender("onednn", _native("onednn_operators"), precisions=("f32", "bf16")),
 )

@@ -67,7 +67,9 @@ def main() -> None:
     sections["drop-in"] = DROP_IN.read_text() if DROP_IN.exists() else ""
     if arguments.avx2.exists():
         capped = Results.load(arguments.avx2)
-        sections["avx2"] = _provenance(capped) + _markdown(report.gates_table(capped))
+        sections["avx2"] = _provenance(capped) + _markdown(
+            report.peers_table(capped, _WORKLOADS, 1)
+        )
     if arguments.sweep.exists():
         swept = Results.load(arguments.sweep)
         sections["sweep"] = _provenance(swept) + _markdown(*sweep.tables(swept))

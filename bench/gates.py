@@ -3,38 +3,41 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench.contenders import NO_AMX, OURS_FROM_PYTHON, PRECISIONS
-from bench.operators import SIZES
+from bench.contenders import (
+    CAPS,
+    NO_AMX,
+    OUR_GRU,
+    OURS,
+    OURS_FROM_PYTHON,
+    PRECISIONS,
+    RELEASE,
+    capped,
+)
+from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import IDLE_CASES, SUBNORMAL_CASES
-from bench.results import Results, ratio
+from bench.results import Results, Timing, ratio
 from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
-# A peer's time over ours on one thread, in f32, bf16 and int8: (workload, peer, gates, goals).
-# No peer means the fastest of all.
-_SPEED = (
-    ("tagger", "onednn-padded", (3.4, 3.8, 3.5), (4.2, 4.6, 4.8)),
-    ("tagger", None, (1.3, 1.3, 1.5), (1.6, 1.6, 2.1)),
-    ("tagger-one", None, (1.4, 2.6, 2.8), (1.9, 4, 5)),
-    ("tagger-even", None, (1.05, 1.1, 1.15), (1.25, 1.3, 1.6)),
-    ("polish", None, (1.15, 1.3, 1.3), (1.4, 1.6, 1.9)),
-    ("speech", None, (1.2, 1.4, 1.2), (1.45, 1.9, 1.6)),
-    ("stream", None, (1.15, 1.25, 1.25), (1.4, 1.7, 2)),
-    ("stream-small", None, (2.7, 3, 3), (4, 8, 10)),
-    ("tiny", None, (3, 3, 3), (8, 8, 8)),
-)
-# oneDNN's time over ours on one thread, at each of the sizes.
-_OPERATORS = {
-    ("cast", "f32"): (0.95, 0.95, 0.95),
-    ("cast", "bf16"): (0.95, 0.95, 0.95),
-    ("layer_norm", "f32"): (1.2, 1.2, 0.95),
-    ("layer_norm", "bf16"): (1.2, 1.2, 0.95),
-    ("add_n", "f32"): (1.5, 1.5, 1.5),
-    ("add_n", "bf16"): (0.95, 0.95, 0.95),
+# The ISAs that have a dot-product instruction for each low precision.
+_NATIVE = {
+    "bf16": ("avx512_bf16", "neon_bf16"),
+    "int8": ("avx_vnni", "avx512_vnni", "avx512_bf16", "neon_dot", "neon_bf16"),
 }
-# Our one-thread time over our two-thread time.
-_TWO_THREADS = dict.fromkeys(("tagger", "tagger-even", "polish", "speech"), 1.7)
-_TWO_THREADS_ELSEWHERE = 1 / 1.05
-_AVX2 = 1.0
+_OPERATOR_CASES = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
+
+_LSTM_OVER_GRU = 1.4  # It has 4/3 of the weights.
+_LSTM_LEADS = {"lstm-ocr": 1.1, "lstm-speaker": 1.1, "lstm-vad": 1.1, "lstm-tagger": 1.3}
+_SECOND_CORE, _SECOND_CORE_LEAD = 1.6, 1.1
+_LARGE_PRODUCTS = ("tagger", "tagger-even", "polish")
+_EMULATED_INT8, _NATIVE_INT8 = 1.2, 1.12  # Over the first release, like the next two.
+_SMALL = {("tagger-one", "f32"): 1.15} | {
+    (name, precision): bound
+    for name, bound in (("tiny", 1.3), ("tiny-4", 1.6))
+    for precision in PRECISIONS
+}
+_NO_LOSS = 0.97
+_LOW_PRECISION = 0.95  # Over f32.
+_OPERATOR_LEADS = {1: 1.0, 2: 0.95}  # Over oneDNN, by threads.
 _NEW_SHAPE = 1.1
 _PYTHON_STEP = ("stream-small", 1.5)  # Microseconds. A longer step's noise would swamp them.
 _SUBNORMALS = 1.5
@@ -50,7 +53,7 @@ class Gate:
     bound: float
     at_most: bool = False
     unit: str = "x"
-    goal: float | None = None
+    undecided: bool = False  # This CPU lacks what the gate is about.
 
     @property
     def passed(self) -> bool:
@@ -60,50 +63,93 @@ class Gate:
 
 
 def judge(results: Results) -> list[Gate]:
-    """A run that is capped at AVX2 answers for that gate alone."""
-    if results.cap == "avx2":
-        return list(_avx2(results))
-    return [
-        *_speed(results),
-        *_operators(results),
-        *_threads(results),
-        *_costs(results),
-        *_process(results),
-    ]
+    groups = (_lstm, _second_core, _int8, _low_precisions, _small, _operators, _no_loss)
+    return [gate for group in (*groups, _costs, _process) for gate in group(results)]
 
 
-def _speed(results: Results) -> Iterator[Gate]:
-    for name, peer, bounds, goals in _SPEED:
-        for precision, bound, goal in zip(PRECISIONS, bounds, goals, strict=True):
-            peers = [peer] if peer else results.peers
-            # On a CPU with AMX, the gate is oneDNN capped below it.
-            capped = results.best(name, [each + NO_AMX for each in peers], precision)
-            rival = capped or results.best(name, peers, precision)
-            value = ratio(rival, results.ours(name, precision))
-            against = rival.contender + "*" * rival.stand_in if rival else "its peers"
-            yield Gate("speed", f"{name} {precision}, against {against}", value, bound, goal=goal)
+def is_native(results: Results, precision: str) -> bool:
+    return precision == "f32" or results.isa in _NATIVE[precision]
+
+
+def fastest_peer(results: Results, case: str, precision: str, threads: int = 1) -> Timing | None:
+    """On a CPU with AMX, that is oneDNN capped below it."""
+    peers = results.peers
+    if precision != "f32":
+        peers = [peer for peer in peers if peer + NO_AMX not in peers]
+    return results.best(case, peers, precision, threads)
+
+
+def _gain(
+    results: Results, case: str, precision: str, threads: int = 1, cap: str = ""
+) -> float | None:
+    """The first release's time over ours."""
+    names = [capped(name, cap) if cap else name for name in (RELEASE, OURS)]
+    return ratio(*(results.best(case, [name], precision, threads) for name in names))
+
+
+def _lstm(results: Results) -> Iterator[Gate]:
+    for name, lead in _LSTM_LEADS.items():
+        for precision in PRECISIONS:
+            ours, subject = results.ours(name, precision), f"{name} {precision}"
+            value = ratio(ours, results.best(name, [OUR_GRU], precision))
+            yield Gate("LSTM", f"{subject}, time over our GRU's", value, _LSTM_OVER_GRU, True)
+            value = ratio(fastest_peer(results, name, precision), ours)
+            emulated = not is_native(results, precision)
+            yield Gate("LSTM", f"{subject}, over the fastest peer", value, lead, undecided=emulated)
+
+
+def _second_core(results: Results) -> Iterator[Gate]:
+    def gate(subject: str, value: float | None, bound: float, native: bool = True) -> Gate:
+        return Gate("second core", subject, value, bound, undecided=results.cores < 2 or not native)
+
+    for name in ("stream", "lstm-stream", "long"):
+        for precision in ("f32",) if name == "long" else ("f32", "bf16"):
+            two, subject = results.ours(name, precision, 2), f"{name} {precision}"
+            value = ratio(results.ours(name, precision), two)
+            yield gate(f"{subject}, over one thread", value, _SECOND_CORE)
+            if name != "long":
+                value = ratio(fastest_peer(results, name, precision, 2), two)
+                native = is_native(results, precision)
+                yield gate(f"{subject}, over the fastest peer", value, _SECOND_CORE_LEAD, native)
+
+
+def _int8(results: Results) -> Iterator[Gate]:
+    for name in _LARGE_PRODUCTS:
+        for cap in CAPS:
+            value, lacking = _gain(results, name, "int8", cap=cap), cap not in results.isas
+            yield Gate("int8", f"{name} at {cap}", value, _EMULATED_INT8, undecided=lacking)
+        value, lacking = _gain(results, name, "int8"), not is_native(results, "int8")
+        yield Gate("int8", f"{name}, native", value, _NATIVE_INT8, undecided=lacking)
+
+
+def _low_precisions(results: Results) -> Iterator[Gate]:
+    for contender, where in ((OURS, ""), (capped(OURS, "avx2"), " at avx2")):
+        lacking = bool(where) and "avx2" not in results.isas
+        for name in (workload.name for workload in WORKLOADS):
+            for precision in ("bf16", "int8"):
+                value = ratio(*(results.best(name, [contender], p) for p in ("f32", precision)))
+                subject = f"{name} {precision}{where}"
+                yield Gate("over f32", subject, value, _LOW_PRECISION, undecided=lacking)
+
+
+def _small(results: Results) -> Iterator[Gate]:
+    for (name, precision), bound in _SMALL.items():
+        yield Gate("small", f"{name} {precision}", _gain(results, name, precision), bound)
 
 
 def _operators(results: Results) -> Iterator[Gate]:
-    for (operator, precision), bounds in _OPERATORS.items():
-        for size, bound in zip(SIZES, bounds, strict=True):
-            name = f"{operator} {size}"
-            value = ratio(results.best(name, ["onednn"], precision), results.ours(name, precision))
-            yield Gate("operators", f"{name} {precision}", value, bound)
+    for name in _OPERATOR_CASES:
+        for precision in ("f32", "bf16"):
+            for threads, bound in _OPERATOR_LEADS.items():
+                pair = (results.best(name, [each], precision, threads) for each in ("onednn", OURS))
+                subject, lacking = f"{name} {precision} on {threads}", results.cores < threads
+                yield Gate("operators", subject, ratio(*pair), bound, undecided=lacking)
 
 
-def _threads(results: Results) -> Iterator[Gate]:
-    for name in (workload.name for workload in WORKLOADS):
-        bound = _TWO_THREADS.get(name, _TWO_THREADS_ELSEWHERE)
-        for precision in PRECISIONS:
-            value = ratio(results.ours(name, precision), results.ours(name, precision, 2))
-            yield Gate("two threads", f"{name} {precision}", value, bound)
-
-
-def _avx2(results: Results) -> Iterator[Gate]:
-    for name in (workload.name for workload in WORKLOADS):
-        value = ratio(results.best(name, ["onednn"], "f32"), results.ours(name, "f32"))
-        yield Gate("AVX2", f"{name} f32, against onednn", value, _AVX2)
+def _no_loss(results: Results) -> Iterator[Gate]:
+    for old in (timing for timing in results.timings if timing.contender == RELEASE):
+        value = _gain(results, old.case, old.precision, old.threads)
+        yield Gate("no loss", f"{old.case} {old.precision} on {old.threads}", value, _NO_LOSS)
 
 
 def _costs(results: Results) -> Iterator[Gate]:

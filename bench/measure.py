@@ -34,7 +34,7 @@ class _Trial:
     def __init__(self, case: Case, entry: Entry, worker: Worker, scratch: Path) -> None:
         self._case, self.entry, self._worker = case, entry, worker
         self.cell = (case.name, entry.precision, entry.threads)
-        self.turns: list[list[float]] = []  # Seconds per call, of each run.
+        self.turns: dict[int, list[float]] = {}  # By round: seconds per call, of each run.
         self.failure = self._library = ""
         self.unchecked = False  # Whether the worker holds an output that has not been checked.
         self._error = 0.0
@@ -44,18 +44,17 @@ class _Trial:
 
     @property
     def minimum(self) -> float:
-        return math.inf if self.failure else min(map(min, self.turns), default=math.inf)
+        return math.inf if self.failure else min(map(min, self.turns.values()), default=math.inf)
 
-    def take_turn(self, seconds: float) -> None:
+    def take_turn(self, number: int, seconds: float) -> None:
         with self._recording_failure():
             times = []
             if not self.turns:
                 times = [first for first in self._worker.run(0) if first > _LONG_RUN_SECONDS]
                 self.check()
             if not self.failure:
-                self.turns.append(
-                    [t / self._case.calls for t in times or self._worker.run(seconds)]
-                )
+                runs = times or self._worker.run(seconds)
+                self.turns[number] = [run / self._case.calls for run in runs]
                 self.unchecked = not times
 
     def check(self) -> None:
@@ -66,8 +65,8 @@ class _Trial:
             self._error = max(self._error, error)
 
     def timing(self) -> Timing:
-        turns = [] if self.failure else self.turns
-        runs = [seconds for turn in turns for seconds in turn]
+        turns = {} if self.failure else self.turns
+        runs = [seconds for turn in turns.values() for seconds in turn]
         lower, median, upper = map(float, np.percentile(runs, [25, 50, 75])) if runs else (0, 0, 0)
         return Timing(
             case=self._case.name,
@@ -78,7 +77,8 @@ class _Trial:
             library=self._library,
             stand_in=self._check.stand_in,
             failure=self.failure,
-            round_minima=[min(turn) for turn in turns],
+            rounds=list(turns),
+            round_minima=[min(turn) for turn in turns.values()],
             median=median,
             spread=(upper - lower) / median if runs else 0,
             error=self._error,
@@ -106,9 +106,9 @@ class Timer:
                 _Trial(case, entry, stack.enter_context(self.pool.borrow(entry)), Path(scratch))
                 for case, entry in pairs
             ]
-            for order in self._rounds(trials):
+            for number, order in enumerate(self._rounds(trials)):
                 for trial in order:
-                    trial.take_turn(self.method.turn_seconds)
+                    trial.take_turn(number, self.method.turn_seconds)
             for trial in trials:
                 if trial.unchecked and not trial.failure:
                     trial.check()

@@ -14,7 +14,7 @@ import numpy as np
 import raggedrnn as rr
 from bench.contenders import Entry
 from bench.problem import Problem
-from bench.python.raggedrnn_steps import build_gru
+from bench.python.raggedrnn_steps import build_model
 from bench.results import Footprint
 from bench.worker import Worker
 from bench.workloads import Workload
@@ -53,7 +53,7 @@ def _high_water_mark(process: Path) -> int:
 def new_shape_cost(workload: Workload, isa: str, batches: int = 60) -> float:
     """The median, over random subsets of the sequences, of a first call's time over a second's."""
     problem = Problem.generate(workload)
-    gru = build_gru(problem, "f32", isa)
+    gru = build_model(problem, "f32", isa)
     y = np.ones((workload.rows, workload.output_size), np.float32)
     rng = np.random.default_rng(0)
 

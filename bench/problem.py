@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.workloads import Reset, Workload
+from bench.workloads import KINDS, Workload
 from tests.python import reference
 
 Floats = NDArray[np.float32]
@@ -19,19 +19,26 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Cell:
-    """Columns are three blocks of H: update, reset, candidate. The update gate keeps the state."""
+    """Columns are G blocks of H.
 
-    input_weights: Floats  # [C, 3H]
-    recurrent_weights: Floats  # [H, 3H]
-    bias: Floats  # [3, H]. Reset-after adds a row: the bias of the candidate's recurrent product.
+    A GRU's are update, reset and candidate, and its update gate keeps the state. An LSTM's are
+    input, forget, candidate and output.
+    """
+
+    input_weights: Floats  # [C, G * H]
+    recurrent_weights: Floats  # [H, G * H]
+    bias: Floats  # [G, H]. Reset-after adds a row: the bias of the candidate's recurrent product.
 
     @property
     def biases(self) -> tuple[Floats, Floats]:
-        """The input's and the recurrent product's, each [3H]."""
-        recurrent = np.zeros_like(self.bias[:3])
-        if len(self.bias) == 4:
-            recurrent[2] = self.bias[3]
-        return self.bias[:3].ravel(), recurrent.ravel()
+        """The input's and the recurrent product's, each [G * H]."""
+        bias, extra = np.split(self.bias.ravel(), [self.input_weights.shape[1]])
+        return bias, np.pad(extra, (len(bias) - len(extra), 0))
+
+    def by_rows(self, order: tuple[int, ...]) -> list[Floats]:
+        """Both matrices, transposed, and both biases, with their blocks in another order."""
+        arrays = (self.input_weights.T, self.recurrent_weights.T, *self.biases)
+        return [np.concatenate([np.split(a, len(order))[k] for k in order]) for a in arrays]
 
 
 @dataclass(frozen=True)
@@ -54,10 +61,9 @@ class Problem:
     @classmethod
     def load(cls, directory: Path) -> "Problem":
         numbers = map(int, (directory / "shape.txt").read_text().split())
-        layers, directions, width, hidden, after, streaming, *lengths = numbers
-        reset: Reset = "after" if after else "before"
+        layers, directions, width, hidden, kind, streaming, *lengths = numbers
         workload = Workload(
-            "", layers, directions, width, hidden, reset, tuple(lengths), bool(streaming)
+            "", layers, directions, width, hidden, KINDS[kind], tuple(lengths), bool(streaming)
         )
         with (directory / "values.f32").open("rb") as file:
             return cls._assemble(
@@ -72,8 +78,8 @@ class Problem:
         hidden = workload.hidden_size
 
         def cell(width: int) -> Cell:
-            biases = 4 if workload.reset == "after" else 3
-            shapes = [(width, 3 * hidden), (hidden, 3 * hidden), (biases, hidden)]
+            columns, biases = workload.gates * hidden, workload.gates + (workload.kind == "after")
+            shapes = [(width, columns), (hidden, columns), (biases, hidden)]
             return Cell(*(array(shape, hidden**-0.5) for shape in shapes))
 
         x = array((workload.rows, workload.input_size), 1)
@@ -99,7 +105,7 @@ class Problem:
 
     def _shape(self) -> str:
         w = self.workload
-        model = (w.layers, w.directions, w.input_size, w.hidden_size, w.reset == "after")
+        model = (w.layers, w.directions, w.input_size, w.hidden_size, KINDS.index(w.kind))
         return " ".join(f"{number:d}" for number in (*model, w.streaming, *w.lengths))
 
     def _values(self) -> bytes:
@@ -112,9 +118,10 @@ class Problem:
     def _run_reference(self) -> NDArray[np.float64]:
         offsets = [0, *accumulate(self.workload.lengths)]
         x = self.x.astype(np.float64)
+        run = reference.lstm if self.workload.kind == "lstm" else reference.gru
         for layer in self.layers:
             passes = [
-                reference.gru(_in_float64(cell), x, offsets, reverse=direction == 1)[0]
+                run(_in_float64(cell), x, offsets, reverse=direction == 1)[0]
                 for direction, cell in enumerate(layer)
             ]
             x = np.hstack(passes, dtype=np.float64)
@@ -122,10 +129,10 @@ class Problem:
 
 
 def _in_float64(cell: Cell) -> reference.Cell:
-    bias = cell.bias.astype(np.float64)
+    bias, extra = np.split(cell.bias.astype(np.float64).ravel(), [cell.input_weights.shape[1]])
     return reference.Cell(
         cell.input_weights.astype(np.float64),
         cell.recurrent_weights.astype(np.float64),
-        bias[:3].ravel(),
-        bias[3] if len(bias) == 4 else None,
+        bias,
+        extra if len(extra) else None,
     )

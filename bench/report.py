@@ -1,6 +1,6 @@
-"""Turns results into tables. A ratio is a rival's minimum over ours: above 1, we win."""
+"""Turns results into tables. A ratio is a rival's time over ours: above 1, we win."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from bench.contenders import OURS
 from bench.gates import judge
@@ -49,7 +49,7 @@ def peers_table(results: Results, cases: list[str], threads: int) -> Table:
     timings = [t for t in results.timings if t.case in cases and t.threads == threads]
     peers = [peer for peer in results.peers if any(t.contender == peer for t in timings)]
     header = ["case", "type", OURS, *peers]
-    title = f"Our minimum on {threads} thread{'s' * (threads > 1)}, and each peer's over it"
+    title = f"Our minimum on {threads} thread{'s' * (threads > 1)}, and each peer's time over ours"
     table = Table(title, header, range(2, len(header)))
     table.note = STAND_IN if any(timing.stand_in for timing in timings) else ""
 
@@ -102,13 +102,16 @@ def failures_table(results: Results) -> Table:
 
 def gates_table(results: Results) -> Table:
     gates = judge(results)
-    table = Table("Gates", ["group", "subject", "measured", "gate", "goal", "verdict"], range(2, 5))
+    table = Table("Gates", ["group", "subject", "measured", "gate", "verdict"], range(2, 4))
     for gate in gates:
-        if gate.value is not None:
+        if gate.undecided:
+            table.rows.append([gate.group, gate.subject, "", "", "undecided"])
+        elif gate.value is not None:
             bound = f"{'≤' if gate.at_most else '≥'} {gate.bound:.2f}{gate.unit}"
             row = [gate.group, gate.subject, f"{gate.value:.2f}{gate.unit}", bound]
-            row += [f"{gate.goal:.2f}{gate.unit}" if gate.goal else ""]
             table.rows.append([*row, "pass" if gate.passed else Loss("miss")])
-    passed, measured = sum(gate.passed for gate in gates), len(table.rows)
-    table.note = f"{passed} pass, {measured - passed} miss, {len(gates) - measured} not measured."
+    verdicts = Counter(row[-1] for row in table.rows) + Counter(
+        {"not measured": len(gates) - len(table.rows)}
+    )
+    table.note = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()) + "."
     return table

@@ -1,14 +1,16 @@
 """What a run found, as it is saved in JSON. Times are in seconds per call."""
 
 import json
+import os
 import platform
+import statistics
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import raggedrnn
 from bench import machine
-from bench.contenders import OURS, OURS_FROM_PYTHON
+from bench.contenders import OURS, is_ours
 from bench.limits import Limits
 
 
@@ -27,8 +29,9 @@ class Timing:
     threads: int
     variant: str
     library: str
-    stand_in: bool  # It ran the other kind of cell, in the same shape.
+    stand_in: bool  # It ran another kind of cell, in the same shape.
     failure: str  # Why there are no times, or empty.
+    rounds: list[int]  # Those in which it had a turn.
     round_minima: list[float]
     median: float
     spread: float  # The interquartile range over the median.
@@ -58,6 +61,8 @@ class Results:
     isa: str
     cpu: str
     system: str
+    isas: list[str]  # All that the CPU runs.
+    cores: int
     limits: Limits = field(default_factory=lambda: Limits({}, {}, {}))
     timings: list[Timing] = field(default_factory=list)
     footprints: list[Footprint] = field(default_factory=list)
@@ -67,7 +72,9 @@ class Results:
 
     @classmethod
     def begin(cls, method: Method, cap: str) -> "Results":
-        return cls(method, cap, cap or raggedrnn.isas()[0], machine.cpu_name(), platform.platform())
+        isas = list(raggedrnn.isas())
+        host = (machine.cpu_name(), platform.platform(), isas, os.cpu_count() or 1)
+        return cls(method, cap, cap or isas[0], *host)
 
     @classmethod
     def load(cls, path: Path) -> "Results":
@@ -98,8 +105,13 @@ class Results:
     @property
     def peers(self) -> list[str]:
         names = dict.fromkeys(timing.contender for timing in self.timings)
-        return [name for name in names if name not in (OURS, OURS_FROM_PYTHON)]
+        return [name for name in names if not is_ours(name)]
 
 
 def ratio(numerator: Timing | None, denominator: Timing | None) -> float | None:
-    return numerator.minimum / denominator.minimum if numerator and denominator else None
+    """The median, over the rounds that both took part in, of the ratio of their times."""
+    if not numerator or not denominator:
+        return None
+    below = dict(zip(denominator.rounds, denominator.round_minima, strict=True))
+    above = zip(numerator.rounds, numerator.round_minima, strict=True)
+    return statistics.median(time / below[number] for number, time in above if number in below)

@@ -9,13 +9,13 @@ from itertools import product
 from rich.console import Console
 
 from bench import options, report
-from bench.cases import GruCase
+from bench.cases import RecurrentCase
 from bench.contenders import CONTENDERS, OURS, PRECISIONS, Selection
 from bench.measure import Timer
 from bench.results import Results, ratio
 from bench.tables import Loss, Table
 from bench.worker import Pool
-from bench.workloads import Reset, Workload
+from bench.workloads import KINDS, Kind, Workload
 
 HIDDEN_SIZES = (4, 8, 18, 32, 64, 100, 128, 134, 256, 512, 1024)
 BATCHES = (1, 2, 3, 8, 32, 100, 256)
@@ -32,10 +32,10 @@ def _name(hidden: int, batch: int) -> str:
     return f"{hidden} x {batch}"
 
 
-def _workload(hidden: int, batch: int, reset: Reset) -> Workload:
+def _workload(hidden: int, batch: int, kind: Kind) -> Workload:
     """32 steps, or as few as 4 where a call would exceed about 3 Gop."""
     steps = min(max(2**28 // (batch * hidden**2), 4), 32)
-    return Workload(_name(hidden, batch), 1, 1, hidden, hidden, reset, (steps,) * batch)
+    return Workload(_name(hidden, batch), 1, 1, hidden, hidden, kind, (steps,) * batch)
 
 
 def _ratios(results: Results, precision: str) -> dict[Point, float]:
@@ -85,20 +85,22 @@ def main() -> None:
     for flag, values in (("--hidden", HIDDEN_SIZES), ("--batch", BATCHES)):
         default = f"default: {' '.join(map(str, values))}"
         parser.add_argument(flag, nargs="+", type=options.positive, default=values, help=default)
-    parser.add_argument("--reset", choices=["before", "after"], default="after")
+    parser.add_argument(
+        "--kind", "--reset", choices=KINDS, default="after", help="a GRU's reset, or lstm"
+    )
     options.add_common(parser, turn_ms=5)
     arguments = parser.parse_args()
 
     ours = Selection([OURS], ["f32", *arguments.precision], [1], arguments.isa)
     peers = Selection(_PEERS, ["f32"], [1], arguments.isa)
     points = product(arguments.hidden, arguments.batch)
-    workloads = {_name(h, n): _workload(h, n, arguments.reset) for h, n in points}
+    workloads = {_name(h, n): _workload(h, n, arguments.kind) for h, n in points}
     results = Results.begin(options.method(arguments), arguments.isa)
     console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
     console.print(report.headline(results), end="\n\n")
     with closing(Pool()) as pool:
         for _, workload in options.track(console, workloads):
-            case = GruCase(workload)
+            case = RecurrentCase(workload)
             entries = ours.entries(CONTENDERS, workload) + peers.entries(CONTENDERS, workload)
             results.timings += Timer(pool, results.method).measure([(case, e) for e in entries])
 

@@ -5,7 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-Reset = Literal["before", "after"]
+# A GRU that resets before or after its recurrent product, or an LSTM. Files hold the position.
+Kind = Literal["before", "after", "lstm"]
+KINDS: tuple[Kind, ...] = ("before", "after", "lstm")
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,13 @@ class Workload:
     directions: int  # 1: forward. 2: forward and backward.
     input_size: int
     hidden_size: int
-    reset: Reset
+    kind: Kind
     lengths: tuple[int, ...]
     streaming: bool = False  # One sequence, fed a step per call.
+
+    @property
+    def gates(self) -> int:
+        return 4 if self.kind == "lstm" else 3
 
     @property
     def rows(self) -> int:
@@ -55,6 +61,13 @@ WORKLOADS = (
     Workload("stream", 2, 1, 400, 400, "after", (64,), streaming=True),
     Workload("stream-small", 1, 1, 64, 64, "after", (64,), streaming=True),
     Workload("tiny", 1, 2, 8, 8, "after", (33,) * 64),
+    Workload("tiny-4", 1, 2, 4, 4, "after", (33,) * 64),
+    Workload("long", 1, 1, 512, 512, "after", (200,)),
+    Workload("lstm-ocr", 2, 2, 256, 256, "lstm", (80,)),
+    Workload("lstm-speaker", 3, 1, 40, 256, "lstm", (160,) * 8),
+    Workload("lstm-vad", 1, 1, 128, 128, "lstm", (64,), streaming=True),
+    Workload("lstm-tagger", 2, 2, 128, 128, "lstm", _sentence_lengths(64)),
+    Workload("lstm-stream", 2, 1, 400, 400, "lstm", (64,), streaming=True),
 )
 
 # The tagger at three sizes, which are timed in the same rounds to show how cost grows.

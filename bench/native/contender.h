@@ -1,4 +1,4 @@
-// A task that runs a GRU over a whole problem, from a zero state.
+// A task that runs a model over a whole problem, from a zero state.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Four ways to run a GRU stack on oneDNN, whose primitives know only sequences of equal length.
+// Four ways to run a stack on oneDNN, whose primitives know only sequences of equal length.
 #include <algorithm>
 #include <memory>
 #include <stdexcept>
@@ -48,6 +48,12 @@ class Schedule : public Contender {
   /// A matrix of zeros that lives as long as the calls do.
   Elements allocate(Index rows, Index columns) {
     return owned_.emplace_back(rows * columns, type_).begin();
+  }
+
+  State allocate_state(Index rows) {
+    const Index hidden = problem_.hidden_size;
+    if (problem_.kind != Kind::lstm) return {allocate(rows, hidden)};
+    return {allocate(rows, hidden), owned_.emplace_back(rows * hidden, Type::f32).begin()};
   }
 
   /// Stores input row `row` as row `slot` of x, and expects its output in that row of y.
@@ -223,17 +229,16 @@ class Cut : public Schedule {
   /// that join there are never written, and stay zero.
   void append_pass(const Cells& cells, std::vector<Segment> segments, Elements x, Elements y) {
     if (cells.first_direction == 1) std::ranges::reverse(segments);
-    Elements state;
+    State state;
     for (const Segment& segment : segments) {
-      Elements next = &segment == &segments.back()
-                          ? Elements()
-                          : allocate(std::ssize(problem_.sequences), problem_.hidden_size);
+      const State next =
+          &segment == &segments.back() ? State() : allocate_state(std::ssize(problem_.sequences));
       append(cells, segment.grid,
              {.x = x + segment.first_slot * problem_.input_size_of(cells.first_layer),
               .y = y + segment.first_slot * problem_.output_size(),
               .y_stride = problem_.output_size(),
-              .initial_state = std::exchange(state, next),
-              .final_state = next});
+              .initial = std::exchange(state, next),
+              .final = next});
     }
   }
 };
@@ -247,25 +252,30 @@ class Steps : public Schedule {
     const bool fused = settings.is("layers", "fused");
     const Grid one{.steps = 1, .batch = 1};
     const Index hidden = problem_.hidden_size;
-    const Index state_size = problem_.layers * hidden;
-    const Elements history = allocate(problem_.rows() + 1, state_size);
+    const State history = allocate_state((problem_.rows() + 1) * problem_.layers);
+    const auto state = [&](Index step, Index layer) {
+      const Index first = (step * problem_.layers + layer) * hidden;
+      return State{history.h + first, history.c ? history.c + first : Elements()};
+    };
     const Elements input = allocate(problem_.rows(), problem_.input_size);
     const Elements unused_y = allocate(1, hidden);
     input.encode(problem_.input.data(), problem_.input.size());
 
     for (Index step = 0; step < problem_.rows(); ++step) {
       Elements x = input + step * problem_.input_size;
-      const Elements state = history + step * state_size;
-      const Elements next = state + state_size;
-      output(step, 0) = next + (state_size - hidden);
+      output(step, 0) = state(step + 1, problem_.layers - 1).h;
       if (fused) {
-        append({.layers = problem_.layers}, one, {x, unused_y, hidden, state, next});
+        append({.layers = problem_.layers}, one,
+               {x, unused_y, hidden, state(step, 0), state(step + 1, 0)});
         continue;
       }
       for (Index layer = 0; layer < problem_.layers; ++layer) {
-        Elements y = next + layer * hidden;
-        append({.first_layer = layer}, one, {x, y, hidden, state + layer * hidden});
-        x = y;
+        // A GRU's output is all of its state. oneDNN gives an LSTM's c only together with h.
+        const State next = state(step + 1, layer);
+        append(
+            {.first_layer = layer}, one,
+            {x, next.c ? unused_y : next.h, hidden, state(step, layer), next.c ? next : State()});
+        x = next.h;
       }
     }
   }

@@ -4,7 +4,9 @@
 #include <cmath>
 #include <cstring>
 #include <span>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 namespace bench::onednn {
 namespace {
@@ -34,10 +36,10 @@ std::vector<const Cell*> select(const Problem& problem, const Cells& cells) {
   return selected;
 }
 
-/// 127 over the largest magnitude in each of the 3H columns. All of a primitive's matrices share
+/// 127 over the largest magnitude in each of the columns. All of a primitive's matrices share
 /// it.
 std::vector<float> weight_scales(const Problem& problem, const Cells& cells) {
-  std::vector<float> scales(static_cast<std::size_t>(3 * problem.hidden_size), 1e12F);
+  std::vector<float> scales(static_cast<std::size_t>(problem.gates() * problem.hidden_size), 1e12F);
   for (const Cell* cell : select(problem, cells)) {
     for (const Matrix* weights : {&cell->input_weights, &cell->recurrent_weights}) {
       for (Index row = 0; row < weights->rows(); ++row) {
@@ -62,11 +64,12 @@ Call Primitives::prepare(const Cells& cells, const Grid& grid, const Operands& o
   Call call(dnnl::primitive(desc), stream_);
   call.bind(DNNL_ARG_SRC_LAYER, {desc.src_layer_desc(), engine_, operands.x.data()});
   call.bind(DNNL_ARG_DST_LAYER, {desc.dst_layer_desc(), engine_, operands.y.data()});
-  if (operands.initial_state) {
-    call.bind(DNNL_ARG_SRC_ITER, {desc.src_iter_desc(), engine_, operands.initial_state.data()});
-  }
-  if (operands.final_state) {
-    call.bind(DNNL_ARG_DST_ITER, {desc.dst_iter_desc(), engine_, operands.final_state.data()});
+  for (const auto& [argument, data] : {std::pair(DNNL_ARG_SRC_ITER, operands.initial.h),
+                                       std::pair(DNNL_ARG_SRC_ITER_C, operands.initial.c),
+                                       std::pair(DNNL_ARG_DST_ITER, operands.final.h),
+                                       std::pair(DNNL_ARG_DST_ITER_C, operands.final.c)}) {
+    if (!data) continue;
+    call.bind(argument, {desc.query_md(dnnl::query::exec_arg_md, argument), engine_, data.data()});
   }
   call.bind(DNNL_ARG_WEIGHTS_LAYER,
             reordered(cells, &Cell::input_weights, desc.weights_layer_desc()));
@@ -88,26 +91,36 @@ dnnl::rnn_primitive_desc_base Primitives::describe(const Cells& cells, const Gri
   const Index width = problem_.input_size_of(cells.first_layer);
   const Index hidden = problem_.hidden_size;
   const auto weights = [&](Index rows) {
-    return Desc({cells.layers, cells.directions, rows, 3, hidden},
+    return Desc({cells.layers, cells.directions, rows, problem_.gates(), hidden},
                 type_ == Type::u8 ? DataType::s8 : data_type(type_),
                 plain_weights_ ? Tag::ldigo : Tag::any);
   };
   const auto state = [&](Elements data) {
     if (!data) return Desc();
-    return Desc({cells.layers, cells.directions, grid.batch, hidden}, data_type(type_), Tag::ldnc);
+    return Desc({cells.layers, cells.directions, grid.batch, hidden}, data_type(data.type()),
+                Tag::ldnc);
   };
   const Desc bias({cells.layers, cells.directions, problem_.cell(0, 0).bias.rows(), hidden},
                   DataType::f32, Tag::ldgo);
 
+  const Desc x = rows_desc(grid, type_, width, width);
+  const Desc y = rows_desc(grid, type_, cells.directions * hidden, operands.y_stride);
+  const auto& [initial, final] = std::tie(operands.initial, operands.final);
+  constexpr auto kInference = dnnl::prop_kind::forward_inference;
+
+  if (problem_.kind == Kind::lstm) {
+    return dnnl::lstm_forward::primitive_desc(engine_, kInference, direction_of(cells), x,
+                                              state(initial.h), state(initial.c), weights(width),
+                                              weights(hidden), bias, y, state(final.h),
+                                              state(final.c), attributes(cells));
+  }
   const auto make = [&]<class Gru>(std::type_identity<Gru>) -> dnnl::rnn_primitive_desc_base {
-    return typename Gru::primitive_desc(
-        engine_, dnnl::prop_kind::forward_inference, direction_of(cells),
-        rows_desc(grid, type_, width, width), state(operands.initial_state), weights(width),
-        weights(hidden), bias, rows_desc(grid, type_, cells.directions * hidden, operands.y_stride),
-        state(operands.final_state), attributes(cells));
+    return typename Gru::primitive_desc(engine_, kInference, direction_of(cells), x,
+                                        state(initial.h), weights(width), weights(hidden), bias, y,
+                                        state(final.h), attributes(cells));
   };
-  return problem_.reset_after ? make(std::type_identity<dnnl::lbr_gru_forward>())
-                              : make(std::type_identity<dnnl::gru_forward>());
+  return problem_.kind == Kind::reset_after ? make(std::type_identity<dnnl::lbr_gru_forward>())
+                                            : make(std::type_identity<dnnl::gru_forward>());
 }
 
 dnnl::primitive_attr Primitives::attributes(const Cells& cells) {

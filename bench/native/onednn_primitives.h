@@ -1,4 +1,4 @@
-// oneDNN's GRU primitives with their weights, in f32, bf16 or int8.
+// oneDNN's GRU and LSTM primitives with their weights, in f32, bf16 or int8.
 #pragma once
 
 #include <cstdint>
@@ -37,12 +37,19 @@ struct Cells {
   auto operator<=>(const Cells&) const = default;
 };
 
+/// Each is [layers, directions, batch, H]. Null stands for zeros, or for a state that is not
+/// wanted.
+struct State {
+  Elements h{};
+  Elements c{};  ///< In f32, and only an LSTM's.
+};
+
 struct Operands {
   Elements x;
   Elements y;
-  Index y_stride;            ///< Between rows: a direction can fill half of a wider matrix.
-  Elements initial_state{};  ///< [layers, directions, batch, H], or null for zeros.
-  Elements final_state{};
+  Index y_stride;  ///< Between rows: a direction can fill half of a wider matrix.
+  State initial{};
+  State final{};
 };
 
 /// Makes calls. They share one scratchpad, and reordered weights wherever their formats agree.

@@ -35,7 +35,8 @@ class OnnxRuntime : public Contender {
  public:
   OnnxRuntime(const std::filesystem::path& directory, const Settings& settings)
       : Contender(directory),
-        session_(open_session(environment_, directory / "model.onnx", settings)) {
+        session_(open_session(environment_, directory / (settings.text("precision") + ".onnx"),
+                              settings)) {
     if (problem_.streaming) {
       append_steps();
       return;
@@ -95,15 +96,17 @@ class OnnxRuntime : public Contender {
   /// Step t reads row t of a history of states and writes row t + 1, so no state is copied.
   void append_steps() {
     const Index hidden = problem_.hidden_size;
-    history_ = Matrix(problem_.rows() + 1, problem_.layers * hidden);
+    const Index parts_per_layer = problem_.kind == Kind::lstm ? 2 : 1;  // h, and then c.
+    const Index parts = problem_.layers * parts_per_layer;
+    history_ = Matrix(problem_.rows() + 1, parts * hidden);
     for (Index step = 0; step < problem_.rows(); ++step) {
       Call& call = calls_.emplace_back();
       call.inputs.push_back(wrap_row(problem_.input.row(step), problem_.input_size));
-      for (Index layer = 0; layer < problem_.layers; ++layer) {
-        call.inputs.push_back(wrap_row(history_.row(step) + layer * hidden, hidden));
-        call.outputs.push_back(wrap_row(history_.row(step + 1) + layer * hidden, hidden));
+      for (Index part = 0; part < parts; ++part) {
+        call.inputs.push_back(wrap_row(history_.row(step) + part * hidden, hidden));
+        call.outputs.push_back(wrap_row(history_.row(step + 1) + part * hidden, hidden));
       }
-      output(step, 0) = call.outputs.back().GetTensorMutableData<float>();
+      output(step, 0) = history_.row(step + 1) + (parts - parts_per_layer) * hidden;
     }
   }
 

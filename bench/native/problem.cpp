@@ -9,8 +9,10 @@ namespace bench {
 Problem Problem::load(const std::filesystem::path& directory) {
   Problem problem;
   std::ifstream shape(directory / "shape.txt");
+  int kind = 0;
   shape >> problem.layers >> problem.directions >> problem.input_size >> problem.hidden_size >>
-      problem.reset_after >> problem.streaming;
+      kind >> problem.streaming;
+  problem.kind = static_cast<Kind>(kind);
   Index rows = 0;
   for (Index length = 0; shape >> length; rows += length) {
     problem.sequences.push_back({rows, length});
@@ -19,11 +21,13 @@ Problem Problem::load(const std::filesystem::path& directory) {
   std::ifstream values(directory / "values.f32", std::ios::binary);
   problem.input = Matrix::read(values, rows, problem.input_size);
   const Index hidden = problem.hidden_size;
+  const Index columns = problem.gates() * hidden;
+  const Index biases = problem.kind == Kind::reset_after ? 4 : problem.gates();
   for (Index layer = 0; layer < problem.layers; ++layer) {
     for (Index direction = 0; direction < problem.directions; ++direction) {
-      problem.cells.push_back({Matrix::read(values, problem.input_size_of(layer), 3 * hidden),
-                               Matrix::read(values, hidden, 3 * hidden),
-                               Matrix::read(values, problem.reset_after ? 4 : 3, hidden)});
+      problem.cells.push_back({Matrix::read(values, problem.input_size_of(layer), columns),
+                               Matrix::read(values, hidden, columns),
+                               Matrix::read(values, biases, hidden)});
     }
   }
   if (rows == 0 || !values) throw std::runtime_error("no whole problem in " + directory.string());

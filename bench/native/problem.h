@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <vector>
 
@@ -10,11 +11,14 @@
 
 namespace bench {
 
-/// Columns are three blocks of H: update, reset, candidate. The update gate keeps the state.
+enum class Kind : std::uint8_t { reset_before, reset_after, lstm };
+
+/// Columns are G blocks of H. A GRU's are update, reset and candidate, and its update gate keeps
+/// the state. An LSTM's are input, forget, candidate and output.
 struct Cell {
-  Matrix input_weights;      ///< [C, 3H]
-  Matrix recurrent_weights;  ///< [H, 3H]
-  Matrix bias;  ///< [3, H]. Reset-after adds a row: the bias of the candidate's recurrent product.
+  Matrix input_weights;      ///< [C, G * H]
+  Matrix recurrent_weights;  ///< [H, G * H]
+  Matrix bias;  ///< [G, H]. Reset-after adds a row: the bias of the candidate's recurrent product.
 };
 
 /// Rows first_row to first_row + length - 1 of the input and of the output.
@@ -33,12 +37,13 @@ struct Problem {
   Index directions = 0;  ///< 1: forward. 2: forward and backward.
   Index input_size = 0;
   Index hidden_size = 0;
-  bool reset_after = false;
+  Kind kind{};
   bool streaming = false;  ///< One sequence, of which each call may see only one step.
   Sequences sequences;
   std::vector<Cell> cells;
   Matrix input;  ///< [rows, C]
 
+  Index gates() const { return kind == Kind::lstm ? 4 : 3; }
   Index rows() const { return input.rows(); }
   Index output_size() const { return directions * hidden_size; }
   Index input_size_of(Index layer) const { return layer == 0 ? input_size : output_size(); }

@@ -18,15 +18,21 @@ rr::Precision precision_of(const Settings& settings) {
   return settings.is("precision", "bf16") ? rr::Precision::bf16 : rr::Precision::f32;
 }
 
-rr::Gru make_gru(const Problem& problem, const Settings& settings) {
+rr::Rnn make_model(const Problem& problem, const Settings& settings) {
   const Index hidden = problem.hidden_size;
   std::vector<Matrix> recurrent_biases;
-  const auto make_cell = [&](const Cell& cell) {
+  const auto make_cell = [&](const Cell& cell) -> rr::Cell {
+    if (problem.kind == Kind::lstm) {
+      return rr::LstmCell{.input_weights = view(cell.input_weights),
+                          .recurrent_weights = view(cell.recurrent_weights),
+                          .bias = rr::ConstView(cell.bias.data(), {4 * hidden})};
+    }
+    const bool after = problem.kind == Kind::reset_after;
     rr::GruCell result{.input_weights = view(cell.input_weights),
                        .recurrent_weights = view(cell.recurrent_weights),
                        .bias = rr::ConstView(cell.bias.data(), {3 * hidden}),
-                       .reset = problem.reset_after ? rr::Reset::after : rr::Reset::before};
-    if (problem.reset_after) {
+                       .reset = after ? rr::Reset::after : rr::Reset::before};
+    if (after) {
       const Matrix& bias = recurrent_biases.emplace_back(3, hidden);
       std::copy_n(cell.bias.row(3), hidden, bias.row(2));
       result.recurrent_bias = rr::ConstView(bias.data(), {3 * hidden});
@@ -34,12 +40,12 @@ rr::Gru make_gru(const Problem& problem, const Settings& settings) {
     return result;
   };
 
-  std::vector<rr::Layer> layers;
+  std::vector<rr::RnnLayer> layers;
   for (Index layer = 0; layer < problem.layers; ++layer) {
     layers.push_back({.forward = make_cell(problem.cell(layer, 0))});
     if (problem.directions == 2) layers.back().backward = make_cell(problem.cell(layer, 1));
   }
-  return rr::Gru(layers, {.precision = precision_of(settings), .isa = settings.text("isa")});
+  return rr::Rnn(layers, {.precision = precision_of(settings), .isa = settings.text("isa")});
 }
 
 /// Input and output are bf16 in bf16. In int8 they are f32, so quantizing the input is timed.
@@ -47,13 +53,13 @@ class Raggedrnn : public Contender {
  public:
   Raggedrnn(const std::filesystem::path& directory, const Settings& settings)
       : Contender(directory),
-        gru_(make_gru(problem_, settings)),
+        model_(make_model(problem_, settings)),
         threads_{.count = static_cast<int>(settings.number("threads"))},
         x_(problem_.input.size(), settings.is("precision", "bf16") ? Type::bf16 : Type::f32),
         y_(problem_.rows() * problem_.output_size(), x_.begin().type()) {
     x_.begin().encode(problem_.input.data(), problem_.input.size());
     for (const Sequence& sequence : problem_.sequences) lengths_.push_back(sequence.length);
-    if (problem_.streaming) stream_.emplace(gru_);
+    if (problem_.streaming) stream_.emplace(model_);
     for (Index row = 0; row < problem_.rows(); ++row) {
       const Elements x = x_.begin() + row * problem_.input_size;
       const Elements y = y_.begin() + row * problem_.output_size();
@@ -68,7 +74,7 @@ class Raggedrnn : public Contender {
 
   void run() override { problem_.streaming ? run_steps() : run_batch(); }
 
-  std::string description() const override { return "raggedrnn, " + std::string(gru_.isa()); }
+  std::string description() const override { return "raggedrnn, " + std::string(model_.isa()); }
 
  private:
   struct Frame {
@@ -77,9 +83,9 @@ class Raggedrnn : public Contender {
   };
 
   void run_batch() {
-    gru_.run(view(x_.begin(), {problem_.rows(), problem_.input_size}),
-             rr::Batch::from_lengths(lengths_),
-             view(y_.begin(), {problem_.rows(), problem_.output_size()}), {.threads = threads_});
+    model_.run(view(x_.begin(), {problem_.rows(), problem_.input_size}),
+               rr::Batch::from_lengths(lengths_),
+               view(y_.begin(), {problem_.rows(), problem_.output_size()}), {.threads = threads_});
   }
 
   void run_steps() {
@@ -87,7 +93,7 @@ class Raggedrnn : public Contender {
     for (const Frame& frame : frames_) stream_->step(frame.x, frame.y);
   }
 
-  rr::Gru gru_;
+  rr::Rnn model_;
   rr::Threads threads_;
   Buffer x_;
   Buffer y_;

@@ -81,7 +81,7 @@ class Graph:
 
 
 def make_task(problem: Problem, settings: Settings) -> Task:
-    if problem.workload.reset != "before":
+    if problem.workload.kind != "before":
         raise ValueError("fusion_gru resets before the product")
     precision = settings["precision"]
     core.set_num_threads(int(settings["threads"]))

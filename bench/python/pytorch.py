@@ -1,4 +1,4 @@
-"""PyTorch's nn.GRU, on input that is laid out beforehand: packed if ragged, else time-major."""
+"""nn.GRU or nn.LSTM, on input that is laid out beforehand: packed if ragged, else time-major."""
 
 import warnings
 from itertools import accumulate
@@ -10,29 +10,28 @@ from bench.problem import Floats, Problem
 from bench.python.serve import Settings, Task, serve
 
 
-def build_gru(problem: Problem, precision: str) -> torch.nn.Module:
+def build_module(problem: Problem, precision: str) -> torch.nn.Module:
     w = problem.workload
-    if w.reset != "after":
+    if w.kind == "before":
         raise ValueError("nn.GRU resets after the product")
-    gru = torch.nn.GRU(w.input_size, w.hidden_size, w.layers, bidirectional=w.directions == 2)
+    kind, order = (torch.nn.LSTM, (0, 1, 2, 3)) if w.kind == "lstm" else (torch.nn.GRU, (1, 0, 2))
+    module = kind(w.input_size, w.hidden_size, w.layers, bidirectional=w.directions == 2)
     state = {}
     for k, cells in enumerate(problem.layers):
         for cell, suffix in zip(cells, ("", "_reverse"), strict=False):
             names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-            arrays = (cell.input_weights.T, cell.recurrent_weights.T, *cell.biases)
-            for name, array in zip(names, arrays, strict=True):
-                z, r, c = np.split(array, 3)
-                state[f"{name}_l{k}{suffix}"] = torch.from_numpy(np.concatenate([r, z, c]))
-    gru.load_state_dict(state)
+            for name, array in zip(names, cell.by_rows(order), strict=True):
+                state[f"{name}_l{k}{suffix}"] = torch.from_numpy(array)
+    module.load_state_dict(state)
     if precision == "int8":
-        return torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(gru), {torch.nn.GRU})[0]
-    return gru.to(torch.bfloat16 if precision == "bf16" else torch.float32).eval()
+        return torch.ao.quantization.quantize_dynamic(torch.nn.Sequential(module), {kind})[0]
+    return module.to(torch.bfloat16 if precision == "bf16" else torch.float32).eval()
 
 
 def make_task(problem: Problem, settings: Settings) -> Task:
     w = problem.workload
     torch.set_num_threads(int(settings["threads"]))
-    gru = build_gru(problem, settings["precision"])
+    module = build_module(problem, settings["precision"])
 
     # Packing the row numbers gives the order of the rows in every one of the three layouts.
     numbers = torch.arange(w.rows).tensor_split(list(accumulate(w.lengths[:-1])))
@@ -51,7 +50,7 @@ def make_task(problem: Problem, settings: Settings) -> Task:
         state = None
         with torch.inference_mode():
             for batch in calls:
-                y, state = gru(batch, state)
+                y, state = module(batch, state)
                 outputs.append(y)
 
     def take_output() -> Floats:

@@ -7,17 +7,21 @@ from bench.problem import Cell, Floats, Problem
 from bench.python.serve import Settings, Task, serve
 
 
-def build_gru(problem: Problem, precision: str, isa: str) -> raggedrnn.Gru:
-    def convert(cell: Cell) -> raggedrnn.GruCell:
+def build_model(problem: Problem, precision: str, isa: str) -> raggedrnn.Rnn:
+    def convert(cell: Cell) -> raggedrnn.GruCell | raggedrnn.LstmCell:
         weights = (cell.input_weights, cell.recurrent_weights)
-        return raggedrnn.GruCell(*weights, *cell.biases, reset=problem.workload.reset)
+        if problem.workload.kind == "lstm":
+            return raggedrnn.LstmCell(*weights, cell.bias.ravel())
+        return raggedrnn.GruCell(*weights, *cell.biases, reset=problem.workload.kind)
 
-    layers = [raggedrnn.Layer(*map(convert, cells)) for cells in problem.layers]
-    return raggedrnn.Gru(layers, precision, isa or None)
+    layers = [
+        raggedrnn.Layer(convert(c[0]), convert(c[1]) if c[1:] else None) for c in problem.layers
+    ]
+    return raggedrnn.Rnn(layers, precision, isa or None)
 
 
 def make_task(problem: Problem, settings: Settings) -> Task:
-    stream = build_gru(problem, settings["precision"], settings["isa"]).stream()
+    stream = build_model(problem, settings["precision"], settings["isa"]).stream()
     y = np.empty((len(problem.x), problem.workload.output_size), np.float32)
     frames = list(zip(problem.x[:, None], y[:, None], strict=True))
 
