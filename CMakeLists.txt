@@ -40,9 +40,12 @@ list(FILTER sources EXCLUDE REGEX "/src/(kernels/table|onnxruntime/[a-z_]+).cpp$
 add_library(raggedrnn STATIC ${sources})
 add_library(raggedrnn::raggedrnn ALIAS raggedrnn)
 target_compile_features(raggedrnn PUBLIC cxx_std_20)
-# A shared library with one of GCC's unique symbols can never be unloaded.
-target_compile_options(raggedrnn PRIVATE ${RAGGEDRNN_WARNINGS} -ffp-contract=off
-                       $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
+target_compile_options(raggedrnn PRIVATE ${RAGGEDRNN_WARNINGS} -ffp-contract=off)
+# A shared library with one of GCC's unique symbols can never be unloaded. Clang's tools, which read
+# the exported commands, reject the flag.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT RAGGEDRNN_FOR_CLANG_TOOLS)
+  target_compile_options(raggedrnn PRIVATE -fno-gnu-unique)
+endif()
 target_include_directories(raggedrnn
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

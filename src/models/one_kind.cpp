@@ -13,7 +13,7 @@ std::vector<RnnLayer> as_rnn_layers(const std::vector<Layer>& layers) {
   return result;
 }
 
-const std::vector<RnnLayer>& only_lstms(const std::vector<RnnLayer>& layers) {
+std::vector<RnnLayer> only_lstms(std::vector<RnnLayer> layers) {
   for (std::size_t i = 0; i < layers.size(); ++i) {
     for (const auto* cell : {&layers[i].forward, &layers[i].backward}) {
       if (cell->has_value() && !std::holds_alternative<LstmCell>(**cell)) {
