@@ -21,6 +21,20 @@ Index units_of_projection(const std::string& name, const ConstView& projection) 
   return projection.shape()[0];
 }
 
+/// Recurrent weights that agree with the input weights show H and P, and so put the blame for a
+/// missing or transposed projection where it belongs.
+void check_projection_fits(const std::string& prefix, const LstmCell& cell) {
+  const Dims &w = cell.input_weights.shape(), &u = cell.recurrent_weights.shape();
+  if (w.rank() != 2 || u.rank() != 2 || w[1] != u[1] || u[1] % kLstmGates != 0) return;
+  const Dims wanted{u[1] / kLstmGates, u[0]};
+  if (cell.projection) {
+    if (cell.projection->rank() == 2) check_shape(prefix + "projection", *cell.projection, wanted);
+  } else if (wanted[0] != wanted[1]) {
+    fail(prefix, "recurrent_weights: expected shape ", Dims{wanted[0], u[1]}, ", got ", u,
+         ", which needs a projection of shape ", wanted);
+  }
+}
+
 }  // namespace
 
 PlainCell read_cell(const std::string& prefix, const LstmCell& cell) {
@@ -29,6 +43,7 @@ PlainCell read_cell(const std::string& prefix, const LstmCell& cell) {
       read_activations(prefix, cell.activation, cell.gate_activation);
   if (cell.clip) activations.clip = positive(prefix + "clip", *cell.clip);
 
+  check_projection_fits(prefix, cell);
   std::optional<Index> given_units;
   if (cell.projection) given_units = units_of_projection(prefix + "projection", *cell.projection);
   auto [input, recurrent] = read_matrices(prefix, cell.input_weights, cell.recurrent_weights,

@@ -188,13 +188,16 @@ def layer_and_ours(kind, options, wrapper):
     with paddle.base.dygraph.guard():
         paddle.seed(0)
         layer = getattr(paddle.nn, kind)(5, 18, **options)
-        if wrapper == "BiRNN":
+        if wrapper == "mixed":
+            layer = paddle.nn.BiRNN(layer, paddle.nn.SimpleRNNCell(5, 4, activation="relu"))
+        elif wrapper == "BiRNN":
             layer = paddle.nn.BiRNN(layer, getattr(paddle.nn, kind)(5, 18, **options))
         elif wrapper:
             layer = paddle.nn.RNN(layer, is_reverse=wrapper == "reverse")
         x = np.random.default_rng(0).standard_normal((3, 7, 5), np.float32)
-        model = paddle.nn.LayerDict({"encoder": paddle.nn.LayerList([layer])})
-        ours = [rr.Rnn.from_paddle(layer), rr.Rnn.from_paddle(model, prefix="encoder.0")]
+        model = paddle.nn.LayerDict({"encoder": paddle.nn.LayerDict({"cell": layer})})
+        ours = [rr.Rnn.from_paddle(layer), rr.Rnn.from_paddle(model, prefix="encoder.cell")]
         unseen = {"activation": options.get("activation"), "is_reverse": wrapper == "reverse"}
-        ours.append(rr.Rnn.from_paddle(model.state_dict(), **unseen))
+        if wrapper != "mixed":
+            ours.append(rr.Rnn.from_paddle(model.state_dict(), **unseen))
         return layer(paddle.to_tensor(x))[0].numpy(), [each(x)[0] for each in ours]

@@ -21,6 +21,8 @@ STACK = {"num_layers": 2, "direction": "bidirect"}
         ("LSTMCell", {}, "forward"),
         ("LSTMCell", {}, "reverse"),
         ("GRUCell", {}, "BiRNN"),
+        ("SimpleRNNCell", {}, "mixed"),
+        ("LSTMCell", {}, "mixed"),
     ],
 )
 def test_layers(real_paddle, kind, options, wrapper):

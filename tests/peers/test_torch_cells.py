@@ -113,3 +113,9 @@ def test_the_bench_command_gives_every_peer_the_same_model(tmp_path, capfd, kind
     errors = {t["contender"]: t["error"] for t in record["timings"] if "f32" in t["contender"]}
     assert "torch f32" in errors
     assert max(errors.values()) < 1e-5
+
+
+def test_an_rnn_is_imported_by_the_mode_that_it_computes():
+    module = torch.nn.RNN(5, 7)
+    module.nonlinearity = "relu"
+    assert rr.Rnn.from_torch(module).layers[0].forward.activation == "tanh"

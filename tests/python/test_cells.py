@@ -175,7 +175,8 @@ W, U = np.ones((2, 12)), np.ones((3, 12))
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: rr.LstmCell(W, U[:2]), r"recurrent_weights: expected shape \[2, 8\]"),
+        (lambda: rr.LstmCell(W, U[:2]), r"needs a projection of shape \[3, 2\]"),
+        (lambda: rr.LstmCell(W, U[:2], projection=np.ones((2, 3))), r"projection.*\[3, 2\]"),
         (lambda: rr.LstmCell(W, U, np.ones(9)), r"bias: expected shape \[12\]"),
         (lambda: rr.LstmCell(W, U, peepholes=np.ones(12)), r"peepholes: expected shape \[9\]"),
         (lambda: rr.LstmCell(W, U, projection=np.ones((3, 2))), r"projection.*\[3, 3\]"),
@@ -202,3 +203,8 @@ def test_bad_models_and_calls():
         rr.Lstm(layers)(np.ones((4, 2)), state=np.ones((1, 3)))
     with pytest.raises(ValueError, match=r"lengths\[0\]"):
         rr.Lstm(layers)(np.ones((4, 2)), [-1, 5])
+
+
+def test_keras_weights_refuse_another_cells_options():
+    with pytest.raises(ValueError, match=r"reset: expected none, .* an LSTM"):
+        rr.Rnn.from_keras([W, U], reset="after")

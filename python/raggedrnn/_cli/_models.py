@@ -23,6 +23,12 @@ def add_name(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument("--name", help=f"one of the names that inspect lists (default: {default})")
 
 
+def add_activation(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--activation", choices=["tanh", "relu"], help="of a plain RNN in a .safetensors file"
+    )
+
+
 def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
@@ -52,6 +58,8 @@ def is_onnx(path: Path) -> bool:
 
 def find(path: Path, activation: str | None = None) -> list[Found]:
     if is_onnx(path):
+        if activation:
+            raise ValueError("--activation: expected only with a .safetensors file")
         _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
         from raggedrnn._importers import onnx
 

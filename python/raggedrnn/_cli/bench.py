@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--batch", type=int, default=1, metavar="N", help="sequences in a call (default: 1)")
     add("--steps", type=int, default=100, metavar="S", help="the length of each (default: 100)")
     add("--input", type=Path, metavar="INPUT.npz", help="a real batch instead, as for run")
+    _models.add_activation(parser)
     _models.add_threads(parser)
     _models.add_json(parser)
 
@@ -41,10 +42,12 @@ def run(arguments: argparse.Namespace) -> None:
     _options.integer("--batch", arguments.batch, 1, _MOST)
     _options.integer("--steps", arguments.steps, 1, _MOST)
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
-    found = _models.find(arguments.model)
+    found = _models.find(arguments.model, arguments.activation)
     only_one = arguments.name is not None or arguments.input is not None
     if only_one:
         found = [_models.choose(found, arguments.name)]
+    for each in found:
+        each.warn(given=("state", "lengths"), flags=True)
 
     report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}
     report |= {"threads": threads}

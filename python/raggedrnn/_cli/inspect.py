@@ -40,6 +40,7 @@ def _describe(found: Found) -> dict[str, object]:
     layer = model.layers[0]
     cells = cells_of(layer)
     one_way = "forward" if layer.forward else "backward"
+    activations = ", ".join(dict.fromkeys(cell.activation for cell in cells))
     reason = found.reason_to_leave()
     return {
         "name": found.name,
@@ -49,5 +50,5 @@ def _describe(found: Found) -> dict[str, object]:
         "inputs": model.input_size,
         "hidden": cells[0].input_weights.shape[1] // len(_layouts.TORCH[found.kind]),
         "reset": getattr(cells[0], "reset", None),
-        "activation": ", ".join(dict.fromkeys(cell.activation for cell in cells)),
+        "activation": None if "activation" in found.caveats() else activations,
     }

@@ -21,9 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="OUT.npz", help="the file to write"
     )
     _models.add_name(parser, "the only one")
-    parser.add_argument(
-        "--activation", choices=["tanh", "relu"], help="of a plain RNN in a .safetensors file"
-    )
+    _models.add_activation(parser)
     _models.add_precision(parser)
     _models.add_threads(parser)
     _models.add_json(parser)
@@ -33,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     found = _models.choose(_models.find(arguments.model, arguments.activation), arguments.name)
     model = Rnn(found.layers(), arguments.precision)
     batch = _models.read_batch(arguments.input)
-    found.warn(given={*batch, "lengths"} if "offsets" in batch else batch)
+    found.warn(given={*batch, "lengths"} if "offsets" in batch else batch, flags=True)
     with _files.replacing(
         arguments.output, *_models.files_of(arguments.model), arguments.input
     ) as path:

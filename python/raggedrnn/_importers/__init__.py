@@ -22,10 +22,13 @@ class Found:
     # Why it would be left to ONNX Runtime within its model, or "".
     reason_to_leave: Callable[[], str] = str
 
-    def warn(self, *, given: Collection[str] = (), stacklevel: int = 2) -> None:
+    def warn(
+        self, *, given: Collection[str] = (), stacklevel: int = 2, flags: bool = False
+    ) -> None:
         for argument, caveat in self.caveats().items():
             if argument not in given:
-                message = f"{self.name or 'the model'} {caveat}: pass it as {argument}="
+                way = "--activation" if flags and argument == "activation" else f"{argument}="
+                message = f"{self.name or 'the model'} {caveat}: pass it as {way}"
                 warnings.warn(message, stacklevel=stacklevel)
 
 

@@ -25,7 +25,9 @@ def layer_of(source: Any, kind: type[Cell], options: dict[str, Any], bidirection
     if isinstance(source, list | tuple):
         return _from_weights(source, kind, options, bidirectional)
     if options:
-        raise ValueError("reset and activation: expected only with weights; a layer has its own")
+        raise ValueError(
+            f"{' and '.join(options)}: expected only with weights; a layer has its own"
+        )
     if not hasattr(source, "forward_layer"):
         cell = _from_layer(source, kind)
         return Layer(backward=cell) if getattr(source, "go_backwards", False) else Layer(cell)
@@ -109,6 +111,8 @@ def _from_weights(
     if kind is Cell:
         shape = _arrays.as_numpy("recurrent_kernel", weights[1]).shape
         kind = (_layouts.kind_with(*shape[::-1]) if len(shape) == 2 else None) or GruCell
+    for name in options.keys() - inspect.signature(kind).parameters.keys():
+        raise ValueError(f"{name}: expected none, since these are the weights of an {kind._KIND}")
     if len(weights) < 4:
         return Layer(_cell(weights, kind, options))
     half = len(weights) // 2

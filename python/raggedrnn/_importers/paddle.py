@@ -1,7 +1,7 @@
 """Paddle's recurrent layers, and the weights of its recurrent operators."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -40,11 +40,24 @@ def find(source: Any, activation: Any, is_reverse: bool, origin_mode: bool) -> l
         )
     if activation is not None or is_reverse:
         raise ValueError("activation and is_reverse: expected only with weights, not with a layer")
-    weights, layers = _with_pytorchs_keys(source.state_dict()), dict(source.named_sublayers())
-    return [
-        replace(each, layers=partial(_of_layer, layers.get(each.name, source)), caveats=dict)
-        for each in torch.find(weights)
-    ]
+    if not (found := list(_within(source))):
+        raise ValueError(f"found no GRU, LSTM or SimpleRNN in the {type(source).__name__}")
+    return found
+
+
+def _within(layer: Any, name: str = "") -> Iterator[Found]:
+    """The outermost recurrent layers."""
+    is_recurrent = any(base.__module__ == "paddle.nn.layer.rnn" for base in type(layer).__mro__)
+    cells = [part for part in (layer, *layer.sublayers()) if hasattr(part, "weight_hh")]
+    if is_recurrent and cells:
+        yield Found(name, _found_in(cells[0]).kind, partial(_of_layer, layer))
+        return
+    for key, child in layer.named_children():
+        yield from _within(child, f"{name}.{key}".removeprefix("."))
+
+
+def _found_in(cell: Any) -> Found:
+    return torch.find(_with_pytorchs_keys(cell.state_dict()), getattr(cell, "activation", None))[0]
 
 
 def _with_pytorchs_keys(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -67,18 +80,20 @@ def _with_pytorchs_keys(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _of_layer(layer: Any) -> list[Layer]:
-    parts = [layer, *layer.sublayers()]
-    for part in parts:
-        has_own_forward = not part.forward.__module__.startswith("paddle.nn.")
-        if has_own_forward or part._forward_pre_hooks or part._forward_post_hooks:
-            raise ValueError(
-                f"the {type(part).__name__} has its own forward or hooks, which may change its "
-                "result: to import just its weights, pass its state_dict()"
-            )
-    cell = next(part for part in parts if hasattr(part, "weight_hh"))
-    weights = _with_pytorchs_keys(layer.state_dict())
-    read = torch.find(weights, getattr(cell, "activation", None))[0].layers
-    return _reversed(read) if getattr(layer, "is_reverse", False) else read()
+    has_own_forward = not layer.forward.__module__.startswith("paddle.nn.")
+    if has_own_forward or layer._forward_pre_hooks or layer._forward_post_hooks:
+        raise ValueError(
+            f"the {type(layer).__name__} has its own forward or hooks, which may change its "
+            "result: to import just its weights, pass its state_dict()"
+        )
+    if hasattr(layer, "weight_hh"):
+        return _found_in(layer).layers()
+    if hasattr(layer, "rnn_fw"):
+        return [Layer(_of_layer(layer.rnn_fw)[0].forward, _of_layer(layer.rnn_bw)[0].backward)]
+    if hasattr(layer, "cell"):
+        read = partial(_of_layer, layer.cell)
+        return _reversed(read) if layer.is_reverse else read()
+    return [each for child in layer.children() for each in _of_layer(child)]
 
 
 def _reversed(read: Callable[[], list[Layer]]) -> list[Layer]:

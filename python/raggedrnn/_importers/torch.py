@@ -21,7 +21,7 @@ _PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _KEY = re.compile(
     r"(?P<owner>.*\.|)(?:(?:weight|bias)_[ih]h|weight_hr)(?:_l(?P<layer>\d+)(?P<reverse>_reverse)?)?"
 )
-
+_MODES = {"RNN_TANH": "tanh", "RNN_RELU": "relu"}
 
 # What the forward of PyTorch's modules calls, and a subclass could change its result through.
 METHODS_OF_FORWARD = ("permute_hidden", "_init_flat_weights", "_update_flat_weights")
@@ -49,7 +49,8 @@ def find(source: Any, activation: str | None = None) -> list[Found]:
     def found(owner: str) -> Found:
         name, kind = owner.removesuffix("."), _kind_of(owner, keys, read)
         module = source.get_submodule(name) if hasattr(source, "named_modules") else None
-        own = getattr(module, "nonlinearity", None)
+        # An nn.RNN computes by its mode, and its cell by its nonlinearity.
+        own = _MODES.get(getattr(module, "mode", "")) or getattr(module, "nonlinearity", None)
 
         def layers() -> list[Layer]:
             is_shown = kind._KIND != "RNN" or own is not None
