@@ -44,19 +44,20 @@ constexpr Index kCopies = 12;
                    "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"); \
   }
 #define MULTIPLY(name, r) LOOP(name " %%" r "15, %%" r "14, %%" r "\\i", 0)
-// Without VNNI, the fastest exact product of 8-bit codes widens them to 16 bits.
-#define WIDENED(r) \
-  LOOP("vpmaddwd %%" r "15, %%" r "14, %%" r "13\nvpaddd %%" r "13, %%" r "\\i, %%" r "\\i", 0)
+// Without VNNI, bytes are multiplied in pairs, and the pairs are widened and added.
+#define IN_PAIRS(r)                                                                          \
+  LOOP("vpmaddubsw %%" r "15, %%" r "14, %%" r "13\nvpmaddwd %%" r "12, %%" r "13, %%" r "13\n" \
+       "vpaddd %%" r "13, %%" r "\\i, %%" r "\\i", 0)
 
 constexpr Kernel kKernels[] = {
     {"avx512_bf16", "bf16", 64, MULTIPLY("vdpbf16ps", "zmm")},
     {"avx512_vnni", "int8", 128, MULTIPLY("vpdpbusd", "zmm")},
     {"avx512", "f32", 32, MULTIPLY("vfmadd231ps", "zmm")},
-    {"avx512", "int8", 64, WIDENED("zmm")},
+    {"avx512", "int8", 128, IN_PAIRS("zmm")},
     {"avx512", "read", 64, LOOP("vmovaps 64*\\i(%0), %%zmm\\i", 64)},
     {"avx_vnni", "int8", 64, MULTIPLY("%{vex%} vpdpbusd", "ymm")},
     {"avx2", "f32", 16, MULTIPLY("vfmadd231ps", "ymm")},
-    {"avx2", "int8", 32, WIDENED("ymm")},
+    {"avx2", "int8", 64, IN_PAIRS("ymm")},
     {"avx2", "read", 32, LOOP("vmovaps 32*\\i(%0), %%ymm\\i", 32)},
 };
 

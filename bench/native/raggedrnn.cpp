@@ -59,7 +59,7 @@ class Raggedrnn : public Contender {
         y_(problem_.rows() * problem_.output_size(), x_.begin().type()) {
     x_.begin().encode(problem_.input.data(), problem_.input.size());
     for (const Sequence& sequence : problem_.sequences) lengths_.push_back(sequence.length);
-    if (problem_.streaming) stream_.emplace(model_);
+    if (problem_.streaming) stream_.emplace(model_, 1, threads_);
     for (Index row = 0; row < problem_.rows(); ++row) {
       const Elements x = x_.begin() + row * problem_.input_size;
       const Elements y = y_.begin() + row * problem_.output_size();

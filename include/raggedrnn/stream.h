@@ -15,10 +15,14 @@ inline constexpr Index kMaxSlots = Index{1} << 20;
 ///
 /// After construction no member allocates, locks or makes a system call, except to throw
 /// std::invalid_argument for a bad argument, in which case nothing has changed.
+///
+/// With more than one thread, `step` shares large products among them, and gives up that promise:
+/// it may start or wake a worker, and waits for one that has lost its core. An executor must
+/// outlive the stream, and if it throws, the states are undefined until they are set or reset.
 class Stream {
  public:
   /// All slots start from zeros. Refuses a model with a backward cell.
-  explicit Stream(const Rnn& rnn, Index batch = 1);
+  explicit Stream(const Rnn& rnn, Index batch = 1, const Threads& threads = {.count = 1});
   ~Stream();
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;

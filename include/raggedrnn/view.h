@@ -55,7 +55,11 @@ class Dims {
   const Index* begin() const noexcept { return values_.data(); }
   const Index* end() const noexcept { return values_.data() + rank_; }
 
-  friend bool operator==(const Dims& a, const Dims& b) noexcept { return std::ranges::equal(a, b); }
+  friend bool operator==(const Dims& a, const Dims& b) noexcept {
+    // With a predicate this is a short loop, and without one a call of memcmp.
+    return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                      [](Index x, Index y) { return x == y; });
+  }
 
  private:
   [[noreturn]] static void refuse_rank(std::size_t rank);

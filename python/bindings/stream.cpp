@@ -17,8 +17,8 @@ namespace {
 /// Steps run without the GIL, so two Python threads could be in one stream at once.
 class GuardedStream {
  public:
-  GuardedStream(const Rnn& rnn, Index batch)
-      : output_shape{batch, rnn.output_size()}, stream_(rnn, batch) {}
+  GuardedStream(const Rnn& rnn, Index batch, int threads)
+      : output_shape{batch, rnn.output_size()}, stream_(rnn, batch, {threads}) {}
 
   template <class Use>
   void use(Use use) {
@@ -100,7 +100,7 @@ void bind_stream(nb::module_& module) {
   if (_import_array() < 0) throw nb::python_error();
   module.attr("MAX_SLOTS") = kMaxSlots;
   nb::class_<GuardedStream>(module, "Stream")
-      .def(nb::init<const Rnn&, Index>(), "rnn"_a, "batch"_a)
+      .def(nb::init<const Rnn&, Index, int>(), "rnn"_a, "batch"_a, "threads"_a)
       .def("step", step, "x"_a, "y"_a)
       .def("step_f32", step_f32, "x"_a.none(), "out"_a.none())
       .def("get_state", get_state, "state"_a)

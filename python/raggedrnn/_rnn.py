@@ -135,9 +135,12 @@ class Rnn(Model):
         chosen.warn(stacklevel=4)
         return model
 
-    def stream(self, batch: int = 1) -> Stream:
-        """A stream of `batch` independent slots, all starting from zeros. Forward layers only."""
-        return Stream(self, batch)
+    def stream(self, batch: int = 1, *, threads: int | None = 1) -> Stream:
+        """A stream of `batch` independent slots, all starting from zeros. Forward layers only.
+
+        More `threads` share each step of a large model, with the same results. None means all.
+        """
+        return Stream(self, batch, threads=threads)
 
 
 class Gru(Rnn):

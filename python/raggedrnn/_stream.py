@@ -20,10 +20,11 @@ class Stream:
 
     __module__ = "raggedrnn"
 
-    def __init__(self, gru: Model, batch: int = 1) -> None:
+    def __init__(self, gru: Model, batch: int = 1, *, threads: int | None = 1) -> None:
         self._gru = gru
         self._batch = _options.integer("batch", batch, 1, _core.MAX_SLOTS)
-        self._native = _core.Stream(gru._native, self._batch)
+        self._threads = threads
+        self._native = _core.Stream(gru._native, self._batch, _options.thread_count(threads))
         self._output_shape = (self._batch, gru.output_size)
         self._state_shape = (self._batch, gru.state_size)
 
@@ -57,11 +58,12 @@ class Stream:
         self._native.reset(self._slot(slot))
 
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.pack(model=self._gru, state=self.state)
+        return _pickling.pack(model=self._gru, state=self.state, threads=self._threads)
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         fields = _pickling.unpack(stored)
-        Stream.__init__(self, fields["model"], len(fields["state"]))
+        threads = fields.get("threads", 1)
+        Stream.__init__(self, fields["model"], len(fields["state"]), threads=threads)
         self.set_state(fields["state"])
 
     def __deepcopy__(self, memo: object) -> "Stream":

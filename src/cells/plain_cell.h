@@ -29,7 +29,7 @@ enum class Range : std::uint8_t {
 
 struct PlainSweep {
   PlainMatrix weights;  ///< [the source's width, gates * the target's width]
-  kernels::Finish kernels::CellKernels::* finish;
+  kernels::SweepKernels kernels::CellKernels::* finish;
   Part source = Part::output;
   Part target = Part::output;
   Range range = Range::largest;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/sharing.h"
+
 namespace raggedrnn::detail {
 
 void read_values(const PackedCell& cell, ConstStrided from, Index count, float* to) noexcept {
@@ -12,8 +14,10 @@ void read_values(const PackedCell& cell, ConstStrided from, Index count, float* 
   }
 }
 
-InputProduct::InputProduct(const PackedCell& cell, Index most_rows, Arena& arena) noexcept
+InputProduct::InputProduct(const PackedCell& cell, Index most_rows, Crew crew,
+                           Arena& arena) noexcept
     : cell_(&cell),
+      crew_(crew),
       stride_(float_stride(cell.input.padded_columns())),
       gathered_(arena.take<float>(most_rows * cell.inputs)),
       gathered_offsets_(arena.take<Index>(most_rows)),
@@ -26,7 +30,8 @@ InputProduct::InputProduct(const PackedCell& cell, Index most_rows, Arena& arena
   uneven_sums_ = arena.take<float>(most_rows * stride_);
 }
 
-void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows) noexcept {
+void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows,
+                            kernels::Lookahead* lookahead) {
   kernels::Rows<const void> values{input.data, offsets, input.type == DataType::bf16};
   if (!suits_kernels(input)) {
     for (Index row = 0; row < rows; ++row) {
@@ -41,22 +46,28 @@ void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows) 
   const int uneven = cell_->finer_input ? kernels.find_uneven(values, rows, matrix.rows(),
                                                               operands_.ranges, uneven_rows_)
                                         : 0;
-  if (uneven < rows) {
-    kernels.multiply({operands_, rows, matrix.weights(), mirrored_}, matrix.area(rows), sums_,
-                     stride_);
-  }
+  if (uneven < rows) multiply_by(matrix, operands_, rows, sums_, lookahead);
   if (uneven > 0) multiply_uneven(values, uneven, rows);
   mirrored_ = !mirrored_;
 }
 
+void InputProduct::multiply_by(const PackedMatrix& matrix, const kernels::Operands& operands,
+                               int rows, float* sums, kernels::Lookahead* lookahead) const {
+  const PackedMatrix& form = matrix.form_for(rows);
+  const kernels::Product product{operands, rows, form.weights(), mirrored_, lookahead};
+  share_product(crew_, form, rows, 1, [&](const kernels::Area& area) {
+    form.kernels().multiply(product, area, sums + Index{area.first_strip} * form.kernels().lanes,
+                            stride_);
+  });
+}
+
 /// Each row is judged by its own values alone, so its sums are the same in any batch.
-void InputProduct::multiply_uneven(kernels::Rows<const void> values, int count, int rows) noexcept {
+void InputProduct::multiply_uneven(kernels::Rows<const void> values, int count, int rows) {
   for (int i = 0; i < count; ++i) uneven_offsets_[i] = values.offsets[uneven_rows_[i]];
   values.offsets = uneven_offsets_;
   const PackedMatrix& matrix = *cell_->finer_input;
   matrix.kernels().encode(values, count, matrix.rows(), uneven_operands_, false);
-  matrix.kernels().multiply({uneven_operands_, count, matrix.weights(), mirrored_},
-                            matrix.area(count), count == rows ? sums_ : uneven_sums_, stride_);
+  multiply_by(matrix, uneven_operands_, count, count == rows ? sums_ : uneven_sums_);
   for (Index i = 0; i < count && count < rows; ++i) {
     std::copy_n(uneven_sums_ + i * stride_, matrix.padded_columns(), sums(uneven_rows_[i]));
   }

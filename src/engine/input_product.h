@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/packed_cell.h"
+#include "runtime/crew.h"
 #include "runtime/memory.h"
 #include "views/elements.h"
 
@@ -19,18 +20,21 @@ void read_values(const PackedCell& cell, ConstStrided from, Index count, float* 
 class InputProduct {
  public:
   /// For at most `most_rows` at once. With an arena that only measures, it must not be used.
-  InputProduct(const PackedCell& cell, Index most_rows, Arena& arena) noexcept;
+  InputProduct(const PackedCell& cell, Index most_rows, Crew crew, Arena& arena) noexcept;
 
   /// Replaces the sums by those of the rows at these offsets from `input`.
-  void multiply(ConstStrided input, const Index* offsets, int rows) noexcept;
+  void multiply(ConstStrided input, const Index* offsets, int rows, kernels::Lookahead* lookahead);
 
   float* sums(Index row) const noexcept { return sums_ + row * stride_; }
   Index stride() const noexcept { return stride_; }
 
  private:
-  void multiply_uneven(kernels::Rows<const void> values, int count, int rows) noexcept;
+  void multiply_uneven(kernels::Rows<const void> values, int count, int rows);
+  void multiply_by(const PackedMatrix& matrix, const kernels::Operands& operands, int rows,
+                   float* sums, kernels::Lookahead* lookahead = nullptr) const;
 
   const PackedCell* cell_;
+  Crew crew_;
   Index stride_;
   float* gathered_;  ///< f32 copies of rows that the kernels cannot read as they are.
   Index* gathered_offsets_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 
 #include "engine/recurrence.h"
 #include "runtime/float_mode.h"
@@ -28,34 +29,107 @@ struct Chunk {
   std::array<Index, kChunkRows> output_offsets;
 };
 
-/// Fills the chunk with as many whole steps as fit, from `step` on. Going backward, step 0 of each
-/// sequence is its own last row, so in both directions all sequences start together.
-void plan_chunk(const Pass& pass, Group group, Index step, Chunk& chunk) {
-  chunk.steps = chunk.rows = 0;
-  for (;; ++step) {
-    while (!group.empty() && group.back().length <= step) group = group.first(group.size() - 1);
-    if (group.empty() || chunk.rows + std::ssize(group) > kChunkRows) return;
-    chunk.alive[chunk.steps++] = static_cast<int>(group.size());
-    for (const Sequence& sequence : group) {
-      const Index position = pass.backward ? sequence.length - 1 - step : step;
-      chunk.input_offsets[chunk.rows] = pass.input.rows(sequence, position);
-      chunk.output_offsets[chunk.rows++] = pass.output.rows(sequence, position);
+/// Walks through the rows of a group, step by step. Going backward, step 0 of each sequence is its
+/// own last row, so in both directions all sequences start together.
+class ChunkPlanner {
+ public:
+  ChunkPlanner(const Pass& pass, Group group) : pass_(pass), group_(group) {
+    for (Index slot = 0; const Sequence& sequence : group) {
+      if (sequence.length == 0) break;
+      const Index first = pass.backward ? sequence.length - 1 : 0;
+      input_starts_[slot] = pass.input.rows(sequence, first);
+      output_starts_[slot++] = pass.output.rows(sequence, first);
     }
   }
+
+  /// Fills the chunk with as many of the next steps as fit. It has none after the last.
+  void plan(Chunk& chunk) {
+    int steps = 0;
+    int rows = 0;
+    for (;; ++step_) {
+      while (!group_.empty() && group_.back().length <= step_) {
+        group_ = group_.first(group_.size() - 1);
+      }
+      if (group_.empty() || rows + std::ssize(group_) > kChunkRows) break;
+      place(pass_.input.rows, input_starts_.data(), &chunk.input_offsets[rows]);
+      place(pass_.output.rows, output_starts_.data(), &chunk.output_offsets[rows]);
+      rows += chunk.alive[steps++] = static_cast<int>(group_.size());
+    }
+    chunk.steps = steps;
+    chunk.rows = rows;
+  }
+
+ private:
+  void place(const RowMap map, const Index* starts, Index* offsets) const {
+    const Group group = group_;
+    const Index step = step_;
+    if (map.step_rows == nullptr) {
+      const Index moved = (pass_.backward ? -step : step) * map.per_step;
+      for (Index slot = 0; slot < std::ssize(group); ++slot) offsets[slot] = starts[slot] + moved;
+      return;
+    }
+    for (const Sequence& sequence : group) {
+      *offsets++ = map(sequence, pass_.backward ? sequence.length - 1 - step : step);
+    }
+  }
+
+  const Pass& pass_;
+  Group group_;  ///< Those that have not ended.
+  Index step_ = 0;
+  std::array<Index, kMostGroupSequences> input_starts_;
+  std::array<Index, kMostGroupSequences> output_starts_;
+};
+
+/// The memory of a chunk's rows, for the products of the chunk before it to fetch. The CPU's own
+/// prefetcher cannot follow so many sequences, but does take over within a long row.
+class RowFetcher {
+ public:
+  kernels::Lookahead* list(const Pass& pass, const Chunk& chunk) {
+    std::uintptr_t* end = pieces_.data();
+    const auto add = [&](const auto& columns, const auto& offsets, Index width) {
+      const Index size = size_of(columns.first_row.type);
+      const auto base = reinterpret_cast<std::uintptr_t>(columns.first_row.data);
+      for (Index piece = 0; piece < kMostPieces && piece * kPieceBytes < width * size; ++piece) {
+        for (const Index offset : std::span(offsets).first(chunk.rows)) {
+          *end++ = base + offset * size + piece * kPieceBytes;
+        }
+      }
+    };
+    add(pass.input, chunk.input_offsets, pass.cell->inputs);
+    add(pass.output, chunk.output_offsets, pass.cell->outputs);
+    lookahead_ = {pieces_.data(), end};
+    return &lookahead_;
+  }
+
+ private:
+  static constexpr Index kPieceBytes = kernels::Lookahead::kPieceBytes;
+  static constexpr Index kMostPieces = 2;  ///< Of one row.
+
+  std::array<std::uintptr_t, 2 * kMostPieces * kChunkRows> pieces_;
+  kernels::Lookahead lookahead_;
+};
+
+/// Smaller arrays are in the cache already, and narrower cells have no tile long enough to fetch
+/// in.
+bool gains_from_fetching(const Pass& pass, Group group) {
+  constexpr Index kLeastValues = 1 << 15;
+  constexpr Index kLeastOutputs = 64;
+  const Index values = std::ssize(group) * group.front().length * pass.cell->outputs;
+  return values >= kLeastValues && pass.cell->outputs >= kLeastOutputs && pass.crew.size() == 1;
 }
 
 }  // namespace
 
 Index pass_scratch_bytes(const PackedCell& cell, Group group) noexcept {
   Arena measure;
-  const Recurrence unused(cell, capacity_for(group), measure);
+  const Recurrence unused(cell, capacity_for(group), {}, measure);
   return measure.used();
 }
 
-void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progress) noexcept {
+void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progress) {
   const FlushSubnormals flush;
   Arena arena(scratch);
-  Recurrence recurrence(*pass.cell, capacity_for(group), arena);
+  Recurrence recurrence(*pass.cell, capacity_for(group), pass.crew, arena);
 
   for (Index slot = 0; slot < std::ssize(group); ++slot) {
     recurrence.clear_state(slot);
@@ -63,9 +137,15 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progr
     if (pass.initial.memory) recurrence.set_memory(slot, pass.initial.memory->of(group[slot]));
   }
 
-  Chunk chunk;
-  for (Index step = 0; step < group.front().length; step += chunk.steps) {
-    plan_chunk(pass, group, step, chunk);
+  const bool fetches = gains_from_fetching(pass, group);
+  RowFetcher fetcher;
+  ChunkPlanner planner(pass, group);
+  std::array<Chunk, 2> chunks;
+  planner.plan(chunks[0]);
+  for (int turn = 0; chunks[turn].steps > 0; turn = 1 - turn) {
+    const Chunk& chunk = chunks[turn];
+    planner.plan(chunks[1 - turn]);
+    if (fetches) recurrence.look_ahead(fetcher.list(pass, chunks[1 - turn]));
     recurrence.multiply_inputs(pass.input.first_row, chunk.input_offsets.data(), chunk.rows);
     const Index* output_offsets = chunk.output_offsets.data();
     for (const int alive : std::span(chunk.alive).first(chunk.steps)) {

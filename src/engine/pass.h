@@ -5,6 +5,7 @@
 
 #include "engine/model.h"
 #include "engine/schedule.h"
+#include "runtime/crew.h"
 #include "runtime/interruption.h"
 #include "views/elements.h"
 
@@ -35,6 +36,7 @@ struct Pass {
   Columns<void> output;
   StateColumns<const void> initial;
   StateColumns<void> final;
+  Crew crew;
 };
 
 /// The most sequences in a group. That many share each read of the weights well enough. Twice as
@@ -44,6 +46,6 @@ inline constexpr Index kMostGroupSequences = 32;
 /// Does not grow with the lengths of the sequences, beyond a fixed size.
 Index pass_scratch_bytes(const PackedCell& cell, Group group) noexcept;
 
-void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progress) noexcept;
+void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progress);
 
 }  // namespace raggedrnn::detail

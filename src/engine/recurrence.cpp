@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/sharing.h"
+
 namespace raggedrnn::detail {
 namespace {
 
@@ -19,10 +21,11 @@ const PackedMatrix& tallest_matrix(const PackedCell& cell) {
 
 }  // namespace
 
-Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept
+Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Arena& arena) noexcept
     : cell_(&cell),
+      crew_(crew),
       state_stride_(float_stride(cell.memory_start + cell.memory)),
-      input_(cell, capacity.rows, arena),
+      input_(cell, capacity.rows, crew, arena),
       input_offsets_(arena.take<Index>(capacity.slots)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
@@ -72,18 +75,20 @@ void Recurrence::get_output(Index slot, Strided to) const noexcept {
   }
 }
 
-void Recurrence::multiply_inputs(ConstStrided input, const Index* offsets, int rows) noexcept {
-  input_.multiply(input, offsets, rows);
+void Recurrence::multiply_inputs(ConstStrided input, const Index* offsets, int rows) {
+  input_.multiply(input, offsets, rows, lookahead_);
   next_row_ = 0;
 }
 
 kernels::Product Recurrence::product_of(const Sweep& sweep, int slots) noexcept {
   const PackedMatrix& matrix = sweep.weights;
   const Rows source = rows_of(sweep.source);
-  kernels::Product product{state_operands_, slots, matrix.weights(), mirror_step_};
+  kernels::Product product{state_operands_, slots, matrix.form_for(slots).weights(), mirror_step_,
+                           lookahead_};
   // In f32 the source needs no copy, unless one block would overwrite what a later one reads.
-  const bool stays_intact = sweep.source != sweep.target ||
-                            Index{slots} * matrix.weights()->strip_count <= kernels::kBlockVectors;
+  const bool is_one_block =
+      crew_.size() == 1 && Index{slots} * matrix.weights()->strip_count <= kernels::kBlockVectors;
+  const bool stays_intact = sweep.source != sweep.target || is_one_block;
   if (matrix.is_f32() && stays_intact) {
     product.operands.rows = reinterpret_cast<std::byte*>(source.first);
     product.operands.row_bytes = source.stride * Index{sizeof(float)};
@@ -96,7 +101,7 @@ kernels::Product Recurrence::product_of(const Sweep& sweep, int slots) noexcept 
 }
 
 void Recurrence::multiply_half(bool second) noexcept {
-  const PackedMatrix& matrix = cell_->sweeps.front().weights;
+  const PackedMatrix& matrix = cell_->sweeps.front().weights.form_for(begun_->rows);
   const int strips = matrix.weights()->strip_count;
   const int first = second ? strips / 2 : 0;
   matrix.kernels().multiply(*begun_, {0, begun_->rows, first, second ? strips - first : strips / 2},
@@ -108,11 +113,12 @@ void Recurrence::begin_step(int slots) noexcept {
   const Sweep& sweep = cell_->sweeps.front();
   if (cell_->sweeps.size() > 1 || slots > kMostEarlySlots) return;
   if (sweep.weights.bytes() < kLeastEarlyBytes) return;
+  if (crew_.pieces_for(cores_worth(sweep.weights, slots)) > 1) return;
   begun_ = product_of(sweep, slots);
   multiply_half(mirror_step_);
 }
 
-void Recurrence::step(int slots, Strided output, const Index* offsets) noexcept {
+void Recurrence::step(int slots, Strided output, const Index* offsets) {
   const bool kernels_write = suits_kernels(output) && !cell_->arithmetic.rounds_state;
   for (const Sweep& sweep : cell_->sweeps) {
     const Rows target = rows_of(sweep.target);
@@ -133,7 +139,10 @@ void Recurrence::step(int slots, Strided output, const Index* offsets) noexcept 
       sweep.finishing.finish(step, sweep.weights.area(slots), begun_sums_);
       begun_.reset();
     } else {
-      sweep.weights.kernels().sweep(product_of(sweep, slots), step);
+      const kernels::Product product = product_of(sweep, slots);
+      const PackedMatrix& form = sweep.weights.form_for(slots);
+      share_product(crew_, form, slots, sweep.finishing.gates,
+                    [&](const kernels::Area& area) { form.kernels().sweep(product, area, step); });
     }
   }
   for (Index slot = 0; slot < slots && !kernels_write; ++slot) {

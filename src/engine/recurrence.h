@@ -14,8 +14,8 @@ namespace raggedrnn::detail {
 /// For a step whose output is read from the state, and need not be copied anywhere.
 inline constexpr Strided kNoOutput{nullptr, DataType::f32};
 
-/// Each sequence has a slot. All memory comes from an arena, so no member allocates. The caller
-/// holds a FlushSubnormals.
+/// Each sequence has a slot. All memory comes from an arena, so no member allocates, and only
+/// the crew's executor can throw. The caller holds a FlushSubnormals.
 class Recurrence {
  public:
   struct Capacity {
@@ -24,7 +24,7 @@ class Recurrence {
   };
 
   /// With an arena that only measures, the object must not be used.
-  Recurrence(const PackedCell& cell, Capacity capacity, Arena& arena) noexcept;
+  Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Arena& arena) noexcept;
 
   /// The slots' latest outputs, as the input of another layer.
   ConstStrided outputs() const noexcept { return {state_, DataType::f32}; }
@@ -37,9 +37,12 @@ class Recurrence {
   void set_memory(Index slot, ConstStrided from) noexcept;
   void get_memory(Index slot, Strided to) const noexcept;
 
+  /// Later products fetch this memory as they go. It is for one thread only.
+  void look_ahead(kernels::Lookahead* lookahead) noexcept { lookahead_ = lookahead; }
+
   /// Multiplies the input rows of the next steps by the input weights. They are at these offsets
   /// from `input`: first each slot's row for one step, then for the next.
-  void multiply_inputs(ConstStrided input, const Index* offsets, int rows) noexcept;
+  void multiply_inputs(ConstStrided input, const Index* offsets, int rows);
 
   /// An optional head start on the next step, to call before any other weights are read. It does
   /// the half of the recurrent product whose weights the last step left in the cache.
@@ -47,7 +50,7 @@ class Recurrence {
 
   /// Advances the first `slots` states over their next input rows, and writes their outputs at
   /// these offsets from `output`.
-  void step(int slots, Strided output, const Index* offsets) noexcept;
+  void step(int slots, Strided output, const Index* offsets);
 
  private:
   /// One part of every slot, for the next step.
@@ -64,6 +67,7 @@ class Recurrence {
   void multiply_half(bool second) noexcept;
 
   const PackedCell* cell_;
+  Crew crew_;
   Index state_stride_;
 
   InputProduct input_;
@@ -74,6 +78,7 @@ class Recurrence {
   float* begun_sums_;
   std::optional<kernels::Product> begun_;
 
+  kernels::Lookahead* lookahead_ = nullptr;
   Index next_row_ = 0;  ///< Of the input's sums.
   bool mirror_step_ = false;
 };

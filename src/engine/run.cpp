@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/pass.h"
+#include "engine/sharing.h"
 #include "runtime/memory.h"
 #include "runtime/team.h"
 
@@ -21,7 +22,17 @@ struct LayerPlan {
   int members;  ///< The threads that take part.
   std::vector<Group> groups;
   Index scratch_bytes = 0;  ///< For each member.
+  Crew crew{};  ///< With too few passes for the threads, one member takes them, and shares each
+                ///< step.
 };
+
+/// Threads that share steps wait for each other, so it takes twice as many to beat separate passes.
+Crew crew_for(const PackedLayer& layer, Index sequences, Index passes, Index threads, Team& team) {
+  const Index worth = cores_worth(layer.directions.front().cell.sweeps.front().weights, sequences);
+  if (std::min(threads, worth) < 2 * passes) return {};
+  const Crew crew = team.crew_of(static_cast<int>(threads));
+  return crew.size() >= 2 * passes ? crew : Crew();
+}
 
 LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, Team& team) {
   Index work_per_row = 0;
@@ -33,7 +44,10 @@ LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, Team& t
   const Index shares = members / std::gcd(members, directions);
 
   LayerPlan plan{.members = 0, .groups = schedule.split(shares, kMostGroupSequences)};
-  plan.members = static_cast<int>(std::min(members, directions * std::ssize(plan.groups)));
+  const Index passes = directions * std::ssize(plan.groups);
+  plan.crew = crew_for(layer, std::ssize(schedule.sequences()), passes, members, team);
+  if (plan.crew.size() > 1) plan.groups = schedule.split(1, kMostGroupSequences);
+  plan.members = plan.crew.size() > 1 ? 1 : static_cast<int>(std::min(members, passes));
   for (const Direction& each : layer.directions) {
     for (const Group group : plan.groups) {
       plan.scratch_bytes = std::max(plan.scratch_bytes, pass_scratch_bytes(each.cell, group));
@@ -133,6 +147,7 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
                                         inner_output.rows},
           .initial = state_columns(options.initial_state, options.initial_c, direction),
           .final = state_columns(options.final_state, options.final_c, direction),
+          .crew = plan.crew,
       };
       run_pass(pass, plan.groups[task / directions],
                scratch.data() + member.number * plan.scratch_bytes, member.progress);

@@ -7,6 +7,7 @@
 #include "engine/model.h"
 #include "engine/recurrence.h"
 #include "runtime/float_mode.h"
+#include "runtime/team.h"
 #include "views/checks.h"
 #include "views/errors.h"
 
@@ -18,21 +19,26 @@ using namespace detail;
 /// from the state of the one before.
 class Stream::Impl {
  public:
-  Impl(std::shared_ptr<const Model> model, Index batch)
-      : model_(std::move(model)), batch_(batch), x_offsets_(batch), y_offsets_(batch) {
+  Impl(std::shared_ptr<const Model> model, Index batch, Crew crew)
+      : input_shape{batch, model->input_size()},
+        output_shape{batch, model->output_size()},
+        model_(std::move(model)),
+        batch_(batch),
+        x_offsets_(batch),
+        y_offsets_(batch) {
     Arena measure;
-    lay_out(measure);
+    lay_out(measure, crew);
     // Touching every page now keeps page faults out of the first steps.
     memory_ = Buffer(measure.used());
     std::fill_n(memory_.data(), memory_.size(), std::byte{0});
     Arena arena(memory_.data());
-    lay_out(arena);
+    lay_out(arena, crew);
   }
 
   const Model& model() const noexcept { return *model_; }
   Index batch() const noexcept { return batch_; }
 
-  void step(const ConstView& x, const View& y) noexcept {
+  void step(const ConstView& x, const View& y) {
     const FlushSubnormals flush;
     const auto slots = static_cast<int>(batch_);
     for (Index slot = 0; slot < slots; ++slot) {
@@ -76,16 +82,19 @@ class Stream::Impl {
     if (slot < 0 || slot >= batch_) fail("slot: expected 0 to ", batch_ - 1, ", got ", slot);
   }
 
+  const Dims input_shape;
+  const Dims output_shape;
+
  private:
   const Direction& forward(std::size_t layer) const noexcept {
     return model_->layers()[layer].directions.front();
   }
 
-  void lay_out(Arena& arena) {
+  void lay_out(Arena& arena, Crew crew) {
     layers_.clear();
     for (const PackedLayer& layer : model_->layers()) {
       layers_.emplace_back(layer.directions.front().cell, Recurrence::Capacity{batch_, batch_},
-                           arena);
+                           crew, arena);
     }
   }
 
@@ -97,7 +106,7 @@ class Stream::Impl {
   std::vector<Recurrence> layers_;
 };
 
-Stream::Stream(const Rnn& rnn, Index batch) {
+Stream::Stream(const Rnn& rnn, Index batch, const Threads& threads) {
   if (batch < 1 || batch > kMaxSlots) fail("batch: expected 1 to ", kMaxSlots, ", got ", batch);
   const std::span<const PackedLayer> layers = rnn.model_->layers();
   for (std::size_t i = 0; i < layers.size(); ++i) {
@@ -106,7 +115,7 @@ Stream::Stream(const Rnn& rnn, Index batch) {
            "that have not arrived; run whole sequences instead");
     }
   }
-  impl_ = std::make_unique<Impl>(rnn.model_, batch);
+  impl_ = std::make_unique<Impl>(rnn.model_, batch, Team(threads).whole_crew());
 }
 
 Stream::~Stream() = default;
@@ -117,10 +126,11 @@ Index Stream::batch() const noexcept { return impl_->batch(); }
 
 void Stream::step(const ConstView& x, const View& y) {
   check_view("x", x, {DataType::f32, DataType::bf16});
-  check_shape("x", x, {batch(), impl_->model().input_size()});
-  check_output("output", y, {x.type()});
-  check_shape("output", y, {batch(), impl_->model().output_size()});
-  check_disjoint("output", y, "x", x);
+  check_shape("x", x, impl_->input_shape);
+  const ConstView output = y;
+  check_output("output", output, {x.type()});
+  check_shape("output", output, impl_->output_shape);
+  check_disjoint("output", output, "x", x);
   impl_->step(x, y);
 }
 

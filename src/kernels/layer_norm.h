@@ -11,8 +11,8 @@
 // A row whose squares leave the range of f32 is done in double, which holds them all.
 #pragma once
 
+#include "kernels/run_writer.h"
 #include "kernels/table.h"
-#include "simd/convert.h"
 
 namespace raggedrnn::kernels {
 namespace {
@@ -139,7 +139,7 @@ inline void normalize(const NormRows& job, const Normalizer& by, const T* x, T* 
   const F32 shift = splat(by.shift);
   const float* scale = job.scale;
   const float* bias = job.bias;
-  for_each_vector(job.width, [&](Index i, Index remaining) {
+  const auto values_at = [&](Index i, Index remaining) {
     F32 values = fma(load_up_to(x + i, remaining) - pivot, gain, shift);
     if constexpr (kScale && kBias) {
       values = fma(values, load_up_to(scale + i, remaining), load_up_to(bias + i, remaining));
@@ -148,9 +148,12 @@ inline void normalize(const NormRows& job, const Normalizer& by, const T* x, T* 
     } else if constexpr (kBias) {
       values += load_up_to(bias + i, remaining);
     }
-    prefetch_after(y + i, kLanes);
-    store_up_to(y + i, values, remaining);
-  });
+    return values;
+  };
+  const auto stretch_at = [&](Index i) {
+    return stretch_of<T>([&](Index k) { return values_at(i + k, kLanes); });
+  };
+  write_run(y, job.width, job.uncached, stretch_at, values_at);
 }
 
 /// A few rows are measured before any is written, which overlaps their long chains of folds, root
@@ -179,6 +182,7 @@ template <bool kScale, bool kBias, class T>
       }
     }
   }
+  if (job.uncached) end_uncached();
 }
 
 template <class T>

@@ -44,19 +44,24 @@ template <class Dot, int... kIndex>
 class Shapes<Dot, std::integer_sequence<int, kIndex...>> {
   using Multiply = void (*)(const Product&, const Column&) noexcept;
 
-  template <int kRows, int kStrips>
+  /// Only the tallest tiles run long enough to fetch the next ones' weights.
+  template <int kRows, int kStrips, bool kFetchesNext>
   static constexpr Multiply shape() {
-    if constexpr (kStrips <= kTileLimits<Dot>.strips_by_rows[kRows]) {
-      return multiply<Dot, kRows, kStrips>;
-    } else {
+    if constexpr (kStrips > kTileLimits<Dot>.strips_by_rows[kRows]) {
       return nullptr;
+    } else {
+      constexpr bool kIsFull = kStrips + 1 >= kTileLimits<Dot>.strips_by_rows[kRows];
+      return multiply < Dot, kRows, kStrips, kFetchesNext && kIsFull && (kRows > kStrips) > ;
     }
   }
+  template <bool kFetchesNext>
   static constexpr Multiply kAll[] = {
-      shape<kIndex / kMaxTileSide + 1, kIndex % kMaxTileSide + 1>()...};
+      shape<kIndex / kMaxTileSide + 1, kIndex % kMaxTileSide + 1, kFetchesNext>()...};
 
  public:
-  static Multiply of(int rows, int strips) { return kAll[(rows - 1) * kMaxTileSide + strips - 1]; }
+  static Multiply of(int rows, int strips, bool fetches_next) {
+    return (fetches_next ? kAll<true> : kAll<false>)[(rows - 1) * kMaxTileSide + strips - 1];
+  }
 };
 
 /// Rows cut into tiles whose heights differ by one at most. A sliver would have too few sums in
@@ -73,6 +78,7 @@ struct RowTiles {
   constexpr int most_strips() const { return kTileLimits<Dot>.strips_by_rows[height]; }
 
   static constexpr int kRowsOfThree = longest_side<Dot>(3);
+  static_assert(kRowsOfThree >= 3, "only a single row may get a tile of height 1");
 
   int count;
   int height;
@@ -113,16 +119,16 @@ template <class Dot>
                   .tiles = tiles.count - tiles.shorter,
                   .out = out + Index{strip} * kLanes,
                   .out_stride = out_stride,
-                  .upcoming = product.operands.rows,  // Cached already, so it costs nothing.
+                  .upcoming = nullptr,
                   .upcoming_step = 0};
     if (product.weights->beyond_l2) fetch_next_strips(product, strips, tiles.count, column);
-    Shapes<Dot>::of(tiles.height, strips)(product, column);
+    Shapes<Dot>::of(tiles.height, strips, column.upcoming != nullptr)(product, column);
     if (tiles.shorter == 0) return;
     column.first_row += column.tiles * tiles.height;
     column.out += column.tiles * tiles.height * out_stride;
     column.upcoming += column.tiles * product.weights->groups * column.upcoming_step;
     column.tiles = tiles.shorter;
-    Shapes<Dot>::of(tiles.height - 1, strips)(product, column);
+    Shapes<Dot>::of(tiles.height - 1, strips, column.upcoming != nullptr)(product, column);
   };
   for_each_piece(area.strips, tiles.most_strips(), product.mirrored, multiply_strips);
 }

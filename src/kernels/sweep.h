@@ -32,20 +32,20 @@ inline BlockShape block_shape(int rows, int strips, int gates) {
 }
 
 template <class Dot>
-[[gnu::flatten]] void sweep(const Product& product, const Step& step) noexcept {
+[[gnu::flatten]] void sweep(const Product& product, const Area& whole, const Step& step) noexcept {
   const auto run_block = [&](const Area& area) {
     alignas(kVectorBytes) float sums[kBlockVectors * kLanes];
     multiply_area<Dot>(product, area, sums, Index{area.strips} * kLanes);
     step.finishing->finish(step, area, sums);
   };
-  const int strips = product.weights->strip_count;
-  if (Index{product.rows} * strips <= kBlockVectors) return run_block({0, product.rows, 0, strips});
+  const int strips = whole.strips;
+  if (Index{product.rows} * strips <= kBlockVectors) return run_block(whole);
 
   const int gates = step.finishing->gates;
   const BlockShape shape = block_shape<Dot>(product.rows, strips, gates);
   for_each_piece(strips / gates, shape.strips / gates, product.mirrored, [&](int first, int count) {
     for_each_piece(product.rows, shape.rows, false, [&](int row, int rows) {
-      run_block({row, rows, first * gates, count * gates});
+      run_block({row, rows, whole.first_strip + first * gates, count * gates});
     });
   });
 }

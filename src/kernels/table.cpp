@@ -13,10 +13,12 @@ extern constinit const Table RAGGEDRNN_TABLE = {
     .bf16 = &kProductKernels<Bf16Dot>,
 #elif defined(RAGGEDRNN_ADDS_INT8)
     .int8 = &kProductKernels<Int8Dot>,
+    .any_int8 = &kProductKernels<Int8Dot>,
 #else
     .f32 = &kProductKernels<F32Dot>,
     .bf16 = &kProductKernels<Bf16Dot>,
-    .int8 = &kProductKernels<Int8Dot>,
+    .int8 = &kProductKernels<PairLimitedInt8Dot>,
+    .any_int8 = &kProductKernels<Int8Dot>,
     .cells = &kCellKernels,
     .vector = &kVectorKernels,
 #endif

@@ -69,6 +69,16 @@ struct Operands {
   Grid grid;
 };
 
+/// Memory that will soon be needed, for tall tiles to fetch a little at a time. Waiting for it
+/// would take a sixth of the time of int8. The pieces may overrun their arrays, since no fetch can
+/// fault.
+struct Lookahead {
+  static constexpr Index kPieceBytes = 512;
+
+  const std::uintptr_t* next;
+  const std::uintptr_t* end;
+};
+
 /// operands [rows, K] x weights [K, N] + bias.
 struct Product {
   Operands operands;
@@ -77,6 +87,7 @@ struct Product {
   /// Read the strips from last to first. If every other product does, each begins with the weights
   /// that the one before it read last, which are still in the cache.
   bool mirrored;
+  Lookahead* lookahead = nullptr;
 };
 
 /// A part of a product.
@@ -104,6 +115,7 @@ struct Activations {
 /// What a sweep does with its product, which is the same at every step.
 struct Finishing {
   Finish finish;
+  Finish finish_narrow;  ///< Null, or a narrow one of SweepKernels, to which `finish` hands rows.
   /// The product has this many strips for each vector of units: those of the first vector for each
   /// gate, then those of the second, and so on.
   int gates;
@@ -133,6 +145,9 @@ struct ProductKernels {
   int weight_bytes;
   int operand_bytes;
   int zero_code;  ///< In int8, the operand that stands for 0.
+  /// In int8, the codes of rows 2i and 2i + 1 in a column must sum to at most 128 in magnitude.
+  bool limits_pairs;
+  bool emulated;  ///< In bf16, each weight is widened to f32 whenever it is read.
 
   /// Makes operands of rows of values. In int8 it finds each row's range, unless `has_ranges` says
   /// that those already in `to` cover the values.
@@ -144,8 +159,9 @@ struct ProductKernels {
                      int* found) noexcept;
   /// Writes whole vectors: out is [area.rows][area.strips * lanes].
   void (*multiply)(const Product&, const Area&, float* out, Index out_stride) noexcept;
-  /// Multiplies block by block, and finishes each block while its sums are in the L1 cache.
-  void (*sweep)(const Product&, const Step&) noexcept;
+  /// Multiplies block by block, and finishes each block while its sums are in the L1 cache. The
+  /// area has all rows, and all gates of its units.
+  void (*sweep)(const Product&, const Area&, const Step&) noexcept;
 
   /// Rounds whole vectors in place: to bf16, or in int8 to the grid.
   void (*round)(float* values, Index count, Grid) noexcept;
@@ -153,15 +169,25 @@ struct ProductKernels {
   void (*write_codes)(const float* from, std::uint8_t* to, Index count, Grid) noexcept;
 };
 
+inline constexpr int kNarrowLanes = 8;
+
+/// The ways to finish one kind of sweep.
+struct SweepKernels {
+  Finish any;
+  /// For at most so many units, in strips of kNarrowLanes. Null unless a vector holds more.
+  Finish of_8_units;
+  Finish of_4_units;
+};
+
 /// The gate arithmetic of every cell, which is f32 in all precisions. kernels/cells/ describes
 /// each.
 struct CellKernels {
-  Finish gru_reset_after;
-  Finish gru_gates;
-  Finish gru_candidate;
-  Finish lstm_gates;
-  Finish lstm_projection;
-  Finish elman;
+  SweepKernels gru_reset_after;
+  SweepKernels gru_gates;
+  SweepKernels gru_candidate;
+  SweepKernels lstm_gates;
+  SweepKernels lstm_projection;
+  SweepKernels elman;
 };
 
 /// A null entry means that of the ISA that this one extends.
@@ -169,6 +195,7 @@ struct Table {
   const ProductKernels* f32 = nullptr;
   const ProductKernels* bf16 = nullptr;
   const ProductKernels* int8 = nullptr;
+  const ProductKernels* any_int8 = nullptr;  ///< For codes that are given: it limits no pairs.
   const CellKernels* cells = nullptr;
   const VectorKernels* vector = nullptr;
 };

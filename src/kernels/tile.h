@@ -23,7 +23,8 @@ struct Column {
   Index tiles;
   float* out;
   Index out_stride;
-  /// Tall tiles fetch weights into L2 from here on, this many bytes further for each group of k.
+  /// Unless it is null, weights are fetched into L2 from here on, this many bytes further for each
+  /// group of k.
   const std::byte* upcoming;
   Index upcoming_step;
 };
@@ -121,32 +122,54 @@ class Tile {
   Sum sums_[kRows][kStrips];
 };
 
-template <class Dot, int kRows, int kStrips>
+constexpr int kGroupsPerFetch = 16;
+
+/// As much as can arrive during a tile of this many groups of k.
+inline void fetch_ahead(Lookahead& ahead, int groups) {
+  for (int piece = 1; piece <= 2 && piece * kGroupsPerFetch <= groups; ++piece) {
+    if (ahead.next == ahead.end) return;
+    unrolled<Lookahead::kPieceBytes / kCacheLine>([first = *ahead.next++](int line) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the array.
+      __builtin_prefetch(reinterpret_cast<const void*>(first + line * kCacheLine), 0, 2);
+    });
+  }
+}
+
+template <class Dot, int kRows, int kStrips, bool kFetchesNext>
 [[gnu::flatten]] void multiply(const Product& product, const Column& column) noexcept {
   using Shape = Tile<Dot, kRows, kStrips>;
-  const Operands& operands = product.operands;
-  const Weights& weights = *product.weights;
-  const std::byte* upcoming = column.upcoming;
+  // A tall tile's codes are so few that they stay in L1 from one tile to the next.
+  constexpr bool kStayInL1 = kSumsCodes<Dot> && kRows > kStrips && !kFetchesNext;
+  constexpr Index kFetchAhead = kStayInL1 ? 0 : Shape::kFetchAheadBytes;
+  // Copies, since the compiler must assume that a store of sums may change the originals.
+  const Operands operands = product.operands;
+  const Weights weights = *product.weights;
+  const Column place = column;
+  const std::byte* upcoming = place.upcoming;
+  const Index tiles = kRows == 1 ? 1 : place.tiles;  // Spares a stream the set-up of a loop.
 
-  for (Index row = 0; row < column.tiles * kRows; row += kRows) {
-    Shape tile(weights, column.first_strip * kLanes);
-    Cursor<kRows> rows(operands.rows + (column.first_row + row) * operands.row_bytes,
+  for (Index row = 0; row < tiles * kRows; row += kRows) {
+    if (kRows > 2 && weights.groups >= kGroupsPerFetch && product.lookahead != nullptr) {
+      fetch_ahead(*product.lookahead, weights.groups);
+    }
+    Shape tile(weights, place.first_strip * kLanes);
+    Cursor<kRows> rows(operands.rows + (place.first_row + row) * operands.row_bytes,
                        operands.row_bytes);
-    Cursor<kStrips> strips(weights.strips + column.first_strip * weights.strip_bytes,
+    Cursor<kStrips> strips(weights.strips + place.first_strip * weights.strip_bytes,
                            weights.strip_bytes);
     const std::byte* const end = rows[0] + weights.groups * Shape::kOperandBytes;
     do {
-      if constexpr (kRows > kStrips) {
+      if constexpr (kFetchesNext) {
         __builtin_prefetch(upcoming, 0, 2);
-        upcoming = opaque(upcoming + column.upcoming_step);
+        upcoming = opaque(upcoming + place.upcoming_step);
       }
-      if constexpr (Shape::kFetchAheadBytes > 0) strips.prefetch(Shape::kFetchAheadBytes);
+      if constexpr (kFetchAhead > 0) strips.prefetch(kFetchAhead);
       tile.add(rows, strips);
       rows.advance(Shape::kOperandBytes);
       strips.advance(Shape::kWeightBytes);
     } while (rows[0] != end);
-    tile.write(weights, column.first_strip * kLanes, operands.ranges + column.first_row + row,
-               column.out + row * column.out_stride, column.out_stride);
+    tile.write(weights, place.first_strip * kLanes, operands.ranges + place.first_row + row,
+               place.out + row * place.out_stride, place.out_stride);
   }
 }
 

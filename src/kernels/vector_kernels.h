@@ -11,8 +11,10 @@ namespace raggedrnn::kernels {
 namespace {
 
 [[maybe_unused]] constexpr VectorKernels kVectorKernels = {
-    .widen = cast<Bf16Bits, float>,
-    .narrow = cast<float, Bf16Bits>,
+    .widen = cast<false, Bf16Bits, float>,
+    .narrow = cast<false, float, Bf16Bits>,
+    .widen_uncached = cast<true, Bf16Bits, float>,
+    .narrow_uncached = cast<true, float, Bf16Bits>,
     .f32 = {add<float>, layer_norm<float>},
     .bf16 = {add<Bf16Bits>, layer_norm<Bf16Bits>},
     .viterbi_step = viterbi_step,

@@ -23,12 +23,13 @@ struct NormRows {
   Index mean_stride;
   float* variance;
   Index variance_stride;
+  bool uncached = false;  ///< Writes y around the caches, which saves reading it first.
 };
 
 /// The small operators on one element type.
 struct OpKernels {
   /// out = xs[0] + ... + xs[terms - 1], from left to right in f32. It may be any of them.
-  void (*add)(const void* const* xs, int terms, void* out, Index count) noexcept;
+  void (*add)(const void* const* xs, int terms, void* out, Index count, bool uncached) noexcept;
   /// The bf16 kernel gives the f32 kernel's results, rounded.
   void (*layer_norm)(const NormRows&) noexcept;
 };
@@ -37,6 +38,8 @@ struct VectorKernels {
   void (*widen)(const Bf16Bits* from, float* to, Index count) noexcept;
   /// To nearest, ties to even, subnormals included.
   void (*narrow)(const float* from, Bf16Bits* to, Index count) noexcept;
+  decltype(widen) widen_uncached;
+  decltype(narrow) narrow_uncached;
 
   OpKernels f32;
   OpKernels bf16;

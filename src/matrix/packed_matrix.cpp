@@ -16,6 +16,8 @@ using kernels::kLargestCode;
 
 /// A larger matrix does not stay in the L2 cache from one product to the next.
 constexpr Index kCachedBytes = Index{512} << 10;
+constexpr Index kL1Bytes = Index{24} << 10;
+constexpr Index kMostL2Bytes = Index{2} << 20;
 
 /// The columns of a plain matrix that fill one strip: at most a vector's worth.
 struct StripSource {
@@ -73,6 +75,17 @@ std::vector<kernels::Bf16Bits> to_bf16(const PlainMatrix& matrix) {
   return rounded;
 }
 
+/// Widens each column's range until it covers the sum of any pair of rows 2i and 2i + 1. Rounding
+/// then takes the sum of their codes to 128 at most.
+void cover_pairs(const PlainMatrix& matrix, std::vector<double>& ranges) {
+  for (Index k = 0; k + 1 < matrix.rows; k += 2) {
+    const float* row = &matrix.values[k * matrix.columns];
+    for (Index j = 0; j < matrix.columns; ++j) {
+      ranges[j] = std::max(ranges[j], std::abs(double{row[j]} + row[matrix.columns + j]));
+    }
+  }
+}
+
 /// A matrix as the terms of the int8 equation of kernels::Weights.
 struct Quantized {
   std::vector<std::int8_t> codes;
@@ -84,10 +97,13 @@ struct Quantized {
 /// Without a grid, each column's largest magnitude gets the largest code. With one, the matrix
 /// holds codes already, and the grid's shift must be taken out of the sums: `starts` subtracts its
 /// whole part exactly, and the bias subtracts its fraction.
-Quantized quantize(const PlainMatrix& matrix, int zero_code, kernels::Grid grid) {
+Quantized quantize(const PlainMatrix& matrix, const kernels::ProductKernels& kernels,
+                   kernels::Grid grid) {
   const Index columns = matrix.columns;
   const bool given = !matrix.code_scales.empty();
-  const std::vector<float> ranges = column_ranges(matrix);
+  const std::vector<float> largest = column_ranges(matrix);
+  std::vector<double> ranges(largest.begin(), largest.end());
+  if (kernels.limits_pairs) cover_pairs(matrix, ranges);
   Quantized result{std::vector<std::int8_t>(matrix.values.size()), std::vector<float>(columns),
                    std::vector<std::int32_t>(columns), matrix.bias};
   std::vector<std::int32_t> totals(columns);
@@ -103,9 +119,9 @@ Quantized quantize(const PlainMatrix& matrix, int zero_code, kernels::Grid grid)
   const auto whole_shift = static_cast<int>(grid.shift);
   for (Index j = 0; j < columns; ++j) {
     const double scale = given ? 1 / (double{grid.scale} * matrix.code_scales[j])
-                               : double{ranges[j]} / (kLargestCode * kLargestCode);
+                               : ranges[j] / (kLargestCode * kLargestCode);
     result.scales[j] = static_cast<float>(scale);
-    result.starts[j] = -(zero_code + (given ? whole_shift - 128 : 0)) * totals[j];
+    result.starts[j] = -(kernels.zero_code + (given ? whole_shift - 128 : 0)) * totals[j];
     result.bias[j] -= static_cast<float>((double{grid.shift} - whole_shift) * totals[j] * scale);
   }
   return result;
@@ -141,13 +157,25 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, StripOrder order,
   } else if (kernels.weight_bytes == sizeof(kernels::Bf16Bits)) {
     scatter(to_bf16(matrix), matrix.columns, strips, kernels, packed, strip_bytes);
   } else {
-    const Quantized quantized = quantize(matrix, kernels.zero_code, grid);
+    const Quantized quantized = quantize(matrix, kernels, grid);
     scatter(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);
     weights_.scales = take_by_lane(arena, quantized.scales, strips, lanes);
     weights_.starts = take_by_lane(arena, quantized.starts, strips, lanes);
     bias = quantized.bias;
   }
   weights_.bias = take_by_lane(arena, bias, strips, lanes);
+}
+
+void PackedMatrix::add_widened(PlainMatrix matrix, StripOrder order,
+                               const kernels::ProductKernels& f32) {
+  portable_kernels().widen(to_bf16(matrix).data(), matrix.values.data(), std::ssize(matrix.values));
+  // The same row of zeros that pads the last group keeps even the sign of a zero sum the same.
+  matrix.rows = round_up(matrix.rows, kernels_->group);
+  matrix.values.resize(matrix.rows * matrix.columns);
+  widened_ = std::make_unique<PackedMatrix>(matrix, order, f32);
+  widened_from_rows_ = widened_->bytes() <= kL1Bytes       ? 1
+                       : widened_->bytes() <= kMostL2Bytes ? 3
+                                                           : 9;
 }
 
 kernels::Operands PackedMatrix::take_operands(Arena& arena, Index operand_rows) const noexcept {

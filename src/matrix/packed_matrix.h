@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "kernels/table.h"
 #include "matrix/plain_matrix.h"
@@ -26,6 +27,15 @@ class PackedMatrix {
   PackedMatrix(const PlainMatrix& matrix, StripOrder order, const kernels::ProductKernels& kernels,
                kernels::Grid grid = {});
 
+  /// For emulated bf16, keeps the rounded weights as f32 too. Both forms give the same bits.
+  void add_widened(PlainMatrix matrix, StripOrder order, const kernels::ProductKernels& f32);
+
+  /// The form in which to multiply this many rows, once this one has encoded them. Widening takes
+  /// a fifth of the time of many rows, while few rows wait for their weights to arrive.
+  const PackedMatrix& form_for(int operand_rows) const noexcept {
+    return widened_ && operand_rows >= widened_from_rows_ ? *widened_ : *this;
+  }
+
   /// The only kernels that can read it.
   const kernels::ProductKernels& kernels() const noexcept { return *kernels_; }
   const kernels::Weights* weights() const noexcept { return &weights_; }
@@ -48,6 +58,8 @@ class PackedMatrix {
   int rows_ = 0;
   Buffer memory_;
   kernels::Weights weights_{};
+  std::unique_ptr<PackedMatrix> widened_;
+  int widened_from_rows_ = 0;
 };
 
 }  // namespace raggedrnn::detail

@@ -57,13 +57,13 @@ void check_arguments(Inputs xs, const ConstView& out) {
 
 /// For at most kMostAtOnce inputs, when all stretches are dense.
 void add_directly(const OpContext& context, Inputs xs, const Walk& walk, const Walk::Position& at,
-                  Index length, Strided to) {
+                  Index length, Strided to, bool uncached) {
   std::array<const void*, kMostAtOnce> terms;
   int count = 0;
   for (const ConstView& x : xs) {
     if (has_elements(x)) terms[count++] = walk.stretch(x, at).data;
   }
-  context.kernels(to.type).add(terms.data(), count, to.data, length);
+  context.kernels(to.type).add(terms.data(), count, to.data, length, uncached);
 }
 
 /// A block is read from every input before it is written, so `to` may be any of them.
@@ -81,7 +81,7 @@ void add_in_blocks(const OpContext& context, Inputs xs, const Walk& walk, const 
       if (!from.is_dense_f32()) read_floats(kernels, from, size, staged.data());
       const std::array<const void*, 2> terms = {sum.data(),
                                                 from.is_dense_f32() ? from.data : staged.data()};
-      kernels.f32.add(terms.data(), 2, sum.data(), size);
+      kernels.f32.add(terms.data(), 2, sum.data(), size, false);
     }
     write_floats(kernels, sum.data(), size, to.at(done * to.stride));
   }
@@ -103,11 +103,13 @@ void add_n(std::span<const ConstView> xs, const View& out, const OpOptions& opti
   const Walk walk = Walk::in_memory_order(target, out.rank(), all_inputs);
   const auto adjacent = [&](const Dims& strides) { return walk.step(strides) == 1; };
   const bool direct = terms <= kMostAtOnce && adjacent(out.strides()) && all_inputs(adjacent);
-  const auto add = direct ? add_directly : add_in_blocks;
-  context.for_each_stretch(walk, terms,
-                           [&](int /*member*/, const Walk::Position& at, Index length) {
-                             add(context, xs, walk, at, length, walk.stretch(out, at));
-                           });
+  const bool in_place = std::ranges::find(xs, target.data(), &ConstView::data) != xs.end();
+  const bool uncached = walk.is_dense(out.strides()) &&
+                        bypasses_caches(target, terms * size_of(out.type()), in_place);
+  context.for_each_stretch(walk, terms, [&](int /*member*/, const auto& at, Index length) {
+    if (!direct) return add_in_blocks(context, xs, walk, at, length, walk.stretch(out, at));
+    add_directly(context, xs, walk, at, length, walk.stretch(out, at), uncached);
+  });
 }
 
 }  // namespace raggedrnn

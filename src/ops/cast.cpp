@@ -40,8 +40,14 @@ void cast(const ConstView& x, const View& out, const OpOptions& options) {
 
   const Walk walk =
       Walk::in_memory_order(target, x.rank(), [&](const auto& test) { return test(x.strides()); });
+  kernels::VectorKernels kernels = context.kernels();
+  if (walk.is_dense(x.strides()) && walk.is_dense(out.strides()) &&
+      bypasses_caches(target, size_of(x.type()), false)) {
+    kernels.widen = kernels.widen_uncached;
+    kernels.narrow = kernels.narrow_uncached;
+  }
   context.for_each_stretch(walk, 1, [&](int /*member*/, const Walk::Position& at, Index length) {
-    cast_stretch(context.kernels(), walk.stretch(x, at), walk.stretch(out, at), length);
+    cast_stretch(kernels, walk.stretch(x, at), walk.stretch(out, at), length);
   });
 }
 

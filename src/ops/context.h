@@ -9,6 +9,7 @@
 #include "runtime/isa.h"
 #include "runtime/memory.h"
 #include "runtime/team.h"
+#include "views/checks.h"
 
 namespace raggedrnn::detail {
 
@@ -24,20 +25,31 @@ class OpContext {
 
   /// How many threads gain from a walk that reads `reads` elements at each step.
   int members_for(const Walk& walk, Index reads) {
-    return team_.members_for(walk.count(), steps_per_task(reads));
+    return team_.members_for(walk.count(), ceil_div(kLeastSharedReads, reads));
   }
 
   /// Calls visit(member, position, length) for stretches that together cover the walk.
   template <class Visit>
   void for_each_stretch(const Walk& walk, Index reads, const Visit& visit) {
     const int members = members_for(walk, reads);
+    const auto visit_steps = [&](int member, Index begin, Index end) {
+      const PlainArithmetic mode;
+      walk.for_each_stretch(
+          begin, std::min(end, walk.count()),
+          [&](const Walk::Position& at, Index length) { visit(member, at, length); });
+    };
+    if (members > 1 && walk.count() < members * steps_per_task(reads)) {
+      // Work this short gains only from threads that are awake, which a crew finds out.
+      const Crew crew = team_.crew_of(members);
+      const int pieces = crew.pieces_for(members);
+      const auto visit_piece = [&, each = ceil_div(walk.count(), pieces)](int piece) {
+        if (piece * each < walk.count()) visit_steps(piece, piece * each, (piece + 1) * each);
+      };
+      return pieces == 1 ? visit_piece(0) : crew.share(pieces, std::cref(visit_piece));
+    }
     const Index each = steps_per_task(reads) * (members == 1 ? kTasksJoinedWhenAlone : 1);
     team_.run(members, ceil_div(walk.count(), each), [&](Member& member, Index task) {
-      const PlainArithmetic mode;
-      const Index begin = task * each;
-      walk.for_each_stretch(
-          begin, std::min(begin + each, walk.count()),
-          [&](const Walk::Position& at, Index length) { visit(member.number, at, length); });
+      visit_steps(member.number, task * each, (task + 1) * each);
       if (task > 0) member.progress.stop_after(each * reads);
     });
   }
@@ -47,6 +59,9 @@ class OpContext {
   /// takes to wake.
   static constexpr Index kTaskReads = Index{1} << 17;
 
+  /// Some microseconds, a few times the cost of a fork and join.
+  static constexpr Index kLeastSharedReads = Index{1} << 15;
+
   /// One thread needs tasks only so that it can be interrupted between them.
   static constexpr Index kTasksJoinedWhenAlone = 64;
 
@@ -55,6 +70,14 @@ class OpContext {
   const kernels::VectorKernels* kernels_;
   Team team_;
 };
+
+/// Whether to write a dense output around the caches, which is a fifth to a third faster. A call
+/// that moves this many bytes would have left little of it there, unless it works in place.
+inline bool bypasses_caches(const ConstView& out, Index read_bytes_each, bool in_place) {
+  constexpr Index kLeastBytes = Index{64} << 20;
+  const Index least_count = ceil_div(kLeastBytes, read_bytes_each + size_of(out.type()));
+  return !in_place && element_count(out.shape()) >= least_count;
+}
 
 /// Strided elements reach a kernel through blocks of this many floats on the stack.
 inline constexpr Index kStagedFloats = 512;

@@ -115,14 +115,17 @@ class Normalization {
 
   void run() const {
     const Index width = x_row_.count();
+    const Index reads = 2 * width;  // To measure a row, and to write it.
     const bool dense = x_row_.is_dense(x_.strides()) && out_row_.is_dense(out_.strides());
+    const bool uncached =
+        dense && bypasses_caches(out_, size_of(x_.type()), x_.data() == out_.data());
     const bool stage_scale = needs_staging(options_.scale);
     const bool stage_bias = needs_staging(options_.bias);
 
     // Scratch holds rows of floats: the staged parameters, then one for each member.
     const Index pitch = round_up(width, kCacheLine / Index{sizeof(float)});
     const Index staged_rows =
-        Index{stage_scale} + Index{stage_bias} + (dense ? 0 : context_.members_for(rows_, width));
+        Index{stage_scale} + Index{stage_bias} + (dense ? 0 : context_.members_for(rows_, reads));
     std::optional<Scratch> scratch;
     if (staged_rows > 0) scratch.emplace(array_bytes(staged_rows, pitch * Index{sizeof(float)}));
     Arena arena(scratch ? scratch->data() : nullptr);
@@ -132,8 +135,9 @@ class Normalization {
                                   stage_bias ? arena.take<float>(width) : nullptr);
     auto* staging = arena.take<float>(0);
 
-    context_.for_each_stretch(rows_, width, [&](int member, const Walk::Position& at, Index rows) {
-      const kernels::NormRows job = job_at(at, rows, scale, bias);
+    context_.for_each_stretch(rows_, reads, [&](int member, const Walk::Position& at, Index rows) {
+      kernels::NormRows job = job_at(at, rows, scale, bias);
+      job.uncached = uncached;
       if (dense) return context_.kernels(x_.type()).layer_norm(job);
       run_staged(job, staging + member * pitch);
     });

@@ -79,13 +79,16 @@ int threads_by_environment() {
   return known_variable;
 }
 
+int usable_cpus() {
+  if (known_quota == kUnread) known_quota = cgroup_cpu_quota().value_or(kMaxThreads);
+  return std::clamp(CpuSet::of_process().count(), 1, known_quota.load());
+}
+
 }  // namespace detail
 
 int default_threads() {
-  using namespace detail;
-  if (const int count = threads_by_environment(); count != 0) return count;
-  if (known_quota == kUnread) known_quota = cgroup_cpu_quota().value_or(kMaxThreads);
-  return std::clamp(CpuSet::of_process().count(), 1, known_quota.load());
+  const int count = detail::threads_by_environment();
+  return count != 0 ? count : detail::usable_cpus();
 }
 
 }  // namespace raggedrnn

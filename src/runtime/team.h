@@ -8,6 +8,7 @@
 #include "raggedrnn/runtime.h"
 #include "raggedrnn/view.h"
 #include "runtime/cpu_limits.h"
+#include "runtime/crew.h"
 #include "runtime/interruption.h"
 #include "runtime/thread_pool.h"
 #include "views/errors.h"
@@ -37,6 +38,10 @@ class Team {
     if (most_ == 0) most_ = default_threads();  // It makes a system call, so small calls skip it.
     return static_cast<int>(std::min<Index>(work / least_each, most_));
   }
+
+  /// The same threads, to share single steps.
+  Crew crew_of(int members) const { return {members, executor_}; }
+  Crew whole_crew() const { return crew_of(most_ == 0 ? default_threads() : most_); }
 
   /// Calls work(member, task) for each task. Member m starts with task m, and the rest go in order
   /// to whoever is free. Throws Interrupted if a member was told to stop.

@@ -6,24 +6,28 @@
 #include <chrono>
 #include <condition_variable>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "runtime/affinity.h"
 #include "runtime/cpu.h"
+#include "runtime/memory.h"
 
 namespace raggedrnn::detail {
 namespace {
 
-/// Lets threads wait for a condition on atomics: first spinning, then asleep.
+/// Lets one thread wait for a condition on atomics: first spinning, then asleep.
 class Signal {
  public:
   /// Spins for about the cost of being woken, which bridges the gap between two layers or two calls
   /// in a loop. Returns whether the condition came true.
   template <class Condition>
   static bool spin_until(Condition holds) {
+    if (holds()) return true;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
     while (std::chrono::steady_clock::now() < deadline) {
       if (holds()) return true;
@@ -36,44 +40,54 @@ class Signal {
   template <class Condition>
   bool sleep_until(Condition holds, std::chrono::milliseconds most) {
     std::unique_lock lock(mutex_);
-    ++sleepers_;
+    asleep_ = true;
     const bool in_time = wake_.wait_for(lock, most, holds);
-    --sleepers_;
+    asleep_ = false;
     return in_time;
   }
 
   /// Call after making the condition true. All accesses are sequentially consistent, so either this
   /// sees the sleeper or the sleeper sees the condition.
-  void notify(int count) {
-    if (sleepers_ == 0) return;
+  void notify() {
+    if (!asleep_) return;
     {
       // A sleeper holds the mutex from its last look at the condition until it sleeps.
       const std::scoped_lock lock(mutex_);
     }
-    for (int i = 0; i < count; ++i) wake_.notify_one();
+    wake_.notify_one();
   }
 
  private:
+  std::atomic<bool> asleep_ = false;
   std::mutex mutex_;
   std::condition_variable wake_;
-  std::atomic<int> sleepers_ = 0;
+};
+
+using Task = std::function<void(int)>;
+
+/// Worker n is offered task n + 1 of every job, so that repeated jobs find their data in its cache.
+struct alignas(kCacheLine) Worker {
+  std::atomic<const Task*> offer = nullptr;  ///< Whoever takes it away runs the task.
+  Signal offered;
+  std::thread thread;
 };
 
 class ThreadPool {
  public:
-  void run(int count, const std::function<void(int)>& task, Interruption& interruption) {
+  void run(int count, const Task& task, Interruption& interruption) {
     if (busy_.test_and_set()) {
       for (int i = 0; i < count; ++i) task(i);
       return;
     }
-    grow_to(count - 1);
-    task_ = &task;
-    count_ = count;
-    unfinished_ = count;
-    unclaimed_ = count - 1;
-    posted_.notify(count - 1);
-    run_task(0);  // Always the caller's, so that repeated calls find their weights in its cache.
-    run_unclaimed_tasks();
+    const int helpers = grow_to(count - 1);
+    unfinished_ = helpers;
+    for (int n = 0; n < helpers; ++n) {
+      workers_[n]->offer = &task;
+      workers_[n]->offered.notify();
+    }
+    task(0);
+    for (int i = helpers + 1; i < count; ++i) task(i);
+    for (int n = 0; n < helpers && unfinished_ > 0; ++n) take_offer(*workers_[n], n);
     const auto finished = [this] { return unfinished_ == 0; };
     if (!Signal::spin_until(finished)) {
       while (!finished_.sleep_until(finished, std::chrono::milliseconds(50))) interruption.poll();
@@ -86,56 +100,51 @@ class ThreadPool {
   void close() {
     if (busy_.test_and_set()) return;
     closed_ = true;
-    posted_.notify(static_cast<int>(workers_.size()));
-    for (std::thread& worker : workers_) worker.join();
-    workers_ = std::vector<std::thread>();
+    for (const auto& worker : workers_) worker->offered.notify();
+    for (const auto& worker : workers_) worker->thread.join();
+    workers_ = decltype(workers_)();
   }
 
  private:
-  void grow_to(int workers) noexcept {
+  /// Returns how many of that many workers there are. The system may refuse threads or memory.
+  int grow_to(int wanted) noexcept {
     try {
-      while (std::ssize(workers_) < workers) workers_.emplace_back([this] { serve(); });
+      workers_.reserve(wanted);
+      for (auto n = static_cast<int>(workers_.size()); n < wanted; ++n) {
+        auto worker = std::make_unique<Worker>();
+        worker->thread = std::thread([this, own = worker.get(), n] { serve(*own, n); });
+        workers_.push_back(std::move(worker));
+      }
+      return wanted;
     } catch (const std::exception&) {
-      return;  // Out of threads or memory: those that there are do the work.
+      return static_cast<int>(workers_.size());
     }
   }
 
   /// A new thread has the CPUs of the one that started it, which may be pinned. So a worker moves
   /// to the process's CPUs, and looks at them again whenever it has slept.
-  void serve() {
-    const auto has_news = [this] { return unclaimed_ > 0 || closed_; };
+  void serve(Worker& worker, int number) {
+    const auto has_news = [&] { return worker.offer != nullptr || closed_; };
     CpuSet own;
     while (!closed_) {
       if (const CpuSet cpus = CpuSet::of_process(); cpus != own) (own = cpus).move_this_thread();
-      while (!closed_ && Signal::spin_until(has_news)) run_unclaimed_tasks();
-      posted_.sleep_until(has_news, std::chrono::hours(24));
+      while (!closed_ && Signal::spin_until(has_news)) take_offer(worker, number);
+      worker.offered.sleep_until(has_news, std::chrono::hours(24));
     }
   }
 
-  /// A job cannot end while a claimed task is unfinished, so task_ and count_ are read only after a
-  /// claim, and then belong to the job that was claimed from.
-  void run_unclaimed_tasks() {
-    for (int left = unclaimed_; left > 0;) {
-      if (unclaimed_.compare_exchange_weak(left, left - 1)) {
-        run_task(count_ - left);
-        left = unclaimed_;
-      }
-    }
+  void take_offer(Worker& worker, int number) {
+    const Task* task = worker.offer.exchange(nullptr);
+    if (task == nullptr) return;
+    (*task)(number + 1);
+    if (--unfinished_ == 0) finished_.notify();
   }
 
-  void run_task(int index) {
-    (*task_)(index);
-    if (--unfinished_ == 0) finished_.notify(1);
-  }
-
+  // Each group has a cache line of its own, so that a job moves as few as it can between cores.
   std::atomic_flag busy_;
-  std::atomic<bool> closed_ = false;
-  std::vector<std::thread> workers_;
-  const std::function<void(int)>* task_ = nullptr;
-  int count_ = 0;
-  std::atomic<int> unclaimed_ = 0;
-  std::atomic<int> unfinished_ = 0;
-  Signal posted_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  alignas(kCacheLine) std::atomic<bool> closed_ = false;
+  alignas(kCacheLine) std::atomic<int> unfinished_ = 0;
   Signal finished_;
 };
 

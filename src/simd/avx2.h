@@ -25,8 +25,33 @@ inline F32 load_first(const float* from, int count) {
   return _mm256_maskload_ps(from, first_lanes(count));
 }
 
+/// Fewer than 16 bytes, and an even number.
+inline void store_first_bytes(void* to, __m128i value, int bytes) {
+  auto* next = static_cast<char*>(to);
+  auto word = static_cast<std::uint64_t>(_mm_cvtsi128_si64(value));
+  if ((bytes & 8) != 0) {
+    store(next, word);
+    if (bytes == 8) return;
+    next += 8;
+    word = static_cast<std::uint64_t>(_mm_extract_epi64(value, 1));
+  }
+  if ((bytes & 4) != 0) {
+    store(next, static_cast<std::uint32_t>(word));
+    next += 4;
+    word >>= 32;
+  }
+  if ((bytes & 2) != 0) store(next, static_cast<std::uint16_t>(word));
+}
+
+/// The masked store takes over 40 operations on AMD's cores.
 inline void store_first(float* to, F32 value, int count) {
-  _mm256_maskstore_ps(to, first_lanes(count), value);
+  __m128i rest = _mm256_castsi256_si128(as<__m256i>(value));
+  if (count >= 4) {
+    store(to, rest);
+    if (count == 4) return;
+    rest = _mm256_extracti128_si256(as<__m256i>(value), 1);
+  }
+  store_first_bytes(to + (count & 4), rest, 4 * (count & 3));
 }
 
 inline U32 load_halves(const std::uint16_t* from) {
@@ -40,8 +65,30 @@ inline __m128i low_halves(U32 value) {
 
 inline void store_halves(std::uint16_t* to, U32 value) { store(to, low_halves(value)); }
 
+inline U32 load_first_halves(const std::uint16_t* from, int count) {
+  const __m128i pairs = _mm_maskload_epi32(reinterpret_cast<const int*>(from),
+                                           _mm256_castsi256_si128(first_lanes(count / 2)));
+  const auto halves = as<U32>(_mm256_cvtepu16_epi32(pairs));
+  if (count % 2 == 0) return halves;
+  return I32{1, 2, 3, 4, 5, 6, 7, 8} == splat(count) ? as<U32>(splat(from[count - 1])) : halves;
+}
+
+inline void store_first_halves(std::uint16_t* to, U32 value, int count) {
+  store_first_bytes(to, low_halves(value), 2 * count);
+}
+
+inline void store_uncached(void* to, F32 value) {
+  _mm256_stream_ps(static_cast<float*>(to), value);
+}
+inline void end_uncached() { _mm_sfence(); }
+
 inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {
   return sum + as<U32>(_mm256_madd_epi16(as<__m256i>(a), _mm256_cvtepi8_epi16(load<__m128i>(w))));
+}
+
+inline void store_bytes(std::uint8_t* to, U32 value) {
+  const __m128i halves = low_halves(value & 0xFF);
+  store(to, _mm_cvtsi128_si64(_mm_packus_epi16(halves, halves)));
 }
 
 #if defined(__AVXVNNI__)
@@ -51,10 +98,12 @@ constexpr int kByteDotZero = 128;
 inline U32 add_byte_quads(U32 sum, U32 a, U32 w) {
   return as<U32>(_mm256_dpbusd_avx_epi32(as<__m256i>(sum), as<__m256i>(a), as<__m256i>(w)));
 }
+#else
+#define RAGGEDRNN_HAS_BYTE_MULTIPLY
 
-inline void store_bytes(std::uint8_t* to, U32 value) {
-  const __m128i halves = low_halves(value & 0xFF);
-  store(to, _mm_cvtsi128_si64(_mm_packus_epi16(halves, halves)));
+inline U32 add_saturated_byte_pairs(U32 sum, U32 a, U32 w) {
+  const __m256i pairs = _mm256_maddubs_epi16(as<__m256i>(a), as<__m256i>(w));
+  return sum + as<U32>(_mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
 }
 #endif
 

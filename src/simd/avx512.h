@@ -42,8 +42,25 @@ inline void store_halves(std::uint16_t* to, U32 value) {
   store(to, _mm512_cvtepi32_epi16(as<__m512i>(value)));
 }
 
+inline U32 load_first_halves(const std::uint16_t* from, int count) {
+  return as<U32>(_mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(first_lanes(count), from)));
+}
+
+inline void store_first_halves(std::uint16_t* to, U32 value, int count) {
+  _mm256_mask_storeu_epi16(to, first_lanes(count), _mm512_cvtepi32_epi16(as<__m512i>(value)));
+}
+
+inline void store_uncached(void* to, F32 value) {
+  _mm512_stream_ps(static_cast<float*>(to), value);
+}
+inline void end_uncached() { _mm_sfence(); }
+
 inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {
   return sum + as<U32>(_mm512_madd_epi16(as<__m512i>(a), _mm512_cvtepi8_epi16(load<__m256i>(w))));
+}
+
+inline void store_bytes(std::uint8_t* to, U32 value) {
+  store(to, _mm512_cvtepi32_epi8(as<__m512i>(value)));
 }
 
 #if defined(__AVX512VNNI__)
@@ -53,9 +70,12 @@ constexpr int kByteDotZero = 128;
 inline U32 add_byte_quads(U32 sum, U32 a, U32 w) {
   return as<U32>(_mm512_dpbusd_epi32(as<__m512i>(sum), as<__m512i>(a), as<__m512i>(w)));
 }
+#else
+#define RAGGEDRNN_HAS_BYTE_MULTIPLY
 
-inline void store_bytes(std::uint8_t* to, U32 value) {
-  store(to, _mm512_cvtepi32_epi8(as<__m512i>(value)));
+inline U32 add_saturated_byte_pairs(U32 sum, U32 a, U32 w) {
+  const __m512i pairs = _mm512_maddubs_epi16(as<__m512i>(a), as<__m512i>(w));
+  return sum + as<U32>(_mm512_madd_epi16(pairs, _mm512_set1_epi16(1)));
 }
 #endif
 

@@ -27,7 +27,7 @@ struct Bundle {
     return of([value](int) { return splat(value); });
   }
 
-  F32 operator[](int i) const { return vectors[i]; }
+  F32 operator[](std::int64_t i) const { return vectors[i]; }
 
   friend Bundle operator+(Bundle a, Bundle b) {
     return of([&](int i) { return a[i] + b[i]; });

@@ -10,11 +10,16 @@ namespace raggedrnn::simd {
 namespace {
 
 /// The nearest bf16, ties to even, in the high half of each lane; the low half is left over from
-/// the rounding. A NaN stays one, and subnormals are rounded like any other value.
-inline U32 bf16_in_high_half(F32 values) {
+/// the rounding. Subnormals are rounded like any other value. A NaN's low half must be zero.
+inline U32 nearest_in_high_half(F32 values) {
   const auto bits = as<U32>(values);
-  const U32 nearest = bits + 0x7FFF + ((bits >> 16) & 1);
-  return values == values ? nearest : bits | 0x400000;  // NOLINT(misc-redundant-expression)
+  return bits + 0x7FFF + ((bits >> 16) & 1);
+}
+
+/// The same for any values. A NaN stays one, and becomes quiet.
+inline U32 bf16_in_high_half(F32 values) {
+  // NOLINTNEXTLINE(misc-redundant-expression)
+  return values == values ? nearest_in_high_half(values) : as<U32>(values) | 0x400000;
 }
 
 inline F32 round_to_bf16(F32 values) { return as<F32>(bf16_in_high_half(values) & 0xFFFF0000); }
@@ -27,42 +32,22 @@ inline void store_bf16(std::uint16_t* to, F32 values) {
 
 inline F32 load_up_to(const std::uint16_t* from, std::int64_t remaining) {
   if (remaining >= kLanes) return load_bf16(from);
-  std::uint16_t padded[kLanes] = {};
-  __builtin_memcpy(padded, from, static_cast<std::size_t>(remaining) * sizeof *from);
-  return load_bf16(padded);
+  return as<F32>(load_first_halves(from, static_cast<int>(remaining)) << 16);
 }
 
 inline void store_up_to(std::uint16_t* to, F32 values, std::int64_t remaining) {
   if (remaining >= kLanes) return store_bf16(to, values);
-  std::uint16_t padded[kLanes];
-  store_bf16(padded, values);
-  __builtin_memcpy(to, padded, static_cast<std::size_t>(remaining) * sizeof *to);
+  store_first_halves(to, bf16_in_high_half(values) >> 16, static_cast<int>(remaining));
 }
 
-/// 2 * kLanes neighbouring elements as floats. Which lane holds which element depends on their
-/// type, so a pair suits elementwise work from one type to the same.
-struct Pair {
-  F32 first;
-  F32 second;
-};
-
-inline Pair operator+(Pair a, Pair b) { return {a.first + b.first, a.second + b.second}; }
-
-inline Pair load_pair(const float* from) { return {load(from), load(from + kLanes)}; }
-
-inline void store_pair(float* to, Pair values) {
-  store(to, values.first);
-  store(to + kLanes, values.second);
-}
-
-/// Taking bf16 as the two halves of each lane needs no shuffle in either direction.
-inline Pair load_pair(const std::uint16_t* from) {
-  const auto bits = load<U32>(from);
-  return {as<F32>(bits << 16), as<F32>(bits & 0xFFFF0000)};
-}
-
-inline void store_pair(std::uint16_t* to, Pair values) {
-  store(to, bf16_in_high_half(values.first) >> 16 | as<U32>(round_to_bf16(values.second)));
+/// The bits of 2 * kLanes bf16, in order.
+inline F32 narrow_two(F32 first, F32 second) {
+  using Halves = std::uint16_t __attribute__((vector_size(kVectorBytes)));
+  const auto a = as<Halves>(bf16_in_high_half(first));
+  const auto b = as<Halves>(bf16_in_high_half(second));
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return as<F32>(__builtin_shufflevector(a, b, (2 * kLane + 1)...));
+  }(std::make_integer_sequence<int, 2 * kLanes>());
 }
 
 /// Zeroes the lanes from `count` on.

@@ -9,6 +9,7 @@
 //                     kGroup * kLanes weights at w
 //   encode(to, v)     stores a vector as operands: floats, or for codes the low bits of a U32
 //   kZeroCode         for codes, the operand that stands for 0
+//   kLimitsPairs      for codes, whether two neighbouring weights must sum to at most 128
 #pragma once
 
 #include <cstdint>
@@ -28,6 +29,7 @@ struct DotOf {
   static constexpr int kParts = 1;
   static constexpr int kTemporaries = 0;
   static constexpr int kZeroCode = 0;
+  static constexpr bool kLimitsPairs = false;
 };
 
 /// The 32 bits at `from`, in every lane.
@@ -78,8 +80,7 @@ struct Int8Dot : DotOf<std::int8_t, std::uint8_t, U32, 4> {
 
 #else
 
-/// Codes are widened to 16 bits before they are multiplied. The instruction that multiplies bytes
-/// on x86 without VNNI saturates its sums of pairs, so it is not used.
+/// Codes are widened to 16 bits before they are multiplied.
 struct Int8Dot : DotOf<std::int8_t, std::uint16_t, U32, 2> {
   static constexpr int kTemporaries = 1;
 
@@ -88,6 +89,27 @@ struct Int8Dot : DotOf<std::int8_t, std::uint16_t, U32, 2> {
   }
   static void encode(Operand* to, U32 codes) { store_halves(to, codes); }
 };
+
+#endif
+
+#if defined(RAGGEDRNN_HAS_BYTE_MULTIPLY)
+
+/// x86 without VNNI adds each pair of byte products in 16 bits, and saturates. An operand is at
+/// most 255, so with weights that sum to at most 128 it never does.
+struct PairLimitedInt8Dot : DotOf<std::int8_t, std::uint8_t, U32, 4> {
+  static constexpr int kTemporaries = 2;
+  static constexpr int kZeroCode = 128;
+  static constexpr bool kLimitsPairs = true;
+
+  static U32 add(U32 sum, const Operand* a, const Weight* w, int /*part*/) {
+    return add_saturated_byte_pairs(sum, splat_word(a), load<U32>(w));
+  }
+  static void encode(Operand* to, U32 codes) { store_bytes(to, codes); }
+};
+
+#else
+
+using PairLimitedInt8Dot = Int8Dot;
 
 #endif
 

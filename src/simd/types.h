@@ -16,6 +16,18 @@ using F32 = float __attribute__((vector_size(kVectorBytes)));
 using I32 = std::int32_t __attribute__((vector_size(kVectorBytes)));
 using U32 = std::uint32_t __attribute__((vector_size(kVectorBytes)));
 
+/// Shorter vectors, which are parts of an F32.
+template <int kCount>
+struct Floats {
+  // NOLINTNEXTLINE(modernize-use-using): GCC drops a dependent attribute from an alias.
+  typedef float Vector __attribute__((vector_size(4 * kCount)));
+
+  template <int kSize>
+  struct Array {
+    Vector vectors[kSize];
+  };
+};
+
 /// The same bits as another type.
 template <class To, class From>
 inline To as(From value) {

@@ -8,6 +8,9 @@
 //   store_first(to, x, n)      likewise
 //   load_halves(from)          kLanes 16-bit values, zero-extended
 //   store_halves(to, x)        the low 16 bits of each lane
+//   load_first_halves, store_first_halves    the same for n < kLanes values
+//   store_uncached(to, x)      to an aligned address, around the caches if the ISA can
+//   end_uncached()             orders such stores before any that follow
 //   add_code_pairs(s, a, w)    s + a0 w0 + a1 w1 in each lane, exactly, for a lane's two 16-bit
 //                              codes in a and two of the 2 * kLanes bytes at w; all in [-128, 127]
 //
@@ -17,7 +20,11 @@
 //   kByteDotZero               128 if the bytes of a are unsigned, and else 0
 //   store_bytes(to, x)         the low byte of each lane
 //
-// and with RAGGEDRNN_HAS_BF16_DOT:
+// With RAGGEDRNN_HAS_BYTE_MULTIPLY, store_bytes and:
+//
+//   add_saturated_byte_pairs   as add_byte_quads for unsigned a, but each two products saturate
+//
+// With RAGGEDRNN_HAS_BF16_DOT:
 //
 //   add_bf16_pairs(s, a, w)    s + the two products of a lane's halves
 //   store_bf16_flushed(to, x)  rounds to nearest even, and may flush subnormals

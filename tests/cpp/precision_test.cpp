@@ -1,5 +1,6 @@
 // bf16 and int8 on data that they hold exactly, where they must be as accurate as f32. Any fault in
 // packing, a scale or a zero code then shows, on every ISA and with no model of the rounding.
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -11,17 +12,26 @@ namespace {
 using PrecisionTest = OnEveryIsa;
 RUN_ON_EVERY_ISA(PrecisionTest);
 
-/// Codes times a power of two that differs from line to line. Each line holds the largest code.
+/// Codes times a power of two that differs from line to line. Each line holds the largest code, and
+/// no pair of neighbours sums to more.
 void make_exact(Floats& values, Index lines, Index line_stride, Index step, int exponent) {
   const Index length = std::ssize(values) / lines;
   for (Index line = 0; line < lines; ++line) {
+    float previous = 0;
     for (Index i = 0; i < length; ++i) {
       float& value = values[line * line_stride + i * step];
-      const float code =
-          i == line % length ? std::copysign(127.0F, value) : std::round(value * 127);
+      float code = i == line % length ? std::copysign(127.0F, value) : std::round(value * 127);
+      if (i % 2 == 1 && std::abs(previous + code) > 127) code = -code;
+      previous = code;
       value = std::ldexp(code, exponent + static_cast<int>(line % 2));
     }
   }
+}
+
+/// Small products would otherwise stay f32.
+Rnn all_in(Precision precision, const GruCell& cell, std::string_view isa) {
+  return Rnn({{.forward = cell, .input_precision = precision, .recurrent_precision = precision}},
+             {precision, isa});
 }
 
 TEST_P(PrecisionTest, ExactOperandsGiveTheReferenceInEveryTileShape) {
@@ -42,7 +52,7 @@ TEST_P(PrecisionTest, ExactOperandsGiveTheReferenceInEveryTileShape) {
                                       << ", precision " << static_cast<int>(precision));
       const Guarded input(x);
       const Guarded y(Floats(rows * hidden));
-      Gru({{cell.view()}}, {precision, GetParam()})
+      all_in(precision, cell.view(), GetParam())
           .run({input.data(), {rows, 1, inputs}}, {}, {y.data(), {rows, 1, hidden}},
                {.initial_state = ConstView(state.data(), {rows, hidden})});
       for (Index row = 0; row < rows; ++row) {
@@ -54,18 +64,24 @@ TEST_P(PrecisionTest, ExactOperandsGiveTheReferenceInEveryTileShape) {
   }
 }
 
+// Every two weights sum to 127, which the byte multiply just holds beside the largest operands.
+// Two of 127 would saturate it, and are given the codes 64 and 64: the most that any pair can get.
 TEST_P(PrecisionTest, Int8SumsOfTheLargestCodesDoNotSaturate) {
+  const bool limits_pairs = GetParam() == "avx2" || GetParam() == "avx512";
   for (const Index inputs : {Index{64}, kMaxWidth}) {
-    Floats weights(inputs * 3);
-    for (Index k = 0; k < inputs; ++k) weights[3 * k + 2] = 127;
-    const Floats zeros(3), x(inputs, 127);
-    const GruCell halved_sum{.input_weights = {weights.data(), {inputs, 3}},
-                             .recurrent_weights = {zeros.data(), {1, 3}},
-                             .reset = Reset::after,
-                             .activation = Activation::relu};
-    const Gru gru({{halved_sum}}, {Precision::int8, GetParam()});
-    EXPECT_FLOAT_EQ(output_of(gru, x, std::vector<Index>{1})[0],
-                    static_cast<float>(inputs * 127 * 127) / 2);
+    for (const auto [even, odd] : {std::array{127.0F, 0.0F}, {127.0F, 127.0F}}) {
+      Floats weights(inputs * 3);
+      for (Index k = 0; k < inputs; ++k) weights[3 * k + 2] = k % 2 == 0 ? even : odd;
+      const Floats zeros(3), x(inputs, 127);
+      const GruCell halved_sum{.input_weights = {weights.data(), {inputs, 3}},
+                               .recurrent_weights = {zeros.data(), {1, 3}},
+                               .reset = Reset::after,
+                               .activation = Activation::relu};
+      const float pair = limits_pairs && odd != 0 ? 2 * 128 : even + odd;
+      const Rnn net = all_in(Precision::int8, halved_sum, GetParam());
+      EXPECT_FLOAT_EQ(output_of(net, x, std::vector<Index>{1})[0],
+                      static_cast<float>(inputs * 127) * pair / 4);
+    }
   }
 }
 

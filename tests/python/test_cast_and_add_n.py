@@ -159,3 +159,20 @@ def test_empty_arrays(isa, dtype):
     assert_dense_in_order_of(y, x)
     assert_same_bits(rr.add_n([none, nothing], isa=isa), none)
     assert_same_bits(rr.cast(none, "bf16", isa=isa), none.astype(bfloat16))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, bfloat16])
+def test_outputs_that_bypass_the_caches_have_the_bits_of_small_ones(isa, dtype):
+    block = np.random.default_rng(0).integers(0, 2**16, (64, 1001), np.uint16).view(bfloat16)
+    block[1:] = np.random.default_rng(0).standard_normal((63, 1001))
+    block = block.astype(dtype)
+    other, name = (bfloat16, "bf16") if dtype is np.float32 else (np.float32, "f32")
+    x = np.tile(block, (270, 1))
+    for kind, operator in [
+        (other, lambda x, out: rr.cast(x, name, out=out, isa=isa)),
+        (dtype, lambda x, out: rr.add_n([x, x, x], out=out, isa=isa)),
+        (dtype, lambda x, out: rr.layer_norm(x, out=out, isa=isa)),
+    ]:
+        out = np.empty(x.size + 1, kind)[1:].reshape(x.shape)  # It starts within a cache line.
+        operator(x, out)
+        assert out.tobytes() == operator(block, None).tobytes() * 270

@@ -25,7 +25,8 @@ class Toy:
             options["projection"] *= np.eye(self.units)
         precision = options.pop("precision", "f32")
         cell = kind(self.spread(w)[None], np.kron(u, np.eye(self.units)), b, **options)
-        return rr.Rnn([rr.Layer(**{direction: cell})], precision, self.isa)
+        named = {"input_precision": precision, "recurrent_precision": precision}
+        return rr.Rnn([rr.Layer(**{direction: cell}, **named)], precision, self.isa)
 
     def spread(self, values):
         return np.repeat(np.float64(values), self.units, axis=-1)

@@ -12,7 +12,7 @@ import raggedrnn as rr
 from cell_reference import expected, problems, random_cell, state_size, step
 from stacks import assert_same_bits, normal, offsets_of, pad
 from test_gru_bits import LAYOUTS
-from test_gru_precisions import rounded, times_input_weights
+from test_gru_precisions import precision_of, rounded, rounded_weights, times_input_weights
 
 rng = np.random.default_rng(0)
 NEW_CELLS = {
@@ -102,23 +102,26 @@ def test_a_step_follows_its_arithmetic(low, problem):
         normal(rng, len(problem.lengths), n) for n in (problem.x.shape[1], state_size(cell))
     )
 
-    def next_state(nudge):
+    precision = precision_of(low, *cell.recurrent_weights.shape)
+
+    def next_state(isa, nudge):
         """The projection's operands are computed, so one near a tie may round either way."""
 
         def times(rows, matrix):
-            if matrix is cell.recurrent_weights:
-                return rounded(low, rows, 1) @ rounded(low, matrix, 0)
+            weights = rounded_weights(precision, isa, matrix)
+            product = rounded(precision, rows) @ weights
+            if matrix is cell.recurrent_weights or precision == "f32":
+                return product
             margin = 2e-6 * np.maximum(np.abs(rows).max(1, keepdims=True), 1)
-            below, above = (rounded(low, rows + m, 1, range_of=rows) for m in (-margin, margin))
-            weights = rounded(low, matrix, 0)
-            return rounded(low, rows, 1) @ weights + nudge * (above - below) @ np.abs(weights)
+            below, above = (rounded(low, rows + m, range_of=rows) for m in (-margin, margin))
+            return product + nudge * (above - below) @ np.abs(weights)
 
-        return step(cell, times_input_weights(low, x, cell.input_weights), state, times)
+        return step(cell, times_input_weights(low, isa, x, cell.input_weights), state, times)
 
     for isa in rr.isas():
         actual = rr.Rnn(problem.layers, low, isa)(x[:, None], state=state)[1]
-        np.testing.assert_array_less(next_state(-1) - 1e-5, actual)
-        np.testing.assert_array_less(actual, next_state(1) + 1e-5)
+        np.testing.assert_array_less(next_state(isa, -1) - 1e-5, actual)
+        np.testing.assert_array_less(actual, next_state(isa, 1) + 1e-5)
 
 
 def test_int8_multiplies_rows_of_a_spectrum_in_bf16_and_only_those(isa):
@@ -137,7 +140,7 @@ def test_int8_multiplies_rows_of_a_spectrum_in_bf16_and_only_those(isa):
 
 @every_new_cell
 def test_a_layer_names_the_precision_of_each_product(isa, make):
-    layer, x = rr.Layer(make(9, 20)), normal(rng, 6, 9)
+    layer, x = rr.Layer(make(9, 40)), normal(rng, 6, 9)
     exact = rr.Rnn([layer], "f32", isa)(x)[0]
     both = replace(layer, input_precision="f32", recurrent_precision="f32")
     assert_same_bits(rr.Rnn([both], "int8", isa)(x)[0], exact)

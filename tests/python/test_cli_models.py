@@ -126,11 +126,14 @@ def test_damaged_files_get_one_line_that_names_them(cli, name):
 @pytest.mark.parametrize(
     ("line", "shape"),
     [
-        ("model.safetensors --batch 2 --steps 3", [2, 3, 5]),
-        ("model.onnx --input in.npz", [3, 4, 5]),
+        ("model.safetensors --batch 2 --steps 3", [2, 3, 99]),
+        ("model.onnx --input in.npz", [3, 4, 99]),
     ],
 )
 def test_bench_runs_the_same_model_in_every_contender(cli, line, shape):
+    onnx.save(one_gru(gru_weights(rng, 99)), "model.onnx")  # Wide enough not to stay f32.
+    save_file(torch_weights() | {"weight_ih_l0": normal(rng, 12, 99) / 9}, "model.safetensors")
+    np.savez("in.npz", x=normal(rng, 9, 99), lengths=[2, 4, 3])
     (gru,) = report(cli, f"bench {line}")["grus"]
     errors = {timing["contender"]: timing["error"] for timing in gru["timings"]}
     assert gru["input"] == {"x": shape}
@@ -219,3 +222,13 @@ def test_a_signal_during_convert_leaves_nothing(cli, tmp_path, name):
     before = set(tmp_path.iterdir())
     assert subprocess.run([sys.executable, "-c", program]).returncode == -signal.Signals[name]
     assert set(tmp_path.iterdir()) == before
+
+
+def test_the_activation_of_a_plain_rnn_comes_from_its_flag(cli):
+    weights = {"weight_ih_l0": normal(rng, 4, 5), "weight_hh_l0": normal(rng, 4, 4) / 3}
+    save_file(weights, "rnn.safetensors")
+    assert report(cli, "inspect rnn.safetensors")["rnns"][0]["activation"] is None
+    report(cli, "run rnn.safetensors in.npz -o out.npz --activation relu")
+    wanted = rr.Rnn.from_torch(weights, activation="relu")(X, [2, 4, 3])[0]
+    assert_same_bits(np.load("out.npz")["y"], wanted)
+    assert_fails(cli("bench model.onnx --activation relu"), "only with a .safetensors file")

@@ -159,8 +159,8 @@ def test_a_model_does_not_follow_the_arrays_that_it_was_built_from():
 
 
 def test_a_weight_that_bf16_cannot_hold():
-    weights = np.full((1, 3), 3.4e38, np.float32)
-    layers = [rr.Layer(rr.GruCell(weights, np.ones((1, 3)), reset="after"))]
-    assert np.isfinite(rr.Gru(layers)(np.zeros((1, 1)))[0]).all()
+    weights = np.full((20, 60), 3.4e38, np.float32)
+    layers = [rr.Layer(rr.GruCell(weights, np.ones((20, 60)), reset="after"))]
+    assert np.isfinite(rr.Gru(layers)(np.zeros((1, 20)))[0]).all()
     with pytest.raises(ValueError, match=r"input_weights.*bf16"):
         rr.Gru(layers, "bf16")

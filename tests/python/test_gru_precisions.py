@@ -14,50 +14,66 @@ import reference
 from stacks import assert_same_bits, cells_of, expected, normal, offsets_of, problems, random_cell
 
 
-def rounded(precision, values, axis, least=1e-12, range_of=None):
-    """The values that the operands of a product stand for."""
-    if precision == "bf16":
-        return reference.round_bf16(values)
-    peak = np.abs(values if range_of is None else range_of).max(axis, keepdims=True)
+def precision_of(precision, rows, columns):
+    """Small products stay f32."""
+    return "f32" if rows <= 4 or rows * columns <= 1024 else precision
+
+
+def rounded(precision, values, least=1e-12, range_of=None):
+    """The values that the rows of operands stand for."""
+    if precision != "int8":
+        return reference.round_bf16(values) if precision == "bf16" else np.float64(values)
+    peak = np.abs(values if range_of is None else range_of).max(1, keepdims=True)
     peak = np.float32(np.maximum(peak, least))
-    # Ties are decided in f32 for a row, and exactly for a column of weights.
-    scaled = np.float32(values) * (127 / peak) if axis else np.float64(values) * 127 / peak
-    return np.float64(np.rint(scaled)) * peak / 127
+    return np.float64(np.rint(np.float32(values) * (127 / peak))) * peak / 127
 
 
-def times_input_weights(precision, x, w, first_layer=True):
+def rounded_weights(precision, isa, matrix):
+    """On x86 without VNNI, a column's range covers the sum of each pair of rows too."""
+    if precision != "int8":
+        return rounded(precision, matrix)
+    matrix = covered = np.float64(matrix)
+    if isa in ("avx2", "avx512"):
+        covered = np.vstack([matrix, matrix[:-1:2] + matrix[1::2]])
+    peak = np.maximum(np.abs(covered).max(0), np.float32(1e-12))
+    return np.rint(matrix * 127 / peak) * peak / 127
+
+
+def times_input_weights(precision, isa, x, w, first_layer=True):
     """x W. In a first layer, int8 leaves uneven rows to bf16."""
-    products = {p: rounded(p, x, 1) @ rounded(p, w, 0) for p in (precision, "bf16")}
+    precision = precision_of(precision, *w.shape)
+    products = {p: rounded(p, x) @ rounded_weights(p, isa, w) for p in (precision, "bf16")}
     small = ((x != 0) & (np.abs(x) < np.abs(x).max(1, keepdims=True) / 64)).sum(1, keepdims=True)
-    uneven = first_layer & (small > max(8, x.shape[1] // 4))
+    uneven = (first_layer and precision == "int8") & (small > max(8, x.shape[1] // 4))
     return np.where(uneven, products["bf16"], products[precision])
 
 
-def one_step(precision, cell, input_sums, h):
+def one_step(precision, isa, cell, input_sums, h):
     """The next states, and how far a near-tie in the rounding of r * h could move each."""
     hidden = h.shape[1]
-    u = rounded(precision, cell.recurrent_weights, 0)
+    precision = precision_of(precision, hidden, 3 * hidden)
+    u = rounded_weights(precision, isa, cell.recurrent_weights)
     b, d = (np.zeros(3 * hidden) if v is None else v for v in (cell.bias, cell.recurrent_bias))
     xz, xr, xc = np.hsplit(input_sums + b, 3)
-    hz, hr, hc = np.hsplit(rounded(precision, h, 1, least=1) @ u + d, 3)
+    hz, hr, hc = np.hsplit(rounded(precision, h, least=1) @ u + d, 3)
     z, r = reference.sigmoid(xz + hz), reference.sigmoid(xr + hr)
     if cell.reset == "after":
         recurrent, slack = r * hc, 0
     else:
         uc = u[:, 2 * hidden :]
         low, gated, high = (
-            rounded(precision, r * h * nudge, 1, least=1, range_of=h)
+            rounded(precision, r * h * nudge, least=1, range_of=h)
             for nudge in (1 - 4e-6, 1, 1 + 4e-6)
         )
         recurrent, slack = gated @ uc + d[2 * hidden :], np.abs(high - low) @ np.abs(uc)
     return z * h + (1 - z) * reference.ACTIVATIONS[cell.activation](xc + recurrent), slack
 
 
-def check_cell(precision, cell, backward, input_sums, lengths, initial, y):
+def check_cell(precision, isa, cell, backward, input_sums, lengths, initial, y):
     previous = np.roll(y, -1 if backward else 1, axis=0)
     offsets, present = offsets_of(lengths), np.array(lengths) > 0
     previous[(offsets[1:] - 1 if backward else offsets[:-1])[present]] = initial[present]
-    wanted, slack = one_step(precision, cell, input_sums, previous)
+    wanted, slack = one_step(precision, isa, cell, input_sums, previous)
     np.testing.assert_array_less(np.abs(y - wanted), 1e-5 + slack)
 
 
@@ -75,10 +91,11 @@ def test_random_stacks_follow_their_arithmetic(low, problem):
             for cell, backward in cells_of(layer):
                 initial, states = np.hsplit(states, [len(cell.recurrent_weights)])
                 direction = {"backward" if backward else "forward": cell}
-                alone = rr.Layer(**direction, input_precision=None if first else low)
+                unguarded = None if first else precision_of(low, *cell.input_weights.shape)
+                alone = rr.Layer(**direction, input_precision=unguarded)
                 outputs.append(rr.Gru([alone], low, isa)(x, lengths, state=initial)[0])
-                sums = times_input_weights(low, x, cell.input_weights, first)
-                check_cell(low, cell, backward, sums, lengths, initial, outputs[-1])
+                sums = times_input_weights(low, isa, x, cell.input_weights, first)
+                check_cell(low, isa, cell, backward, sums, lengths, initial, outputs[-1])
             x = np.hstack(outputs)
         assert_same_bits(gru(problem.x, lengths, state=problem.state)[0], x)
 
@@ -86,7 +103,7 @@ def test_random_stacks_follow_their_arithmetic(low, problem):
 @pytest.mark.parametrize("reset", ["before", "after"])
 def test_zero_and_subnormal_columns_and_rows(isa, precision, reset):
     rng = np.random.default_rng(0)
-    cell = random_cell(rng, 20, 18)
+    cell = random_cell(rng, 20, 19)
     w, u, x = cell.input_weights.copy(), cell.recurrent_weights.copy(), normal(rng, 6, 20)
     w[:, 0::5] = u[:, 0::7] = x[0] = 0
     w[:, 1::5] = u[:, 1::7] = x[3] = 1e-40
@@ -99,9 +116,9 @@ def test_zero_and_subnormal_columns_and_rows(isa, precision, reset):
 
 def test_a_nan_state_reaches_every_unit_of_its_own_sequence(isa, precision):
     rng = np.random.default_rng(0)
-    state = normal(rng, 2, 18)
-    state[1, 17] = np.nan
-    gru = rr.Gru([rr.Layer(random_cell(rng, 3, 18))], precision, isa)
+    state = normal(rng, 2, 19)
+    state[1, 18] = np.nan
+    gru = rr.Gru([rr.Layer(random_cell(rng, 3, 19))], precision, isa)
     y, _ = gru(normal(rng, 2, 1, 3), state=state)
     assert np.isfinite(y[0]).all()
     assert np.isnan(y[1]).all()

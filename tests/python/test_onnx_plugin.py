@@ -177,7 +177,7 @@ def test_external_data_in_a_model_hubs_cache(tmp_path, link):
 
 
 def test_the_verdict_is_for_the_precision_that_was_asked_for():
-    model = one_gru(WEIGHTS | {"W": np.full_like(WEIGHTS["W"], 3.4e38)})
+    model = one_gru(WEIGHTS | {"W": np.full((1, 21, 64), 3.4e38, np.float32)})
     assert [convert(model, precision).nodes[0].taken for precision in ("f32", "bf16")] == [1, 0]
 
 
@@ -262,12 +262,14 @@ def test_the_convert_command(tmp_path, monkeypatch, capfd):
 
 
 def test_the_bench_command_times_the_whole_model(tmp_path, capfd):
-    x = onnx_models.value("X", shape=["time", "batch_size", 5])
-    onnx.save(model_of([gru_node()], [x], ["Y"], WEIGHTS), path := tmp_path / "model.onnx")
+    x = onnx_models.value("X", shape=["time", "batch_size", 64])
+    onnx.save(
+        model_of([gru_node()], [x], ["Y"], gru_weights(rng, 64)), path := tmp_path / "model.onnx"
+    )
     assert main(["bench", str(path), "--batch", "2", "--steps", "4", "--json"]) == 0
     whole = json.loads(capfd.readouterr()[0])["model"]
     errors = {timing["contender"]: timing["error"] for timing in whole["timings"]}
-    assert whole["input"] == {"X": [4, 2, 5]}
+    assert whole["input"] == {"X": [4, 2, 64]}
     assert errors["with raggedrnn f32"] < 1e-5 < errors["with raggedrnn int8"]
 
 

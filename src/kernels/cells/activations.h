@@ -31,22 +31,10 @@ struct AnyActivations {
   Activations chosen;
 };
 
-template <class Formula, class Policy>
-[[gnu::flatten, gnu::noinline]] void finish_with(const Step& step, const Area& area,
-                                                 const float* sums, Policy activations) noexcept {
-  Formula::finish(step, area, sums, activations);
-}
-
-/// A Finish that calls Formula::finish(step, area, sums, activations).
-template <class Formula>
-void finish(const Step& step, const Area& area, const float* sums) noexcept {
-  const Activations& chosen = step.finishing->activations;
-  if (chosen.function == Function::tanh && chosen.hard_slope == 0 && chosen.clip == 0 &&
-      step.finishing->unit_weights == nullptr) {
-    finish_with<Formula>(step, area, sums, SigmoidAndTanh{});
-  } else {
-    finish_with<Formula>(step, area, sums, AnyActivations{chosen});
-  }
+inline bool has_options(const Finishing& finishing) {
+  const Activations& chosen = finishing.activations;
+  return chosen.function != Function::tanh || chosen.hard_slope != 0 || chosen.clip != 0 ||
+         finishing.unit_weights != nullptr;
 }
 
 }  // namespace

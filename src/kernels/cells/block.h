@@ -38,17 +38,18 @@ struct Place {
   }
 };
 
-/// Some rows and units of a sweep with kGates gates. Each accessor takes a Place within them.
-template <int kGates>
+/// Some rows and units of a sweep with kGates gates, whose strips have kStrip lanes. Each accessor
+/// takes a Place within them.
+template <int kGates, Index kStrip = kLanes>
 class Block {
  public:
   Block(const Step& step, const Area& area, const float* sums)
       : rows_(area.rows),
         vectors_(area.strips / kGates),
-        column_(Index{area.first_strip / kGates} * kLanes),
-        units_(step.finishing->units - column_ < vectors_ * kLanes ? step.finishing->units - column_
-                                                                   : vectors_ * kLanes),
-        gate_stride_(whole_vectors(step.finishing->units)),
+        column_(area.first_strip / kGates * kStrip),
+        units_(step.finishing->units - column_ < vectors_ * kStrip ? step.finishing->units - column_
+                                                                   : vectors_ * kStrip),
+        gate_stride_((step.finishing->units + kStrip - 1) & -kStrip),
         input_stride_(step.input_stride),
         state_stride_(step.state_stride),
         target_stride_(step.target_stride),
@@ -62,7 +63,7 @@ class Block {
 
   /// This sweep's product, for one of its own gates.
   auto sum(auto at, Index gate = 0) const {
-    return at.in(sums_ + gate * kLanes, vectors_ * kGates * kLanes, Index{kGates} * kLanes).get();
+    return at.in(sums_ + gate * kStrip, vectors_ * kGates * kStrip, kGates * kStrip).get();
   }
 
   /// x W + b, for one of the cell's gates.
@@ -72,6 +73,8 @@ class Block {
 
   /// Both, where this sweep has all of the cell's gates up to that one.
   auto total(auto at, Index gate = 0) const { return input(at, gate).get() + sum(at, gate); }
+
+  bool has_weights() const { return unit_weights_ != nullptr; }
 
   /// From one block of the unit weights, which all rows share.
   auto weight(auto at, Index block) const {
@@ -83,10 +86,13 @@ class Block {
   /// The cell's output at the step before.
   auto h(auto at) const { return at.in(state_, state_stride_).get(); }
 
+  auto target(auto at) const { return at.in(target_, target_stride_); }
+  const Rows<void>& output() const { return output_; }
+
   /// Stores result_at(place) in the sweep's target, and in the output if there is one. The output
   /// is written a few rows at a time, so that its cache misses overlap the next rows' arithmetic.
   void compute(auto result_at) const {
-    const auto visit = [&](auto at) { at.in(target_, target_stride_).set(result_at(at)); };
+    const auto visit = [&](auto at) { target(at).set(result_at(at)); };
     const auto compute_row = [&](Index row) {
       Index v = 0;
       for (; v + kBundleSize <= vectors_; v += kBundleSize) {

@@ -2,17 +2,15 @@
 #pragma once
 
 #include "kernels/cells/block.h"
-#include "kernels/table.h"
 
 namespace raggedrnn::kernels {
 namespace {
 
 /// From h U to the new h.
 struct Elman {
-  static void finish(const Step& step, const Area& area, const float* sums, auto f) {
-    const Block<1> block(step, area, sums);
-    block.compute([&](auto at) { return f.function(block.total(at)); });
-  }
+  static constexpr int kGates = 1;
+
+  static auto result(const auto& block, auto at, auto f) { return f.function(block.total(at)); }
 };
 
 }  // namespace

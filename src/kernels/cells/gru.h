@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/cells/block.h"
-#include "kernels/table.h"
 
 namespace raggedrnn::kernels {
 namespace {
@@ -18,37 +17,34 @@ inline V blend(V z, V h, V c) {
 
 /// From h (Uz | Ur | Uc) + d to the new h.
 struct ResetAfter {
-  static void finish(const Step& step, const Area& area, const float* sums, auto f) {
-    const Block<3> block(step, area, sums);
-    block.compute([&](auto at) {
-      const auto r = f.gate(block.total(at, kReset));
-      const auto candidate = fma(r, block.sum(at, kCandidate), block.input(at, kCandidate).get());
-      const auto z = f.gate(block.total(at, kUpdate));
-      return blend(z, block.h(at), f.function(candidate));
-    });
+  static constexpr int kGates = 3;
+
+  static auto result(const auto& block, auto at, auto f) {
+    const auto r = f.gate(block.total(at, kReset));
+    const auto candidate = fma(r, block.sum(at, kCandidate), block.input(at, kCandidate).get());
+    const auto z = f.gate(block.total(at, kUpdate));
+    return blend(z, block.h(at), f.function(candidate));
   }
 };
 
 /// With the reset before, first from h (Uz | Ur) + d to r * h. z replaces its own input sum.
 struct Gates {
-  static void finish(const Step& step, const Area& area, const float* sums, auto f) {
-    const Block<2> block(step, area, sums);
-    block.compute([&](auto at) {
-      const auto r = f.gate(block.total(at, kReset));
-      block.input(at, kUpdate).set(f.gate(block.total(at, kUpdate)));
-      return r * block.h(at);
-    });
+  static constexpr int kGates = 2;
+
+  static auto result(const auto& block, auto at, auto f) {
+    const auto r = f.gate(block.total(at, kReset));
+    block.input(at, kUpdate).set(f.gate(block.total(at, kUpdate)));
+    return r * block.h(at);
   }
 };
 
 /// Then from (r * h) Uc + dc to the new h.
 struct Candidate {
-  static void finish(const Step& step, const Area& area, const float* sums, auto f) {
-    const Block<1> block(step, area, sums);
-    block.compute([&](auto at) {
-      const auto c = f.function(block.input(at, kCandidate).get() + block.sum(at));
-      return blend(block.input(at, kUpdate).get(), block.h(at), c);
-    });
+  static constexpr int kGates = 1;
+
+  static auto result(const auto& block, auto at, auto f) {
+    const auto c = f.function(block.input(at, kCandidate).get() + block.sum(at));
+    return blend(block.input(at, kUpdate).get(), block.h(at), c);
   }
 };
 

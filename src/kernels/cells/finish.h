@@ -1,0 +1,46 @@
+// Turns a cell's formula into the functions that finish its sweeps.
+//
+// A Formula has kGates, the gates of its sweep, and result(block, place, activations), which gives
+// the sweep's results at one place of a Block.
+#pragma once
+
+#include "kernels/cells/activations.h"
+#include "kernels/cells/block.h"
+#include "kernels/cells/narrow.h"
+#include "kernels/table.h"
+
+namespace raggedrnn::kernels {
+namespace {
+
+template <class Formula, class Policy>
+[[gnu::flatten, gnu::noinline]] void finish_with(const Step& step, const Area& area,
+                                                 const float* sums, Policy activations) noexcept {
+  const Block<Formula::kGates> block(step, area, sums);
+  block.compute([&](auto at) { return Formula::result(block, at, activations); });
+}
+
+template <class Formula>
+void finish(const Step& step, const Area& area, const float* sums) noexcept {
+  const Finishing& finishing = *step.finishing;
+  if (has_options(finishing)) {
+    return finish_with<Formula>(step, area, sums, AnyActivations{finishing.activations});
+  }
+  if (finishing.finish_narrow == nullptr || area.rows < kNarrowRows) {
+    return finish_with<Formula>(step, area, sums, SigmoidAndTanh{});
+  }
+  const int whole = area.rows / kNarrowRows * kNarrowRows;
+  finishing.finish_narrow(step, {area.first_row, whole, 0, area.strips}, sums);
+  if (whole == area.rows) return;
+  finish_with<Formula>(step, {area.first_row + whole, area.rows - whole, 0, area.strips},
+                       sums + Index{whole} * area.strips * kLanes, SigmoidAndTanh{});
+}
+
+template <class Formula>
+constexpr SweepKernels kSweepKernels = {
+    .any = finish<Formula>,
+    .of_8_units = narrow_finish<Formula, 8>(),
+    .of_4_units = narrow_finish<Formula, 4>(),
+};
+
+}  // namespace
+}  // namespace raggedrnn::kernels
