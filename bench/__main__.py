@@ -25,7 +25,7 @@ from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
 Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
-_PROBES = ("growth", "memory", "shapes", "subnormals", "idle")
+_PROBES = ("growth", "memory", "shapes", "subnormals", "idle", "busy")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -67,6 +67,8 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.subnormal_costs = probes.subnormal_costs(selection.isa)
     if "idle" in names:
         results.idle_shares = probes.idle_shares(selection.isa)
+    if "busy" in names:
+        results.busy_costs = probes.busy_costs(selection.isa)
 
 
 def add_shares(plan: Plan, results: Results) -> None:

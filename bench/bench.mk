@@ -13,7 +13,7 @@ bench-avx2: bench-workers  ## Time f32 beside oneDNN, with both capped at AVX2
 	$(PYTHON) -m bench --isa avx2 --precision f32 --threads 1 --contender raggedrnn onednn \
 	  --workload tagger tagger-one tagger-even polish speech stream stream-small tiny $(BENCH_ARGS)
 
-bench-sweep: bench-workers  ## Look for cliffs over hidden sizes and batches
+bench-sweep: bench-workers $(FIRST_RELEASE)/workers  ## Look for cliffs over hidden sizes and batches
 	$(PYTHON) -m bench.sweep $(BENCH_ARGS)
 
 bench-drop-in: $(FIRST_RELEASE)/site  ## Time accelerate beside nn.GRU and the first release

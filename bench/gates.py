@@ -14,7 +14,7 @@ from bench.contenders import (
     capped,
 )
 from bench.operators import OPERATORS, SIZES, OperatorCase
-from bench.probes import IDLE_CASES, SUBNORMAL_CASES
+from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
 from bench.results import Results, Timing, ratio
 from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
@@ -42,6 +42,7 @@ _NEW_SHAPE = 1.1
 _PYTHON_STEP = ("stream-small", 1.5)  # Microseconds. A longer step's noise would swamp them.
 _SUBNORMALS = 1.5
 _IDLE_PERCENT = 5.0
+_BUSY_CORE = 1.3
 _GROWTH = 11.0  # For ten times the data.
 
 
@@ -180,3 +181,5 @@ def _process(results: Results) -> Iterator[Gate]:
     for name in IDLE_CASES:
         share = results.idle_shares.get(name)
         yield Gate("idle", name, None if share is None else 100 * share, _IDLE_PERCENT, True, " %")
+    for name in BUSY_CASES:
+        yield Gate("busy core", name, results.busy_costs.get(name), _BUSY_CORE, True)

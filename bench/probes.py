@@ -1,6 +1,9 @@
-"""Measurements of raggedrnn alone: memory, new shapes, subnormals and idle workers."""
+"""Measurements of raggedrnn alone: memory, new shapes, subnormals, and idle or busy cores."""
 
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -17,10 +20,11 @@ from bench.problem import Problem
 from bench.python.raggedrnn_steps import build_model
 from bench.results import Footprint
 from bench.worker import Worker
-from bench.workloads import Workload
+from bench.workloads import WORKLOADS, Workload
 
 SCRATCH_BYTES = 2 << 20  # The fixed scratch that each thread is allowed.
 SUBNORMAL_CASES = ("a state that decays for 10,000 steps", "weights of 1e-40")
+BUSY_CASES = ("stream", "long")
 IDLE_CASES = ("the process, between steps", "the workers, between calls")
 
 
@@ -111,3 +115,29 @@ def idle_shares(isa: str) -> dict[str, float]:
     )
     process = share(partial(stream.step, x[:1]), time.process_time)
     return dict(zip(IDLE_CASES, (process, workers), strict=True))
+
+
+def busy_costs(isa: str, rounds: int = 9) -> dict[str, float]:
+    """The time on two threads over that on one, while another process spins on the second CPU.
+
+    A turn spans many of the scheduler's time slices, and all of it counts.
+    """
+
+    def cost(workload: Workload) -> float:
+        problem = Problem.generate(workload)
+        model = build_model(problem, "f32", isa)
+
+        def turn(threads: int) -> float:
+            if workload.streaming:
+                step = partial(model.stream(threads=threads).step, problem.x[:1])
+                return timeit.timeit(step, number=1000)
+            return timeit.timeit(partial(model, problem.x, threads=threads), number=15)
+
+        return statistics.median(turn(2) / turn(1) for _ in range(rounds))
+
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            os.sched_setaffinity(spinner.pid, sorted(os.sched_getaffinity(0))[-1:])
+            return {w.name: cost(w) for w in WORKLOADS if w.name in BUSY_CASES}
+        finally:
+            spinner.kill()

@@ -69,6 +69,7 @@ class Results:
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
     subnormal_costs: dict[str, float] = field(default_factory=dict)  # Over the usual time.
     idle_shares: dict[str, float] = field(default_factory=dict)  # Of one core.
+    busy_costs: dict[str, float] = field(default_factory=dict)  # Two threads' time over one's.
 
     @classmethod
     def begin(cls, method: Method, cap: str) -> "Results":

@@ -4,13 +4,14 @@ import argparse
 import sys
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 from itertools import product
 
 from rich.console import Console
 
 from bench import options, report
 from bench.cases import RecurrentCase
-from bench.contenders import CONTENDERS, OURS, PRECISIONS, Selection
+from bench.contenders import CONTENDERS, OURS, PRECISIONS, RELEASE, Selection
 from bench.measure import Timer
 from bench.results import Results, ratio
 from bench.tables import Loss, Table
@@ -21,9 +22,7 @@ HIDDEN_SIZES = (4, 8, 18, 32, 64, 100, 128, 134, 256, 512, 1024)
 BATCHES = (1, 2, 3, 8, 32, 100, 256)
 
 _PEERS = ["onednn", "onnxruntime"]
-_F32_GATE = 1 / 1.05
-_NARROW_GATE_FROM = 64  # From this hidden size, bf16 and int8 should not be slower than f32.
-_WORST = 8
+_WORST = 4
 
 Point = tuple[int, int]  # Hidden size, batch.
 
@@ -38,12 +37,28 @@ def _workload(hidden: int, batch: int, kind: Kind) -> Workload:
     return Workload(_name(hidden, batch), 1, 1, hidden, hidden, kind, (steps,) * batch)
 
 
-def _ratios(results: Results, precision: str) -> dict[Point, float]:
-    """The rival's time over ours. f32's rival is the faster peer, and the others' is our f32."""
+@dataclass(frozen=True)
+class Comparison:
+    title: str
+    precision: str  # Ours.
+    rivals: list[str]
+    rival_precision: str
+    gate: float
+
+
+_COMPARISONS = (
+    Comparison("The faster of oneDNN and ONNX Runtime", "f32", _PEERS, "f32", 1 / 1.05),
+    *(Comparison("Our f32", low, [OURS], "f32", 0.95) for low in ("bf16", "int8")),
+    *(Comparison("The first release", each, [RELEASE], each, 0.97) for each in PRECISIONS),
+)
+
+
+def _ratios(results: Results, comparison: Comparison) -> dict[Point, float]:
+    """The rival's time over ours."""
     ratios = {}
     for name in dict.fromkeys(timing.case for timing in results.timings):
-        rival = results.best(name, _PEERS if precision == "f32" else [OURS], "f32")
-        if value := ratio(rival, results.ours(name, precision)):
+        rival = results.best(name, comparison.rivals, comparison.rival_precision)
+        if value := ratio(rival, results.ours(name, comparison.precision)):
             hidden, batch = map(int, name.split(" x "))
             ratios[hidden, batch] = value
     return ratios
@@ -55,28 +70,24 @@ def _grid(title: str, points: list[Point], cell: Callable[[Point], str]) -> Tabl
     return Table(title, ["hidden / batch", *map(str, batches)], range(len(batches) + 1), rows=rows)
 
 
-def _precision_table(precision: str, ratios: dict[Point, float]) -> Table:
-    f32 = precision == "f32"
-    gate, smallest = (_F32_GATE, 0) if f32 else (1, _NARROW_GATE_FROM)
-    judged = sorted((value, point) for point, value in ratios.items() if point[0] >= smallest)
-    misses = {point for value, point in judged if value < gate}
+def _table(comparison: Comparison, ratios: dict[Point, float]) -> Table:
+    judged = sorted((value, point) for point, value in ratios.items())
+    misses = {point for value, point in judged if value < comparison.gate}
 
     def cell(point: Point) -> str:
         text = f"{ratios[point]:.2f}" if point in ratios else ""
         return Loss(text) if point in misses else text
 
-    rival = "The faster of oneDNN and ONNX Runtime" if f32 else "Our f32"
-    table = _grid(f"{rival} over our {precision}", list(ratios), cell)
-    scope = "" if f32 else f" from hidden size {smallest} up"
+    table = _grid(f"{comparison.title} over our {comparison.precision}", list(ratios), cell)
     worst = ", ".join(f"{_name(*point)} ({value:.2f})" for value, point in judged[:_WORST])
-    table.note = f"{len(misses)} of {len(judged)} points{scope} are below {gate:.2f}."
-    table.note += f" The worst: {worst}." if worst else ""
+    table.note = f"{len(misses)} of {len(judged)} points are below {comparison.gate:.2f}."
+    table.note += f" The worst: {worst}."
     return table
 
 
 def tables(results: Results) -> list[Table]:
-    ratios = {precision: _ratios(results, precision) for precision in PRECISIONS}
-    found = [_precision_table(precision, each) for precision, each in ratios.items() if each]
+    """The first is against the peers."""
+    found = [_table(each, ratios) for each in _COMPARISONS if (ratios := _ratios(results, each))]
     return [table for table in (*found, report.failures_table(results)) if table.rows]
 
 
@@ -91,7 +102,7 @@ def main() -> None:
     options.add_common(parser, turn_ms=5)
     arguments = parser.parse_args()
 
-    ours = Selection([OURS], ["f32", *arguments.precision], [1], arguments.isa)
+    ours = Selection([OURS, RELEASE], ["f32", *arguments.precision], [1], arguments.isa)
     peers = Selection(_PEERS, ["f32"], [1], arguments.isa)
     points = product(arguments.hidden, arguments.batch)
     workloads = {_name(h, n): _workload(h, n, arguments.kind) for h, n in points}
@@ -104,7 +115,7 @@ def main() -> None:
             entries = ours.entries(CONTENDERS, workload) + peers.entries(CONTENDERS, workload)
             results.timings += Timer(pool, results.method).measure([(case, e) for e in entries])
 
-    path = arguments.json or options.json_path("sweep", arguments.isa)
+    path = arguments.json or options.json_path(f"sweep-{arguments.kind}", arguments.isa)
     results.save(path)
     for table in tables(results):
         console.print(table, "")

@@ -34,7 +34,7 @@ PackedMatrix pack(const PlainMatrix& matrix, StripOrder order, Precision precisi
 /// them and their sums takes longer than the cheaper multiplications save.
 Precision default_precision(const Arithmetic& mode, Index rows, Index columns) {
   constexpr Index kMostF32Rows = 4;
-  constexpr Index kMostF32Weights = 1024;
+  constexpr Index kMostF32Weights = 768;
   const bool is_small = rows <= kMostF32Rows || rows * columns <= kMostF32Weights;
   const bool is_low = mode.precision == Precision::bf16 || mode.precision == Precision::int8;
   return is_small && is_low && !mode.rounds_state ? Precision::f32 : mode.precision;
@@ -45,7 +45,7 @@ Precision default_precision(const Arithmetic& mode, Index rows, Index columns) {
 /// narrow kernels lack the native dot products.
 const kernels::Table& table_for(const PlainCell& cell, const Isa& isa) {
   const Index lanes = isa.narrow.f32->lanes;
-  const bool is_small = std::max(cell.units, cell.outputs) <= lanes && cell.input.rows <= 4 * lanes;
+  const bool is_small = std::max(cell.units, cell.outputs) <= lanes && cell.input.rows <= 3 * lanes;
   return is_small ? isa.narrow : isa.table;
 }
 

@@ -16,7 +16,7 @@ from stacks import assert_same_bits, cells_of, expected, normal, offsets_of, pro
 
 def precision_of(precision, rows, columns):
     """Small products stay f32."""
-    return "f32" if rows <= 4 or rows * columns <= 1024 else precision
+    return "f32" if rows <= 4 or rows * columns <= 768 else precision
 
 
 def rounded(precision, values, least=1e-12, range_of=None):

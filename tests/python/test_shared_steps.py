@@ -53,7 +53,7 @@ def test_narrow_cells_in_a_batch_and_alone(isa, make, hidden):
 
 @pytest.mark.parametrize("low", ["bf16", "int8"])
 def test_small_products_stay_f32_unless_their_layer_says_otherwise(isa, low):
-    cell, x = CELLS["lstm"](16, 16), normal(rng, 9, 16)
+    cell, x = CELLS["lstm"](16, 12), normal(rng, 9, 16)
     exact = rr.Rnn([rr.Layer(cell)], "f32", isa)(x)[0]
     assert_same_bits(rr.Rnn([rr.Layer(cell)], low, isa)(x)[0], exact)
     named = rr.Rnn([rr.Layer(cell, input_precision=low)], "f32", isa)(x)[0]
