@@ -6,7 +6,7 @@ from contextlib import closing
 
 from rich.console import Console
 
-from bench import options, probes, report
+from bench import options, probes, report, whole_models
 from bench.cases import Case, RecurrentCase
 from bench.contenders import (
     CONTENDERS,
@@ -25,7 +25,7 @@ from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
 Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
-_PROBES = ("growth", "memory", "shapes", "subnormals", "idle", "busy")
+_PROBES = ("growth", "memory", "shapes", "subnormals", "idle", "busy", "models")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -69,6 +69,8 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.idle_shares = probes.idle_shares(selection.isa)
     if "busy" in names:
         results.busy_costs = probes.busy_costs(selection.isa)
+    if "models" in names:
+        results.models = list(whole_models.measure())
 
 
 def add_shares(plan: Plan, results: Results) -> None:
@@ -108,6 +110,7 @@ def main() -> None:
         report.failures_table(results),
         report.limits_table(results),
         report.own_table(results, list(plan)),
+        report.models_table(results),
         report.gates_table(results),
     ):
         if table.rows:

@@ -16,6 +16,7 @@ from bench.contenders import (
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
 from bench.results import Results, Timing, ratio
+from bench.whole_models import KERAS_LOOP
 from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
 # The ISAs that have a dot-product instruction for each low precision.
@@ -38,6 +39,7 @@ _SMALL = {("tagger-one", "f32"): 1.15} | {
 _NO_LOSS = 0.97
 _LOW_PRECISION = 0.95  # Over f32.
 _OPERATOR_LEADS = {1: 1.0, 2: 0.95}  # Over oneDNN, by threads.
+_MODEL_LEADS = {("dtln/model_1", "f32"): 1.2, (KERAS_LOOP, "f32"): 3.0}  # Over ONNX Runtime alone.
 _NEW_SHAPE = 1.1
 _PYTHON_STEP = ("stream-small", 1.5)  # Microseconds. A longer step's noise would swamp them.
 _SUBNORMALS = 1.5
@@ -65,7 +67,7 @@ class Gate:
 
 def judge(results: Results) -> list[Gate]:
     groups = (_lstm, _second_core, _int8, _low_precisions, _small, _operators, _no_loss)
-    return [gate for group in (*groups, _costs, _process) for gate in group(results)]
+    return [gate for group in (*groups, _models, _costs, _process) for gate in group(results)]
 
 
 def is_native(results: Results, precision: str) -> bool:
@@ -151,6 +153,13 @@ def _no_loss(results: Results) -> Iterator[Gate]:
     for old in (timing for timing in results.timings if timing.contender == RELEASE):
         value = _gain(results, old.case, old.precision, old.threads)
         yield Gate("no loss", f"{old.case} {old.precision} on {old.threads}", value, _NO_LOSS)
+
+
+def _models(results: Results) -> Iterator[Gate]:
+    for model in results.models:
+        for precision, gain in model.gains.items():
+            bound = _MODEL_LEADS.get((model.name, precision), _NO_LOSS)
+            yield Gate("whole models", f"{model.name} {precision}", gain, bound)
 
 
 def _costs(results: Results) -> Iterator[Gate]:

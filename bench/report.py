@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from bench.contenders import OURS
+from bench.contenders import OURS, PRECISIONS
 from bench.gates import judge
 from bench.results import Results, Timing, ratio
 from bench.tables import Loss, Table, duration, times
@@ -79,6 +79,20 @@ def own_table(results: Results, cases: list[str]) -> Table:
         row += [duration(ours.median), f"{ours.spread:.0%}"]
         row += [times(ratio(f32, ours)), times(ratio(alone, ours))]
         table.rows.append([*row, "" if ours.share is None else f"{ours.share:.0%}", ours.limit])
+    return table
+
+
+def models_table(results: Results) -> Table:
+    runtime = results.models[0].runtime if results.models else ""
+    title = f"Speed over ONNX Runtime {runtime} alone, and the largest error"
+    table = Table(title, ["model", *PRECISIONS], range(1, 4))
+    for model in results.models:
+        cells = [
+            (f"{model.gains[p]:.2f}x, {model.errors[p]:.0e}", model.gains[p]) for p in PRECISIONS
+        ]
+        table.rows.append(
+            [model.name, *(text if gain >= 1 else Loss(text) for text, gain in cells)]
+        )
     return table
 
 

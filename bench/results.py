@@ -54,6 +54,14 @@ class Footprint:
     allowed: int
 
 
+@dataclass(frozen=True)
+class WholeModel:
+    name: str
+    runtime: str  # ONNX Runtime's version.
+    gains: dict[str, float]  # By precision: ONNX Runtime's time alone, over its time with ours.
+    errors: dict[str, float]  # As a share of the largest magnitude in an output.
+
+
 @dataclass
 class Results:
     method: Method
@@ -66,6 +74,7 @@ class Results:
     limits: Limits = field(default_factory=lambda: Limits({}, {}, {}))
     timings: list[Timing] = field(default_factory=list)
     footprints: list[Footprint] = field(default_factory=list)
+    models: list[WholeModel] = field(default_factory=list)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
     subnormal_costs: dict[str, float] = field(default_factory=dict)  # Over the usual time.
     idle_shares: dict[str, float] = field(default_factory=dict)  # Of one core.
@@ -85,6 +94,7 @@ class Results:
             limits=Limits(**fields["limits"]),
             timings=[Timing(**timing) for timing in fields["timings"]],
             footprints=[Footprint(**footprint) for footprint in fields["footprints"]],
+            models=[WholeModel(**model) for model in fields["models"]],
         )
         return cls(**fields)
 

@@ -1,75 +1,128 @@
-"""Turns the GRU nodes of an ONNX model into our plug-in's."""
+"""Turns the recurrent nodes of an ONNX model into our plug-in's."""
 
 from __future__ import annotations
 
-import copy
 import itertools
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Hashable
+from pathlib import Path
 from typing import Any
 
-from raggedrnn._cell import Layer
-from raggedrnn._importers import onnx_graph
-from raggedrnn._importers.onnx import DOMAIN, DOMAIN_VERSION, RecurrentNode, gru_nodes
-from raggedrnn._importers.onnx_graph import onnx
+from raggedrnn import _files
+from raggedrnn._cell import HardSigmoid
+from raggedrnn._importers import onnx_data, onnx_editing, onnx_file, onnx_graph, onnx_loops
+from raggedrnn._importers.onnx import DOMAIN, DOMAIN_VERSION, RecurrentNode, recurrent_nodes
+from raggedrnn._importers.onnx_graph import Scope, onnx
 
-_OUTPUT_RANKS = (4, 3)  # Y and Y_h
+ALREADY = "it is already converted, to "
+
+_OUTPUT_RANKS = (4, 3, 3)  # Y, Y_h and Y_c
+_KEPT = ("direction", "layout", "linear_before_reset", "clip", "input_forget")
+_IN_VERSION_1 = {"direction", "layout", "linear_before_reset", "precision"}
+_MOST_EMBEDDED_BYTES = 64 << 20  # Of external data, in a file that we write.
 
 
-def rewrite(model: onnx.ModelProto, names: set[str], precision: str, *, to_store: bool) -> None:
-    """Rewrites the nodes of these names.
-
-    The plug-in packs, as it loads, the constants of a node's own graph. In a model `to_store`,
-    other weights are copied there. Otherwise they stay as they are, so that a session's options can
-    still replace them, and the node packs them at its first run.
-    """
-    if names:
-        _record_shapes(model)
-        grus = [gru for gru in gru_nodes(model, use_defaults=False) if gru.name in names]
-        # Everything is read before anything changes, since nodes may share their weights.
-        readings = [(gru, gru.layer(), gru.weights()) for gru in grus]
-        fresh_names, replaced = _fresh_names(model), set()
-        for gru, layer, weights in readings:
-            _retarget(gru, layer, precision)
-            foreign = [i for i in range(1, len(weights) + 1) if not _is_local(gru, i)]
-            if foreign and not to_store:
-                gru.node.attribute.append(onnx.helper.make_attribute("pack_on_first_run", 1))
-                continue
-            for i in foreign:
-                replaced.add(gru.node.input[i])
-                gru.node.input[i] = name = next(fresh_names)
-                tensor = onnx.numpy_helper.from_array(weights["WRB"[i - 1]])
-                constant = onnx.helper.make_node("Constant", [], [name], value=tensor)
-                gru.scope.graph.node.insert(0, constant)
-        _prune(model, replaced)
-        if all(entry.domain != DOMAIN for entry in model.opset_import):
-            model.opset_import.add(domain=DOMAIN, version=DOMAIN_VERSION)
+def rewrite(loaded: onnx_file.Loaded, precision: str) -> list[tuple[str, str]]:
+    """Returns for each node, and each loop that may be a layer, why it was left, or else ""."""
+    model = loaded.model
+    loops = onnx_loops.replace_loops(loaded)
+    nodes = recurrent_nodes(loaded, use_defaults=False)
+    # Everything is read before anything changes, and once for nodes that share their weights.
+    readings: dict[Hashable, tuple[str, dict[str, Any]]] = {}
+    for each in nodes:
+        if each.identity not in readings:
+            reason = _reason_to_leave(each, precision)
+            readings[each.identity] = reason, {} if reason else _attributes(each, precision)
+    reasons = {each.name: readings[each.identity][0] for each in nodes}
+    if taken := [(each, readings[each.identity][1]) for each in nodes if not reasons[each.name]]:
+        # The runtime cannot see through our operators, and optimises less without their shapes.
+        onnx_editing.record_shapes(model)
+        version = max(_retarget(each, attributes) for each, attributes in taken)
+        _dequantize(model, [each for each, _ in taken])
+        entries = [entry for entry in model.opset_import if entry.domain == DOMAIN]
+        entry = entries[0] if entries else model.opset_import.add(domain=DOMAIN)
+        entry.version = max(entry.version, version)
     _record_ranks(model)
+    return [*reasons.items(), *((loop.name, loop.reason) for loop in loops if loop.multiplies)]
 
 
-def _is_local(gru: RecurrentNode, input_index: int) -> bool:
-    return gru.scope.holds_constant(gru.node.input[input_index])
+def store(loaded: onnx_file.Loaded, output: Path | None, inputs: list[Path]) -> None:
+    """Frees the model of the original's external data, and writes it if there is an output."""
+    model, path = loaded.model, loaded.path
+    tensors = onnx_data.external_tensors(model) if path else []
+    size = sum(onnx_data.extent_of(tensor, path).length for tensor in tensors)
+    if output and path and size > _MOST_EMBEDDED_BYTES:
+        data = output.with_name(f"{output.name}.data")
+        with _files.replacing(output, *inputs) as draft, _files.replacing(data, *inputs) as copy:
+            with copy.open("wb") as file:
+                onnx_data.copy_all(model, path, file, data.name)
+            draft.write_bytes(model.SerializeToString())
+        return
+    if size and size + model.ByteSize() > onnx.checker.MAXIMUM_PROTOBUF:
+        raise ValueError(
+            f"source: its {size:,} bytes of external data do not fit the 2 GB of one model in "
+            "memory: give an output, or use session"
+        )
+    for tensor in tensors:
+        onnx_data.embed(tensor, path)
+    if output:
+        with _files.replacing(output, *inputs) as draft:
+            draft.write_bytes(model.SerializeToString())
 
 
-def _fresh_names(model: onnx.ModelProto) -> Iterator[str]:
-    taken = {name for graph in onnx_graph.all_graphs(model.graph) for name in _defined_names(graph)}
-    return (name for i in itertools.count() if (name := f"raggedrnn/{i}") not in taken)
+def _reason_to_leave(each: RecurrentNode, precision: str) -> str:
+    if each.node.domain == DOMAIN:
+        return ALREADY + str(each.attributes.get("precision", b"f32").decode())
+    return each.reason_to_leave(precision)
 
 
-def _record_shapes(model: onnx.ModelProto) -> None:
-    """The runtime cannot see through our operator, and optimises less without its shapes."""
-    probe = copy.deepcopy(model)
-    if model.ir_version >= 4:  # No shape may rest on a default that a caller can replace.
-        _remove_named(probe.graph.initializer, {value.name for value in model.graph.input})
-    with suppress(onnx.shape_inference.InferenceError):
-        inferred = onnx.shape_inference.infer_shapes(probe)
-        graphs = (onnx_graph.all_graphs(each.graph) for each in (model, inferred))
-        for depth, (graph, twin) in enumerate(zip(*graphs, strict=True)):
-            del graph.value_info[:]
-            graph.value_info.extend(twin.value_info)
-            if depth > 0:  # The model's own outputs stay as its author declared them.
-                for output, known in zip(graph.output, twin.output, strict=True):
-                    output.CopyFrom(known)
+def _attributes(each: RecurrentNode, precision: str) -> dict[str, Any]:
+    attributes = {name: value for name, value in each.attributes.items() if name in _KEPT}
+    layer = each.layer()
+    for side, cell in [("forward", layer.forward), ("reverse", layer.backward)]:
+        if cell is not None:
+            attributes[f"{side}_activation"] = cell.activation
+        if isinstance(gates := getattr(cell, "gate_activation", None), HardSigmoid):
+            attributes[f"{side}_slope"] = gates.slope
+    return attributes | {"precision": precision}
+
+
+def _retarget(each: RecurrentNode, attributes: dict[str, Any]) -> int:
+    """Returns the first version of our domain that has such a node.
+
+    Weights stay where they are, so that they are stored once and a session's options can still
+    replace them. The node vouches for those that the runtime may not call constant.
+    """
+    if not all(map(each.scope.holds_constant, each.weight_names.values())):
+        attributes = attributes | {"pack_on_first_run": 1}
+    if each.was_a_loop:
+        attributes = attributes | {"keeps_empty_state": 1}
+    is_old = all(name in _IN_VERSION_1 or v in ("tanh", "relu") for name, v in attributes.items())
+    if each.node.op_type != "GRU" or not is_old:
+        attributes = attributes | {"version": DOMAIN_VERSION}
+        for side in ("forward", "reverse"):
+            if (name := f"{side}_activation") in attributes:
+                gates = "hard_sigmoid" if f"{side}_slope" in attributes else "sigmoid"
+                attributes[name] = f"{gates},{attributes[name]}"
+    each.node.domain = DOMAIN
+    del each.node.attribute[:]
+    each.node.attribute.extend(onnx.helper.make_attribute(*item) for item in attributes.items())
+    return int(attributes.get("version", 1))
+
+
+def _dequantize(model: onnx.ModelProto, nodes: list[RecurrentNode]) -> None:
+    """ONNX Runtime folds other constants as it loads, but would compute these in every run."""
+    names = onnx_editing.fresh_names(model)
+    stored: dict[tuple[Scope, str], str] = {}
+    for each in nodes:
+        for name in each.weight_names.values():
+            owner = each.scope.owner(name)
+            if all(node.op_type != "DequantizeLinear" for node in owner.ancestors(name)):
+                continue
+            if (owner, name) not in stored and (value := owner.constant(name)) is not None:
+                stored[owner, name] = next(names)
+                owner.graph.node.insert(0, onnx_editing.constant_node(stored[owner, name], value))
+            each.node.input[:] = [stored[owner, name] if n == name else n for n in each.node.input]
+    onnx_editing.prune(model, {name for _, name in stored})
 
 
 def _record_ranks(model: onnx.ModelProto) -> None:
@@ -83,44 +136,3 @@ def _record_ranks(model: onnx.ModelProto) -> None:
                     if not value.type.tensor_type.HasField("shape"):
                         kind = onnx.TensorProto.FLOAT
                         value.type.CopyFrom(onnx.helper.make_tensor_type_proto(kind, [None] * rank))
-
-
-def _retarget(gru: RecurrentNode, layer: Layer, precision: str) -> None:
-    kept = ("direction", "layout", "linear_before_reset")
-    attributes = {name: value for name, value in gru.attributes.items() if name in kept}
-    for direction, cell in [("forward", layer.forward), ("reverse", layer.backward)]:
-        if cell is not None:
-            attributes[f"{direction}_activation"] = cell.activation
-    attributes["precision"] = precision
-    gru.node.domain = DOMAIN
-    del gru.node.attribute[:]
-    gru.node.attribute.extend(onnx.helper.make_attribute(*item) for item in attributes.items())
-
-
-def _remove_named(entries: Any, names: set[str]) -> None:
-    for i in reversed([i for i, entry in enumerate(entries) if entry.name in names]):
-        del entries[i]
-
-
-def _defined_names(graph: onnx.GraphProto) -> Iterator[str]:
-    yield from (value.name for value in graph.input)
-    yield from (tensor.name for tensor in graph.initializer)
-    yield from (name for node in graph.node for name in node.output)
-
-
-def _prune(model: onnx.ModelProto, candidates: set[str]) -> None:
-    """Removes these constants, and what they were made from, unless something else uses them."""
-    while candidates:
-        graphs = list(onnx_graph.all_graphs(model.graph))
-        used = {name for graph in graphs for node in graph.node for name in node.input}
-        used |= {value.name for graph in graphs for value in graph.output}
-        unused, candidates = candidates - used, set()
-        for graph in graphs:
-            for i, node in reversed(list(enumerate(graph.node))):
-                is_dead = unused.intersection(node.output) and used.isdisjoint(node.output)
-                if is_dead and onnx_graph.only_rearranges(node):
-                    candidates.update(node.input)
-                    del graph.node[i]
-            constants = unused.intersection(tensor.name for tensor in graph.initializer)
-            _remove_named(graph.initializer, constants)
-            _remove_named(graph.input, constants)  # Old files list their initializers there too.

@@ -1,26 +1,30 @@
-"""Runs the GRU nodes of an ONNX model on raggedrnn, and all the rest on ONNX Runtime as usual."""
+"""Runs the recurrent nodes of an ONNX model on raggedrnn, and the rest on ONNX Runtime as usual."""
 
 from __future__ import annotations
 
 import os
+import threading
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from raggedrnn import _core, _extras, _files, _onnx_rewriting, _options
-from raggedrnn._importers import onnx_file
-from raggedrnn._importers.onnx import DOMAIN, NO_GRU, RecurrentNode, gru_nodes
-from raggedrnn._importers.onnx_graph import onnx
+from raggedrnn import _core, _extras, _options
 
-__all__ = ["Conversion", "Node", "convert", "library_path", "session"]
+if TYPE_CHECKING:  # The provider needs no onnx package, so each function imports what it needs.
+    import onnx
 
-_CONVERTED = "it is already converted, to "
+    from raggedrnn._importers.onnx_file import Loaded, Source
+
+__all__ = ["Conversion", "Node", "add_provider", "convert", "library_path", "session"]
+
+_PROVIDER = "raggedrnn"
+_registering = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Node:
-    """What became of a GRU node. `reason` says why one was left as it was."""
+    """What became of a recurrent node or loop. `reason` says why one was left as it was."""
 
     name: str
     taken: bool
@@ -30,107 +34,146 @@ class Node:
 @dataclass(frozen=True)
 class Conversion:
     model: onnx.ModelProto
-    nodes: list[Node]
+    nodes: list[Node]  # GRU nodes come first.
+
+
+def add_provider(sess_options: Any, precision: str = "f32") -> None:
+    """Makes sessions with these options run the GRU, LSTM and RNN nodes of an unchanged model.
+
+    Give such a session no `providers`, which would replace this one. A node that is left to ONNX
+    Runtime gets a warning in its log.
+    """
+    with _extras.needs("onnx"):
+        import onnxruntime
+
+    _options.choice("precision", precision, _core.Precision)
+    if not isinstance(sess_options, onnxruntime.SessionOptions):
+        raise TypeError(f"sess_options: expected SessionOptions, got {type(sess_options).__name__}")
+    if _version_of(onnxruntime) < (1, 24):
+        raise RuntimeError(
+            f"add_provider needs ONNX Runtime 1.24 or later, and this is {onnxruntime.__version__}: "
+            "upgrade it, or use raggedrnn.onnx.session"
+        )
+
+    def devices() -> list[Any]:
+        return [device for device in onnxruntime.get_ep_devices() if device.ep_name == _PROVIDER]
+
+    with _registering:
+        if not devices():
+            onnxruntime.register_execution_provider_library(_PROVIDER, str(library_path()))
+    sess_options.add_provider_for_devices(devices(), {"precision": precision})
 
 
 def convert(
-    source: onnx_file.Source,
+    source: Source,
     precision: str = "f32",
     *,
     output: str | os.PathLike[str] | None = None,
 ) -> Conversion:
-    """Rewrites the GRU nodes that we compute exactly, in subgraphs and functions too.
+    """Rewrites the recurrent nodes and loops that we compute exactly, in subgraphs and functions too.
 
     The result holds plain f32 weights, so it runs on any CPU, in a session that has the plug-in.
 
     Args:
         source: A path, the bytes of a file, or a model. It is never changed.
         output: Where to save the result, if anywhere. A failure leaves an existing file as it was.
-        precision: As for `Gru`.
+            External data of more than 64 MiB goes beside it, with ".data" added to the name.
+        precision: As for `Rnn`.
     """
-    conversion = _converted(source, precision, to_store=True)
-    if output is not None:
-        with _files.replacing(Path(output), *onnx_file.files_of(source)) as path:
-            path.write_bytes(conversion.model.SerializeToString())
-    return conversion
+    from raggedrnn import _onnx_rewriting
+    from raggedrnn._importers import onnx_file
+
+    loaded, nodes = _converted(source, precision)
+    if output is None:
+        _onnx_rewriting.store(loaded, None, [])
+    else:
+        _onnx_rewriting.store(loaded, Path(output), onnx_file.files_of(source))
+    return Conversion(loaded.model, nodes)
 
 
 def session(
-    source: onnx_file.Source | None = None,
+    source: Source | None = None,
     precision: str = "f32",
     *,
     sess_options: Any = None,
     providers: Any = None,
-    path: onnx_file.Source | None = None,
+    path: Source | None = None,
 ) -> Any:
-    """An onnxruntime.InferenceSession whose GRUs run on raggedrnn, on that session's threads.
+    """An onnxruntime.InferenceSession whose recurrent layers run on raggedrnn, on its threads.
 
     One warning names the nodes that are left to ONNX Runtime, with the causes.
 
     Args:
         source: A path, the bytes of a file, or a model.
-        precision: As for `Gru`. Nodes that are already converted keep their own.
-        sess_options: The plug-in is registered in them.
+        precision: As for `Rnn`. Nodes that are already converted keep their own.
+        sess_options: The plug-in is registered in them, and the folder of any external data.
         providers: As for InferenceSession, for the other nodes. By default the CPU's.
         path: Another name for `source`.
     """
     with _extras.needs("onnx"):
         import onnxruntime
+    from raggedrnn._importers import onnx_data
 
     if source is None and path is not None:
         source = path
     elif source is None or path is not None:
         raise TypeError("source: expected one model, as a path, bytes or a ModelProto")
-    conversion = _converted(source, precision, to_store=False)
+    loaded, nodes = _converted(source, precision)
     options = onnxruntime.SessionOptions() if sess_options is None else sess_options
     options.register_custom_ops_library(str(library_path()))
+    if loaded.path and onnx_data.external_tensors(loaded.model):
+        # Older runtimes lack this entry, and newer ones refuse absolute paths.
+        folder = onnx_data.resolve_all(
+            loaded.model, loaded.path, absolute=_version_of(onnxruntime) < (1, 21)
+        )
+        options.add_session_config_entry(
+            "session.model_external_initializers_file_folder_path", str(folder)
+        )
+    serialized = loaded.model.SerializeToString()
+    del loaded  # The runtime is about to make its own copy.
     result = onnxruntime.InferenceSession(
-        conversion.model.SerializeToString(),
-        options,
-        providers=["CPUExecutionProvider"] if providers is None else providers,
+        serialized, options, providers=["CPUExecutionProvider"] if providers is None else providers
     )
-    _warn_if_idle(conversion, precision)
+    _warn_if_idle(nodes, precision)
     return result
 
 
 def library_path() -> Path:
-    """The plug-in, for `SessionOptions.register_custom_ops_library` in any language."""
+    """The plug-in, which holds the custom operators and the provider, for use from any language."""
     return Path(_core.__file__).with_name("libraggedrnn_onnxruntime.so")
 
 
-def _converted(source: onnx_file.Source, precision: str, *, to_store: bool) -> Conversion:
+def _version_of(module: Any) -> tuple[int, ...]:
+    return tuple(map(int, module.__version__.split(".")[:2]))
+
+
+def _converted(source: Source, precision: str) -> tuple[Loaded, list[Node]]:
+    from raggedrnn import _onnx_rewriting
+    from raggedrnn._importers import onnx_file
+
     _options.choice("precision", precision, _core.Precision)
-    model = onnx_file.load(source)
-    if (size := model.ByteSize()) > onnx.checker.MAXIMUM_PROTOBUF:
-        raise ValueError(f"source: expected at most 2 GB with its weights, got {size:,} bytes")
-    nodes = [_verdict(gru, precision) for gru in gru_nodes(model, use_defaults=False)]
-    taken = {node.name for node in nodes if node.taken}
-    _onnx_rewriting.rewrite(model, taken, precision, to_store=to_store)
-    return Conversion(model, nodes)
+    loaded = onnx_file.load(source)
+    reasons = _onnx_rewriting.rewrite(loaded, precision)
+    return loaded, [Node(name, not reason, reason) for name, reason in reasons]
 
 
-def _verdict(gru: RecurrentNode, precision: str) -> Node:
-    if gru.node.domain == DOMAIN:
-        precision = gru.attributes.get("precision", b"f32").decode()
-        return Node(gru.name, False, _CONVERTED + precision)
-    reason = gru.reason_to_leave(precision)
-    return Node(gru.name, not reason, reason)
+def _warn_if_idle(nodes: list[Node], precision: str) -> None:
+    from raggedrnn._importers.onnx import NONE_FOUND
+    from raggedrnn._onnx_rewriting import ALREADY
 
-
-def _warn_if_idle(conversion: Conversion, precision: str) -> None:
-    if not conversion.nodes:
-        message = f"raggedrnn runs no part of this model, so use a plain InferenceSession: {NO_GRU}"
-        warnings.warn(message, stacklevel=3)
+    if not nodes:
+        message = "raggedrnn runs no part of this model, so use a plain InferenceSession"
+        warnings.warn(f"{message}: {NONE_FOUND}", stacklevel=3)
     # The default precision asks nothing of a converted node.
-    harmless = _CONVERTED if precision == "f32" else _CONVERTED + precision
+    harmless = ALREADY if precision == "f32" else ALREADY + precision
     left: dict[str, list[str]] = {}
-    for node in conversion.nodes:
+    for node in nodes:
         if not node.taken and not node.reason.startswith(harmless):
             left.setdefault(node.reason, []).append(repr(node.name))
     if left:
         causes = "; ".join(f"{', '.join(names)} ({reason})" for reason, names in left.items())
         warnings.warn(
-            f"raggedrnn leaves these GRU nodes as they are: {causes}. "
-            "To speed them up, export the model again with plain float32 GRUs",
+            f"raggedrnn leaves these nodes as they are: {causes}. "
+            "To speed them up, export the model again with plain float32 layers",
             stacklevel=3,
         )

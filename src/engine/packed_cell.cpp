@@ -80,11 +80,16 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Pro
 
   const Precision precision =
       products.recurrent.value_or(default_precision(mode, outputs, plain.input.columns));
+  // A memory adds up the errors of the recurrent weights, and the coarser codes of limited pairs
+  // were enough to change a voice detector's decisions.
+  kernels::Table for_sweeps = table;
+  if (memory > 0) for_sweeps.int8 = table.any_int8;
   for (const PlainSweep& sweep : plain.sweeps) {
     const Index units = sweep.target == Part::output ? outputs : plain.units;
     const auto gates = static_cast<int>(sweep.weights.columns / units);
     sweeps.push_back({
-        .weights = pack(sweep.weights, {gates, /*interleaved=*/true}, precision, table, mode.grid),
+        .weights =
+            pack(sweep.weights, {gates, /*interleaved=*/true}, precision, for_sweeps, mode.grid),
         .source = sweep.source,
         .target = sweep.target,
         .range = sweep.range,

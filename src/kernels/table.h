@@ -195,7 +195,7 @@ struct Table {
   const ProductKernels* f32 = nullptr;
   const ProductKernels* bf16 = nullptr;
   const ProductKernels* int8 = nullptr;
-  const ProductKernels* any_int8 = nullptr;  ///< For codes that are given: it limits no pairs.
+  const ProductKernels* any_int8 = nullptr;  ///< It limits no pairs.
   const CellKernels* cells = nullptr;
   const VectorKernels* vector = nullptr;
 };

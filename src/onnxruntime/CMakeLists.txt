@@ -1,7 +1,9 @@
 # The plug-in for ONNX Runtime. It includes and links nothing of that project.
 
-add_library(raggedrnn_onnxruntime MODULE api.cpp gru_kernel.cpp plugin.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(raggedrnn_onnxruntime MODULE ${sources})
 target_compile_options(raggedrnn_onnxruntime PRIVATE ${RAGGEDRNN_WARNINGS})
+target_compile_definitions(raggedrnn_onnxruntime PRIVATE RAGGEDRNN_VERSION="${PROJECT_VERSION}")
 target_include_directories(raggedrnn_onnxruntime PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(raggedrnn_onnxruntime PRIVATE raggedrnn)
 

@@ -75,6 +75,7 @@ struct CustomOp {
   X(61, GetDimensionsCount, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::size_t*)) \
   X(62, GetDimensions, OrtStatus*(const OrtTensorTypeAndShapeInfo*, std::int64_t*, std::size_t)) \
   X(65, GetTensorTypeAndShape, OrtStatus*(const OrtValue*, OrtTensorTypeAndShapeInfo**)) \
+  X(85, KernelInfoGetAttribute_float, OrtStatus*(const OrtKernelInfo*, const char*, float*)) \
   X(86, KernelInfoGetAttribute_int64, OrtStatus*(const OrtKernelInfo*, const char*, std::int64_t*)) \
   X(87, KernelInfoGetAttribute_string, \
     OrtStatus*(const OrtKernelInfo*, const char*, char*, std::size_t*)) \
@@ -97,20 +98,20 @@ struct CustomOp {
 
 /// The function in one slot of the table.
 template <class Signature>
-Signature* function_at(const OrtApi* table, std::size_t slot) noexcept {
+Signature* function_at(const void* table, std::size_t slot) noexcept {
   Signature* function = nullptr;
   std::memcpy(static_cast<void*>(&function),
-              reinterpret_cast<const std::byte*>(table) + slot * sizeof function, sizeof function);
+              static_cast<const std::byte*>(table) + slot * sizeof function, sizeof function);
   return function;
 }
+
+#define RAGGEDRNN_ORT_MEMBER(slot, name, signature) \
+  std::add_pointer_t<signature> name = function_at<signature>(table, slot);
 
 /// Those functions by name: `Api{table}` finds them all.
 struct Api {
   const OrtApi* table;
-#define RAGGEDRNN_ORT_MEMBER(slot, name, signature) \
-  std::add_pointer_t<signature> name = function_at<signature>(table, slot);
   RAGGEDRNN_ORT_FUNCTIONS(RAGGEDRNN_ORT_MEMBER)
-#undef RAGGEDRNN_ORT_MEMBER
 };
 
 }  // namespace raggedrnn::onnxruntime

@@ -11,9 +11,16 @@ namespace {
 
 constinit std::atomic<const Api*> known_api{nullptr};
 
-bool succeeded(OrtStatus* status) {
+}  // namespace
+
+bool succeeded(OrtStatus* status) noexcept {
   if (status != nullptr) api().ReleaseStatus(status);
   return status == nullptr;
+}
+
+OrtStatus* refuse_runtime(const ApiBase& base, const char* message) noexcept {
+  return function_at<OrtStatus*(ErrorCode, const char*)>(base.get_api(1), 0)(ErrorCode::fail,
+                                                                             message);
 }
 
 Tensor tensor_of(const OrtValue* value, const char* name) {
@@ -32,8 +39,6 @@ Tensor tensor_of(const OrtValue* value, const char* name) {
   return tensor;
 }
 
-}  // namespace
-
 void set_api(const OrtApi* table) noexcept {
   static const Api first{table};
   known_api = &first;
@@ -47,32 +52,36 @@ void check(OrtStatus* status) {
   throw StatusError(status);
 }
 
-Index NodeInfo::integer(const char* name, Index absent) const {
+std::optional<Index> NodeInfo::integer(const char* name) const {
   Index value = 0;
-  return succeeded(api().KernelInfoGetAttribute_int64(info_, name, &value)) ? value : absent;
-}
-
-std::string NodeInfo::text(const char* name, const std::string& absent) const {
-  std::size_t size = 0;  // With the terminator.
-  if (!succeeded(api().KernelInfoGetAttribute_string(info_, name, nullptr, &size))) return absent;
-  std::string value(size, '\0');
-  check(api().KernelInfoGetAttribute_string(info_, name, value.data(), &size));
-  value.pop_back();
+  if (!succeeded(api().KernelInfoGetAttribute_int64(info_, name, &value))) return std::nullopt;
   return value;
 }
 
-std::optional<Tensor> NodeInfo::constant(std::size_t index, const char* name) const {
+std::optional<float> NodeInfo::real(const char* name) const {
+  float value = 0;
+  if (!succeeded(api().KernelInfoGetAttribute_float(info_, name, &value))) return std::nullopt;
+  return value;
+}
+
+std::optional<std::string> NodeInfo::text(const char* name) const {
+  return text_from(
+      [&](auto... to) { return api().KernelInfoGetAttribute_string(info_, name, to...); });
+}
+
+std::string NodeInfo::input_name(std::size_t index) const {
   std::size_t count = 0;
   check(api().KernelInfo_GetInputCount(info_, &count));
-  std::size_t name_size = 0;  // With the terminator.
-  if (index < count) check(api().KernelInfo_GetInputName(info_, index, nullptr, &name_size));
-  if (name_size <= 1) return std::nullopt;
+  if (index >= count) return "";
+  return text_from([&](auto... to) { return api().KernelInfo_GetInputName(info_, index, to...); })
+      .value();
+}
 
+std::optional<Tensor> NodeInfo::constant(std::size_t index, const char* name) const {
   int is_constant = 0;
   const OrtValue* value = nullptr;
   check(api().KernelInfoGetConstantInput_tensor(info_, index, &is_constant, &value));
-  if (is_constant == 0) detail::fail(name, ": expected a constant");
-  return tensor_of(value, name);
+  return is_constant != 0 ? std::optional(tensor_of(value, name)) : std::nullopt;
 }
 
 std::optional<Tensor> Call::input(std::size_t index, const char* name) const {

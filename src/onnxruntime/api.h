@@ -27,6 +27,22 @@ class StatusError : public std::runtime_error {
 /// Throws StatusError for a failed call, and frees its status.
 void check(OrtStatus* status);
 
+/// Frees its status too.
+bool succeeded(OrtStatus* status) noexcept;
+
+/// A status for a runtime that is too old for us, and may have only the first slots of its table.
+OrtStatus* refuse_runtime(const ApiBase& base, const char* message) noexcept;
+
+/// The text from a call that takes a buffer and its size, and reports the size when given none.
+std::optional<std::string> text_from(auto call) {
+  std::size_t size = 0;  // With the terminator.
+  if (!succeeded(call(nullptr, &size))) return std::nullopt;
+  std::string value(size, '\0');
+  check(call(value.data(), &size));
+  value.pop_back();
+  return value;
+}
+
 /// Runs one of the runtime's callbacks, from which no exception may escape.
 template <class Body>
 OrtStatus* guarded(Body body) noexcept {
@@ -50,14 +66,20 @@ struct Tensor {
   float* floats() const noexcept { return static_cast<float*>(data); }
 };
 
+Tensor tensor_of(const OrtValue* value, const char* name);
+
 /// What a node says of itself when its kernel is made. The runtime fills in no defaults.
 class NodeInfo {
  public:
   explicit NodeInfo(const OrtKernelInfo* info) : info_(info) {}
 
-  Index integer(const char* name, Index absent) const;
-  std::string text(const char* name, const std::string& absent) const;
-  /// Empty for an input that is left out. Throws for one that is not constant.
+  std::optional<Index> integer(const char* name) const;
+  std::optional<float> real(const char* name) const;
+  std::optional<std::string> text(const char* name) const;
+
+  /// Empty for an input that is left out.
+  std::string input_name(std::size_t index) const;
+  /// Empty unless the runtime holds that input as a constant of the node's own graph.
   std::optional<Tensor> constant(std::size_t index, const char* name) const;
 
  private:

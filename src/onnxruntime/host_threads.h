@@ -19,7 +19,7 @@ class HostThreads final : public Executor {
   HostThreads(const OrtKernelContext* context, std::atomic<int>& most_seen)
       : context_(context), most_seen_(most_seen) {}
 
-  Threads threads() { return {std::min(2 * most_seen_, default_threads()), this}; }
+  Threads threads(int cpus) { return {std::min(2 * most_seen_, cpus), this}; }
 
   void run(int count, const std::function<void(int)>& task) override {
     static constinit std::atomic<std::uint64_t> jobs{0};

@@ -1,8 +1,8 @@
-// Compiles only if src/onnxruntime/abi.h agrees with ONNX Runtime's own header in every offset,
+// Compiles only if src/onnxruntime/*abi.h agree with ONNX Runtime's own header in every offset,
 // signature, size and constant.
 #include <onnxruntime/core/session/onnxruntime_c_api.h>
 
-#include "onnxruntime/abi.h"
+#include "onnxruntime/provider_abi.h"
 
 namespace raggedrnn::onnxruntime {
 namespace {
@@ -10,16 +10,25 @@ namespace {
 /// The runtime's name for one of our types, and for a function over such types.
 template <class T>
 struct Theirs : std::type_identity<T> {};
-template <>
-struct Theirs<ErrorCode> : std::type_identity<OrtErrorCode> {};
-template <>
-struct Theirs<ElementType> : std::type_identity<ONNXTensorElementDataType> {};
-template <>
-struct Theirs<Presence> : std::type_identity<OrtCustomOpInputOutputCharacteristic> {};
-template <>
-struct Theirs<MemoryType> : std::type_identity<OrtMemType> {};
-template <>
-struct Theirs<const CustomOp*> : std::type_identity<const OrtCustomOp*> {};
+template <class T>
+struct Theirs<T*> : std::type_identity<typename Theirs<T>::type*> {};
+template <class T>
+struct Theirs<const T> : std::type_identity<const typename Theirs<T>::type> {};
+#define THEIRS(Ours, Real) \
+  template <>              \
+  struct Theirs<Ours> : std::type_identity<Real> {}
+THEIRS(ErrorCode, OrtErrorCode);
+THEIRS(ElementType, ONNXTensorElementDataType);
+THEIRS(Presence, OrtCustomOpInputOutputCharacteristic);
+THEIRS(MemoryType, OrtMemType);
+THEIRS(AttributeType, OrtOpAttrType);
+THEIRS(DeviceType, OrtHardwareDeviceType);
+THEIRS(Severity, OrtLoggingLevel);
+THEIRS(Compatibility, OrtCompiledModelCompatibility);
+THEIRS(CustomOp, OrtCustomOp);
+THEIRS(KernelImpl, OrtKernelImpl);
+THEIRS(Ep, OrtEp);
+THEIRS(EpFactory, OrtEpFactory);
 template <class Result, class... Arguments>
 struct Theirs<Result (*)(Arguments...)>
     : std::type_identity<typename Theirs<Result>::type (*)(typename Theirs<Arguments>::type...)> {};
@@ -43,10 +52,26 @@ static_assert(same_constant(Presence::required, INPUT_OUTPUT_REQUIRED));
 static_assert(same_constant(Presence::optional, INPUT_OUTPUT_OPTIONAL));
 static_assert(same_constant(MemoryType::ordinary, OrtMemTypeDefault));
 
-#define SAME_SLOT(slot, name, signature)                           \
-  static_assert(offsetof(OrtApi, name) == (slot) * sizeof(void*)); \
-  static_assert(kSameType<decltype(Api::name), decltype(OrtApi::name)>);
-RAGGEDRNN_ORT_FUNCTIONS(SAME_SLOT)
+static_assert(kProviderVersion <= ORT_API_VERSION);
+static_assert(same_constant(AttributeType::integer, ORT_OP_ATTR_INT));
+static_assert(same_constant(AttributeType::real, ORT_OP_ATTR_FLOAT));
+static_assert(same_constant(AttributeType::reals, ORT_OP_ATTR_FLOATS));
+static_assert(same_constant(AttributeType::text, ORT_OP_ATTR_STRING));
+static_assert(same_constant(AttributeType::texts, ORT_OP_ATTR_STRINGS));
+static_assert(same_constant(DeviceType::cpu, OrtHardwareDeviceType_CPU));
+static_assert(same_constant(Severity::warning, ORT_LOGGING_LEVEL_WARNING));
+static_assert(same_constant(Compatibility::not_applicable,
+                            OrtCompiledModelCompatibility_EP_NOT_APPLICABLE));
+
+#define SAME_SLOT(Ours, Real, slot, name)                        \
+  static_assert(offsetof(Real, name) == (slot) * sizeof(void*)); \
+  static_assert(kSameType<decltype(Ours::name), decltype(Real::name)>);
+#define IN_API(slot, name, signature) SAME_SLOT(Api, OrtApi, slot, name)
+#define IN_GRAPH_API(slot, name, signature) SAME_SLOT(GraphApi, OrtApi, slot, name)
+#define IN_EP_API(slot, name, signature) SAME_SLOT(EpApi, OrtEpApi, slot, name)
+RAGGEDRNN_ORT_FUNCTIONS(IN_API)
+RAGGEDRNN_ORT_GRAPH_FUNCTIONS(IN_GRAPH_API)
+RAGGEDRNN_ORT_EP_FUNCTIONS(IN_EP_API)
 
 #define SAME_MEMBER(Type, ours, real)                               \
   static_assert(offsetof(Type, ours) == offsetof(Ort##Type, real)); \
@@ -73,6 +98,35 @@ SAME_MEMBER(CustomOp, first_version, GetStartVersion);
 SAME_MEMBER(CustomOp, last_version, GetEndVersion);
 // This is the first member that version 18 added.
 static_assert(sizeof(CustomOp) == offsetof(OrtCustomOp, GetMayInplace));
+
+SAME_MEMBER(KernelImpl, version, ort_version_supported);
+SAME_MEMBER(KernelImpl, flags, flags);
+SAME_MEMBER(KernelImpl, compute, Compute);
+SAME_MEMBER(KernelImpl, release, Release);
+static_assert(sizeof(KernelImpl) ==
+              offsetof(OrtKernelImpl, SetSharedPrePackedWeight) + sizeof(void*));
+
+SAME_MEMBER(Ep, version, ort_version_supported);
+SAME_MEMBER(Ep, name, GetName);
+SAME_MEMBER(Ep, claim_nodes, GetCapability);
+SAME_MEMBER(Ep, kernel_registry, GetKernelRegistry);
+static_assert(sizeof(Ep) == offsetof(OrtEp, IsConcurrentRunSupported) + sizeof(void*));
+
+SAME_MEMBER(EpFactory, version, ort_version_supported);
+SAME_MEMBER(EpFactory, name, GetName);
+SAME_MEMBER(EpFactory, vendor, GetVendor);
+SAME_MEMBER(EpFactory, supported_devices, GetSupportedDevices);
+SAME_MEMBER(EpFactory, create_ep, CreateEp);
+SAME_MEMBER(EpFactory, release_ep, ReleaseEp);
+SAME_MEMBER(EpFactory, vendor_id, GetVendorId);
+SAME_MEMBER(EpFactory, version_text, GetVersion);
+SAME_MEMBER(EpFactory, check_compiled, ValidateCompiledModelCompatibilityInfo);
+SAME_MEMBER(EpFactory, create_allocator, CreateAllocator);
+SAME_MEMBER(EpFactory, release_allocator, ReleaseAllocator);
+SAME_MEMBER(EpFactory, create_transfer, CreateDataTransfer);
+SAME_MEMBER(EpFactory, has_streams, IsStreamAware);
+SAME_MEMBER(EpFactory, create_stream, CreateSyncStreamForDevice);
+static_assert(sizeof(EpFactory) == offsetof(OrtEpFactory, GetCustomOpDomains) + sizeof(void*));
 
 }  // namespace
 }  // namespace raggedrnn::onnxruntime

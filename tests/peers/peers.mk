@@ -12,7 +12,7 @@ PRINT_PYTHON_VERSION := -c 'import sysconfig; print(sysconfig.get_python_version
 PRINT_SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("platlib"))'
 
 .PHONY: test-peers test-onnxruntime-abi
-test-peers: $(PEERS_INSTALLED) build/onednn_gru test-onnxruntime-abi  ## Compare results with other libraries, which it installs
+test-peers: $(PEERS_INSTALLED) build/onednn_gru build/onnxruntime_provider test-onnxruntime-abi  ## Compare results with other libraries, which it installs
 	$(PEERS_PYTHON) -m pytest tests/peers -o pythonpath=tests/python $(PEERS_ARGS)
 
 test-onnxruntime-abi: $(BENCH_PEERS)/.installed  ## Compare our declarations with the real header
@@ -22,6 +22,10 @@ test-onnxruntime-abi: $(BENCH_PEERS)/.installed  ## Compare our declarations wit
 build/onednn_gru: tests/peers/onednn_gru.cpp $(BENCH_PEERS)/.installed
 	$(CXX) -std=c++20 -Wall -Wextra -Wconversion -isystem $(BENCH_PEERS)/include $< -o $@ \
 	  -L$(BENCH_PEERS)/lib -Wl,-rpath,$(BENCH_PEERS)/lib -ldnnl
+
+build/onnxruntime_provider: tests/peers/onnxruntime_provider.cpp $(BENCH_PEERS)/.installed
+	$(CXX) -std=c++20 -Wall -Wextra -isystem $(BENCH_PEERS)/include $< -o $@ \
+	  -L$(BENCH_PEERS)/lib -Wl,-rpath,$(BENCH_PEERS)/lib -lonnxruntime
 
 # .venv is linked last, so that pip resolves the peers' requirements without regard to it.
 $(PEERS_INSTALLED): tests/peers/requirements.txt | $(INSTALLED) $(VENV)/.group-test

@@ -108,7 +108,9 @@ def test_a_step_follows_its_arithmetic(low, problem):
         """The projection's operands are computed, so one near a tie may round either way."""
 
         def times(rows, matrix):
-            weights = rounded_weights(precision, isa, matrix)
+            weights = rounded_weights(
+                precision, None if isinstance(cell, rr.LstmCell) else isa, matrix
+            )
             product = rounded(precision, rows) @ weights
             if matrix is cell.recurrent_weights or precision == "f32":
                 return product

@@ -12,7 +12,8 @@ from onnx.numpy_helper import from_array
 import onnx_models
 import raggedrnn as rr
 from onnx_models import gru_node, gru_weights, model_of, one_gru
-from raggedrnn._importers.onnx import gru_nodes
+from raggedrnn._importers import onnx_file
+from raggedrnn._importers.onnx import recurrent_nodes
 from stacks import normal
 
 rng = np.random.default_rng(0)
@@ -105,7 +106,7 @@ def test_several_nodes_need_a_name():
         (one_gru(WEIGHTS, direction=1), "malformed"),
         (
             model_of([onnx.helper.make_node("Identity", ["W"], ["W"]), gru_node()], ["X"], ["Y"]),
-            "malformed",
+            "W is not a constant",
         ),
         (model_of([], ["X"], ["X"]), "no GRU node"),
     ],
@@ -144,7 +145,7 @@ def test_only_a_state_that_is_zero_or_the_callers_goes_without_a_warning():
 
     load("Transpose", ["fed"], ["h0"])
     load("ConstantOfShape", ["shape"], ["h0"])
-    with pytest.warns(UserWarning, match="computed initial_h"):
+    with pytest.warns(UserWarning, match="constant initial_h"):
         load("ConstantOfShape", ["shape"], ["h0"], value=from_array(np.float32([1])))
     with pytest.warns(UserWarning, match="computed initial_h"):
         load("Tanh", ["fed"], ["h0"])
@@ -203,7 +204,7 @@ def test_every_real_node_matches_onnx_runtime(test_data):
         if path.parent.name == "fastenhancer-t-dynamo":
             with pytest.raises(ValueError, match="no GRU node"):
                 rr.Gru.from_onnx(path)
-        for found in gru_nodes(model, use_defaults=True):
+        for found in recurrent_nodes(onnx_file.load(model), use_defaults=True):
             alone = one_gru(found.weights(), **found.attributes)
             assert_matches(rr.Gru.from_onnx(model, node=found.name), alone)
             count += 1

@@ -102,12 +102,6 @@ def test_refusals(model, message):
         rr.Rnn.from_onnx(model)
 
 
-def test_a_gru_that_only_the_importer_takes_is_left_in_its_model():
-    model = one_node("GRU", activations=["HardSigmoid", "Tanh"])
-    assert rr.Gru.from_onnx(model).layers[0].forward.gate_activation == rr.HardSigmoid(0.2)
-    assert "HardSigmoid" in rr.onnx.convert(model).nodes[0].reason
-
-
 def test_beside_an_lstm_the_gru_keeps_its_name_and_its_place(tmp_path, capfd):
     weights = gru_weights(rng) | {k.lower(): v for k, v in weights_of("LSTM").items()}
     lstm = make_node("LSTM", ["X", "w", "r", "b", "", "", "", "p"], ["Z"], hidden_size=7, clip=1.0)
@@ -122,7 +116,11 @@ def test_beside_an_lstm_the_gru_keeps_its_name_and_its_place(tmp_path, capfd):
         return json.loads(capfd.readouterr()[0])
 
     listed = report("inspect", path)
-    assert [[each["name"] for each in listed[key]] for key in listed] == [["#0"], ["#1"], []]
+    assert [[each["name"] for each in listed[key]] for key in ("grus", "lstms", "rnns")] == [
+        ["#0"],
+        ["#1"],
+        [],
+    ]
     np.savez(batch := tmp_path / "in.npz", x=normal(rng, 4, 5))
     run_it = ["run", path, batch, "-o", tmp_path / "out.npz"]
     assert report(*run_it)["shapes"]["state"] == [1, 7]

@@ -232,13 +232,13 @@ def test_a_wrong_shape_is_an_error_that_names_the_input(changes, message):
 
 @pytest.mark.parametrize("version", range(1, DOMAIN_VERSION + 1))
 def test_released_formats_still_run(version):
-    """A fixture's second output is the same GRU as a standard node."""
+    """Every second output of a fixture is the one before it, from a standard node."""
     options = onnxruntime.SessionOptions()
     options.register_custom_ops_library(str(library_path()))
     path = Path(__file__).with_name("fixtures") / f"converted-v{version}.onnx"
     assert "ai.raggedrnn" in {node.domain for node in onnx.load(path).graph.node}
-    ours, standard = onnxruntime.InferenceSession(path, options).run(None, {"X": X})
-    assert_close([ours], [standard])
+    outputs = onnxruntime.InferenceSession(path, options).run(None, {"X": X})
+    assert_close(outputs[::2], outputs[1::2])
 
 
 def test_the_convert_command(tmp_path, monkeypatch, capfd):
@@ -267,15 +267,17 @@ def test_the_bench_command_times_the_whole_model(tmp_path, capfd):
         model_of([gru_node()], [x], ["Y"], gru_weights(rng, 64)), path := tmp_path / "model.onnx"
     )
     assert main(["bench", str(path), "--batch", "2", "--steps", "4", "--json"]) == 0
-    whole = json.loads(capfd.readouterr()[0])["model"]
+    report = json.loads(capfd.readouterr()[0])
+    whole = report["model"]
+    assert 0 < report["recurrent_time"]["share"] <= 1
     errors = {timing["contender"]: timing["error"] for timing in whole["timings"]}
     assert whole["input"] == {"X": [4, 2, 64]}
     assert errors["with raggedrnn f32"] < 1e-5 < errors["with raggedrnn int8"]
 
 
-@pytest.mark.parametrize("name", whole_models.MODELS)
+@pytest.mark.parametrize("name", whole_models.GRU_MODELS)
 def test_real_models_give_their_expected_output(test_data, name):
-    model = whole_models.Model(test_data / "models", name)
+    model = whole_models.Model(test_data, name)
     assert all(node.taken for node in convert(model.path).nodes)
     with pytest.warns(match="no GRU node") if "dynamo" in name else nullcontext():
         assert model.error(session(path=model.path)) <= 2e-4

@@ -1,30 +1,26 @@
-"""Other people's ONNX models, with their real inputs.
-
-Run this file with RAGGEDRNN_TEST_DATA set to print the table of docs/onnx.md.
-"""
-
-import os
-import timeit
-from functools import partial
-from pathlib import Path
+"""Other people's ONNX models, with their real inputs."""
 
 import numpy as np
 import onnxruntime
 
-from raggedrnn.onnx import session
-
+DTLN, OCR = "lstm/dtln/model_1.onnx", "lstm/ppocr-v2-rec/ch_PP-OCRv2_rec_infer.onnx"
 # Whether each takes a frame a call, with every output but the first fed back to its next call.
 MODELS = {
-    "deepfilternet3/enc.onnx": False,
-    "deepfilternet3/erb_dec.onnx": False,
-    "deepfilternet3/df_dec.onnx": False,
-    "rnnoise-2017/rnnoise.onnx": False,
-    "plc-nsnet2/nsnetv2_converted.onnx": True,
-    "gtcrn-stream/gtcrn.onnx": True,
-    "gtcrn-stream/gtcrn_simple.onnx": True,
-    "lisennet/lisennet.spec.onnx": True,
-    "fastenhancer-t-dynamo/fastenhancer_t.onnx": True,
+    "lstm/silero-vad/silero_vad.onnx": True,
+    "lstm/silero-vad/silero_vad_16k_sequence.onnx": False,
+    DTLN: True,
+    OCR: False,
+    "models/deepfilternet3/enc.onnx": False,
+    "models/deepfilternet3/erb_dec.onnx": False,
+    "models/deepfilternet3/df_dec.onnx": False,
+    "models/rnnoise-2017/rnnoise.onnx": False,
+    "models/plc-nsnet2/nsnetv2_converted.onnx": True,
+    "models/gtcrn-stream/gtcrn.onnx": True,
+    "models/gtcrn-stream/gtcrn_simple.onnx": True,
+    "models/lisennet/lisennet.spec.onnx": True,
+    "models/fastenhancer-t-dynamo/fastenhancer_t.onnx": True,
 }
+LSTM_MODELS, GRU_MODELS = list(MODELS)[:4], list(MODELS)[4:]
 
 
 def one_thread():
@@ -42,46 +38,45 @@ def outputs_of(runner, inputs):
 class Model:
     def __init__(self, folder, name):
         self.path, self._streams = folder / name, MODELS[name]
-        self._inputs = dict(np.load(self.path.with_name("input.npz")))
-        self._expected = dict(np.load(self.path.with_name("expected.npz")))
+        self.inputs = dict(np.load(self.path.with_name("input.npz")))
+        self.expected = dict(np.load(self.path.with_name("expected.npz")))
         if name.endswith("_dec.onnx"):
             encoder = onnxruntime.InferenceSession(self.path.with_name("enc.onnx"), one_thread())
-            self._inputs = outputs_of(encoder, self._inputs)
+            self.inputs = outputs_of(encoder, self.inputs)
+        self._constant = {}
+        if name.endswith("vad.onnx"):
+            self.inputs["input"], self._constant = (
+                self.inputs["input"][:, None],
+                {"sr": np.array(16000)},
+            )
+        if name.endswith("sequence.onnx"):
+            self.inputs["h"] = self.inputs["c"] = np.zeros((1, 1, 128), np.float32)
+        if name == OCR:
+            self.inputs["x"] = np.float32(self.inputs["x"])
 
-    def run(self, runner):
+    def run(self, runner, frames=slice(None)):
         if not self._streams:
-            return outputs_of(runner, self._inputs)
-        names = [each.name for each in runner.get_inputs()]
-        shapes = [
-            [n if isinstance(n, int) else 1 for n in i.shape] for i in runner.get_inputs()[1:]
-        ]
-        states, frames = [np.zeros(shape, np.float32) for shape in shapes], []
-        for frame in self._inputs[names[0]]:
-            output, *states = runner.run(None, dict(zip(names, [frame, *states], strict=True)))
-            frames.append(output)
+            return outputs_of(runner, self.inputs)
+        inputs = [each for each in runner.get_inputs() if each.name not in self._constant]
+        names = [each.name for each in inputs]
+        shapes = [[n if isinstance(n, int) else 1 for n in each.shape] for each in inputs[1:]]
+        states, outputs = [np.zeros(shape, np.float32) for shape in shapes], []
+        for frame in self.inputs[names[0]][frames]:
+            feed = dict(zip(names, [frame, *states], strict=True), **self._constant)
+            output, *states = runner.run(None, feed)
+            outputs.append(output)
         return dict(
-            zip([o.name for o in runner.get_outputs()], [np.stack(frames), *states], strict=True)
+            zip([o.name for o in runner.get_outputs()], [np.stack(outputs), *states], strict=True)
         )
 
     def error(self, runner):
         """The worst over the expected outputs, each as a share of its largest magnitude."""
+        outputs = self.run(runner)
+        if "top5_ids" in self.expected:
+            (classes,) = outputs.values()
+            outputs = {"top5_probs": np.take_along_axis(classes, self.expected["top5_ids"], 2)}
         return max(
             np.abs(value - wanted.reshape(value.shape)).max() / np.abs(wanted).max()
-            for name, value in self.run(runner).items()
-            if (wanted := self._expected.get(name)) is not None
+            for name, value in outputs.items()
+            if (wanted := self.expected.get(name)) is not None
         )
-
-
-if __name__ == "__main__":
-    for name in MODELS:
-        model = Model(Path(os.environ["RAGGEDRNN_TEST_DATA"]) / "models", name)
-        ours = [session(model.path, p, sess_options=one_thread()) for p in ("f32", "bf16", "int8")]
-        runners = [onnxruntime.InferenceSession(model.path, one_thread()), *ours]
-        rounds = [
-            [timeit.timeit(partial(model.run, r), number=1) for r in runners] for _ in range(15)
-        ]
-        plain, *times = np.min(rounds, axis=0)
-        cells = [
-            f"{plain / t:.2f}x, {model.error(r):.0e}" for t, r in zip(times, ours, strict=True)
-        ]
-        print("", name, f"{plain * 1e3:.1f} ms", *cells, "", sep=" | ")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn import _core, _formats
+from raggedrnn import _core, _formats, _options
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, GruCell
 from raggedrnn._importers import Found, select
@@ -47,6 +47,18 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_whole_inputs(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--batch", type=int, default=1, metavar="N", help="sequences in a call (default: 1)")
+    add("--steps", type=int, default=100, metavar="S", help="the length of each (default: 100)")
+    add("--feed", type=Path, metavar="FEED.npz", help="real inputs of a whole ONNX model, by name")
+
+
+def check_whole_inputs(arguments: argparse.Namespace) -> None:
+    for flag in ("batch", "steps"):
+        _options.integer(f"--{flag}", getattr(arguments, flag), 1, 10**7)
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
 
@@ -67,6 +79,17 @@ def find(path: Path, activation: str | None = None) -> list[Found]:
     from raggedrnn._importers import torch
 
     return torch.find(path, activation)
+
+
+def survey(path: Path) -> tuple[list[Found], list[dict[str, str]]]:
+    """Also the loops of an ONNX model that are left alone."""
+    if not is_onnx(path):
+        return find(path), []
+    _formats.refuse_others(path, ".onnx")
+    from raggedrnn._importers import onnx
+
+    found, loops = onnx.survey(path)
+    return found, [{"name": loop.name, "reason": loop.reason} for loop in loops]
 
 
 def files_of(path: Path) -> list[Path]:

@@ -16,31 +16,27 @@ import numpy as np
 
 from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
-from raggedrnn._cli import _models, _output, _whole_model, info
-from raggedrnn._cli._peers import Contender, peers
+from raggedrnn._cli import _models, _output, _share, _whole_model, info
+from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
 from raggedrnn._importers import Found
 from raggedrnn._rnn import Rnn
 
 _ROUNDS = 7
 _TURN_SECONDS = 0.01
-_MOST = 10**7
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_model(parser)
     _models.add_name(parser, "all")
-    add = parser.add_argument
-    add("--batch", type=int, default=1, metavar="N", help="sequences in a call (default: 1)")
-    add("--steps", type=int, default=100, metavar="S", help="the length of each (default: 100)")
-    add("--input", type=Path, metavar="INPUT.npz", help="a real batch instead, as for run")
+    _models.add_whole_inputs(parser)
+    parser.add_argument("--input", type=Path, metavar="INPUT.npz", help="a real batch, as for run")
     _models.add_activation(parser)
     _models.add_threads(parser)
     _models.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    _options.integer("--batch", arguments.batch, 1, _MOST)
-    _options.integer("--steps", arguments.steps, 1, _MOST)
+    _models.check_whole_inputs(arguments)
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
     found = _models.find(arguments.model, arguments.activation)
     only_one = arguments.name is not None or arguments.input is not None
@@ -60,22 +56,26 @@ def run(arguments: argparse.Namespace) -> None:
             _show(f"{each.kind._KIND} {each.name!r}", records[-1])
     report |= _models.by_kind(found, records)
     if _models.is_onnx(arguments.model) and not only_one:
-        report["model"] = _time_model(arguments, report["grus"], threads)
+        report["model"] = _time_model(arguments, records, threads)
+        left = [loop["name"] for loop in _models.survey(arguments.model)[1]]
+        inputs = (arguments.feed, arguments.batch, arguments.steps)
+        report["recurrent_time"] = _share.measure(arguments.model, *inputs, left)
         if not arguments.json:
             _show("The whole model", report["model"])
+            print(_output.printable(_share.describe(report["recurrent_time"])))
     if arguments.json:
         _output.print_json(report)
 
 
 def _time_model(
-    arguments: argparse.Namespace, grus: list[dict[str, Any]], threads: int
+    arguments: argparse.Namespace, nodes: list[dict[str, Any]], threads: int
 ) -> dict[str, Any]:
-    if all("reason" in gru for gru in grus):
-        return {"reason": "it has no GRU node that raggedrnn takes"}
+    if all("reason" in node for node in nodes):
+        return {"reason": "it has no node that raggedrnn takes"}
     try:
-        feed, contenders = _whole_model.contenders(
-            arguments.model, arguments.batch, arguments.steps, threads
-        )
+        plain = _whole_model.plain_session(arguments.model, onnxruntime_options(threads))
+        feed = _whole_model.feed_for(plain, arguments.feed, arguments.batch, arguments.steps)
+        contenders = _whole_model.contenders(arguments.model, plain, feed, threads)
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         return {"reason": str(error)}
     return {

@@ -1,4 +1,4 @@
-"""Rewrite the GRU nodes of an ONNX model to run on raggedrnn inside ONNX Runtime.
+"""Rewrite the recurrent nodes of an ONNX model to run on raggedrnn inside ONNX Runtime.
 
 The input is never changed. The result runs on any CPU, in a session that has raggedrnn's plug-in.
 """
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     _formats.refuse_others(arguments.model, ".onnx")
-    from raggedrnn._importers.onnx import NO_GRU
+    from raggedrnn._importers.onnx import NONE_FOUND
     from raggedrnn.onnx import convert
 
     nodes = convert(arguments.model, arguments.precision, output=arguments.output).nodes
@@ -31,6 +31,6 @@ def run(arguments: argparse.Namespace) -> None:
     elif nodes:
         taken = f"taken, in {arguments.precision}"
         rows = [[node.name, taken if node.taken else f"left: {node.reason}"] for node in nodes]
-        _output.print_table(f"Wrote {arguments.output}", ["GRU node", "result"], rows)
+        _output.print_table(f"Wrote {arguments.output}", ["node", "result"], rows)
     else:
-        print(_output.printable(f"Wrote {arguments.output} unchanged: {NO_GRU}"))
+        print(_output.printable(f"Wrote {arguments.output} unchanged: {NONE_FOUND}"))

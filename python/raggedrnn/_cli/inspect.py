@@ -1,10 +1,13 @@
-"""List the GRUs, LSTMs and RNNs in a model file, and which of them raggedrnn can run."""
+"""List the GRUs, LSTMs and RNNs in a model file, and which of them raggedrnn can run.
+
+An ONNX model is also run, to find the share of its time that they take.
+"""
 
 import argparse
 
 from raggedrnn import _layouts
 from raggedrnn._cell import cells_of
-from raggedrnn._cli import _models, _output
+from raggedrnn._cli import _models, _output, _share
 from raggedrnn._importers import Found
 from raggedrnn._rnn import Rnn
 
@@ -13,14 +16,24 @@ _COLUMNS = ["name", "cell", "layers", "direction", "inputs", "hidden", "reset", 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_model(parser)
+    _models.add_whole_inputs(parser)
     _models.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    found = _models.find(arguments.model)
+    _models.check_whole_inputs(arguments)
+    found, loops = _models.survey(arguments.model)
     records = list(map(_describe, found))
+    report = _models.by_kind(found, records)
+    if _models.is_onnx(arguments.model):
+        report["loops"] = loops
+    if _models.is_onnx(arguments.model) and found:
+        inputs = (arguments.feed, arguments.batch, arguments.steps)
+        report["recurrent_time"] = _share.measure(
+            arguments.model, *inputs, [e["name"] for e in loops]
+        )
     if arguments.json:
-        _output.print_json(_models.by_kind(found, records))
+        _output.print_json(report)
         return
     rows = [
         [
@@ -29,7 +42,12 @@ def run(arguments: argparse.Namespace) -> None:
         ]
         for each, record in zip(found, records, strict=True)
     ]
+    rows += [
+        [e["name"], "Loop", *[None] * (len(_COLUMNS) - 2), f"no: {e['reason']}"] for e in loops
+    ]
     _output.print_table(f"Recurrent layers in {arguments.model}", [*_COLUMNS, "runs"], rows)
+    if "recurrent_time" in report:
+        print(_output.printable(_share.describe(report["recurrent_time"])))
 
 
 def _describe(found: Found) -> dict[str, object]:

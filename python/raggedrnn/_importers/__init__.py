@@ -21,6 +21,7 @@ class Found:
     caveats: Callable[[], dict[str, str]] = dict
     # Why it would be left to ONNX Runtime within its model, or "".
     reason_to_leave: Callable[[], str] = str
+    was_a_loop: bool = False
 
     def warn(
         self, *, given: Collection[str] = (), stacklevel: int = 2, flags: bool = False
@@ -36,8 +37,9 @@ def select(found: Sequence[Found], name: str | None, argument: str, kind: type[C
     """The one of that kind and name, or the only one. `argument` is how the user gives a name."""
     named = [each for each in found if name in (None, each.name)]
     matches = [each for each in named if issubclass(each.kind, kind)]
-    if len(matches) == 1:
-        return matches[0]
+    for preferred in (matches, [each for each in matches if not each.was_a_loop]):
+        if len(preferred) == 1:
+            return preferred[0]
     if named and not matches:
         raise ValueError(
             f"found no {kind._KIND} node or module, but {_OWNERS[named[0].kind._KIND]} weights: "

@@ -1,28 +1,29 @@
 """ONNX's GRU, LSTM and RNN nodes."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from raggedrnn import _layouts
 from raggedrnn._arrays import Array
-from raggedrnn._cell import Cell, GruCell, Layer, cells_of
-from raggedrnn._importers import Found, onnx_cells, onnx_file, onnx_graph
+from raggedrnn._cell import Cell, Layer
+from raggedrnn._importers import Found, onnx_cells, onnx_file, onnx_graph, onnx_loops
 from raggedrnn._importers.onnx_graph import Scope, onnx
 from raggedrnn._model import Model
 
 # The operator set of converted models, which docs/onnx.md specifies.
 DOMAIN = "ai.raggedrnn"
-DOMAIN_VERSION = 1
+DOMAIN_VERSION = 2
 
 _KINDS = {kind._KIND: kind for kind in _layouts.ONNX}
 _INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P")
 
-NO_GRU = (
-    "the model has no GRU node; if it was trained with one, its exporter broke that into "
-    "primitive operators"
+NONE_FOUND = (
+    "the model has no GRU node, and no LSTM or RNN; if it was trained with one, its exporter broke "
+    "that into primitive operators"
 )
 
 
@@ -38,19 +39,37 @@ class RecurrentNode:
 
     @property
     def attributes(self) -> dict[str, Any]:
-        return {a.name: onnx.helper.get_attribute_value(a) for a in self.node.attribute}
+        return onnx_graph.attributes_of(self.node)
+
+    @property
+    def was_a_loop(self) -> bool:
+        return bool(self.node.doc_string == onnx_loops.FROM_A_LOOP)
 
     @property
     def inputs(self) -> dict[str, str]:
         """The names of the inputs that are present, by the standard's names for them."""
         return {role: name for role, name in zip(_INPUTS, self.node.input, strict=False) if name}
 
-    def weights(self) -> dict[str, Array]:
+    @property
+    def weight_names(self) -> dict[str, str]:
         """W and R, and B and P if it has them."""
+        return {"W": "", "R": ""} | {
+            k: v for k, v in self.inputs.items() if k in ("W", "R", "B", "P")
+        }
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for nodes that have the same weights and attributes."""
+        weights = tuple(
+            (role, self.scope.owner(name), name) for role, name in self.weight_names.items()
+        )
+        return self.node.op_type, weights, *(a.SerializeToString() for a in self.node.attribute)
+
+    def weights(self) -> dict[str, Array]:
         weights = {}
-        for role in ["W", "R", *(role for role in ("B", "P") if role in self.inputs)]:
-            value = self.scope.constant(self.inputs.get(role, ""))
-            if value is None and self.scope.is_replaceable(self.inputs.get(role, "")):
+        for role, name in self.weight_names.items():
+            value = self.scope.constant(name)
+            if value is None and self.scope.is_replaceable(name):
                 raise ValueError(
                     f"{role} is not a constant, since its initializer is also an input of the "
                     "graph: remove that input, or export with keep_initializers_as_inputs=False"
@@ -68,12 +87,9 @@ class RecurrentNode:
     def reason_to_leave(self, precision: str = "f32") -> str:
         """Why ONNX Runtime must run this node itself, or "" if our plug-in can."""
         try:
-            Model([layer := self.layer()], precision)
+            Model([self.layer()], precision)
         except (TypeError, ValueError) as error:
             return str(error)
-        for cell in cells_of(layer):
-            if cell.activation == "linear" or cell.gate_activation != "sigmoid":
-                return "the plug-in has no HardSigmoid or Affine; Gru.from_onnx has"
         if (dtype := self.weights()["W"].dtype) != np.float32:
             return f"its type is {dtype}, not float32"
         return ""
@@ -94,36 +110,56 @@ class RecurrentNode:
         return caveats
 
 
-def recurrent_nodes(model: onnx.ModelProto, *, use_defaults: bool) -> list[RecurrentNode]:
-    """A node without a name of its own is told apart by its number: "#0". GRUs count first."""
+def recurrent_nodes(loaded: onnx_file.Loaded, *, use_defaults: bool) -> list[RecurrentNode]:
+    """A node without a name of its own is told apart by its number: "#0". GRU nodes count first."""
+    for entry in loaded.model.opset_import:
+        if entry.domain == DOMAIN and entry.version > DOMAIN_VERSION:
+            raise ValueError(
+                f"the model has version {entry.version} of {DOMAIN}, and this raggedrnn reads up "
+                f"to {DOMAIN_VERSION}: upgrade it"
+            )
     nodes = [
-        (node, scope)
-        for node, scope in Scope(model, model.graph, use_defaults=use_defaults).walk()
+        RecurrentNode("", node, scope)
+        for node, scope in loaded.scope(use_defaults=use_defaults).walk()
         if node.op_type in _KINDS and node.domain in (*onnx_graph.STANDARD_DOMAINS, DOMAIN)
     ]
-    nodes.sort(key=lambda each: each[0].op_type != "GRU")
-    uses = Counter(node.name for node, _ in nodes)
-    uses_by_grus = Counter(node.name for node, _ in nodes if node.op_type == "GRU")
 
-    def name_of(node: onnx.NodeProto, number: int) -> str:
-        is_unique = (uses_by_grus if node.op_type == "GRU" else uses)[node.name] == 1
-        return str(node.name) if node.name and is_unique else f"{node.name}#{number}"
+    def is_later(each: RecurrentNode) -> bool:
+        return each.node.op_type != "GRU" or each.was_a_loop
 
-    return [RecurrentNode(name_of(node, i), node, scope) for i, (node, scope) in enumerate(nodes)]
+    nodes.sort(key=is_later)
+    uses = Counter(each.node.name for each in nodes)
+    uses_by_grus = Counter(each.node.name for each in nodes if not is_later(each))
+
+    def name_of(each: RecurrentNode, number: int) -> str:
+        name = each.node.name
+        is_unique = (uses if is_later(each) else uses_by_grus)[name] == 1
+        return str(name) if name and is_unique else f"{name}#{number}"
+
+    return [replace(each, name=name_of(each, i)) for i, each in enumerate(nodes)]
 
 
-def gru_nodes(model: onnx.ModelProto, *, use_defaults: bool) -> list[RecurrentNode]:
-    return [n for n in recurrent_nodes(model, use_defaults=use_defaults) if n.kind is GruCell]
+def survey(source: onnx_file.Source) -> tuple[list[Found], list[onnx_loops.LeftLoop]]:
+    """The recurrent nodes, and the loops that did not prove to be such."""
+    loaded = onnx_file.load(source)
+    loops = onnx_loops.replace_loops(loaded)
+
+    def found(alone: RecurrentNode, in_model: RecurrentNode) -> Found:
+        details = (alone.caveats, in_model.reason_to_leave, alone.was_a_loop)
+        return Found(alone.name, alone.kind, lambda: [alone.layer()], *details)
+
+    both_ways = (recurrent_nodes(loaded, use_defaults=each) for each in (True, False))
+    nodes = list(map(found, *both_ways))
+    if not nodes and not loops:
+        raise ValueError(NONE_FOUND)
+    return nodes, loops
 
 
 def find(source: onnx_file.Source) -> list[Found]:
-    model = onnx_file.load(source)
-
-    def found(alone: RecurrentNode, in_model: RecurrentNode) -> Found:
-        reason = in_model.reason_to_leave if alone.kind is GruCell else str
-        return Found(alone.name, alone.kind, lambda: [alone.layer()], alone.caveats, reason)
-
-    nodes = recurrent_nodes(model, use_defaults=True)
+    nodes, loops = survey(source)
     if not nodes:
-        raise ValueError(NO_GRU.replace("GRU node", "GRU node, and no LSTM or RNN"))
-    return list(map(found, nodes, recurrent_nodes(model, use_defaults=False)))
+        raise ValueError(
+            f"the model has no GRU node, and no LSTM or RNN, and the loop {loops[0].name!r} cannot "
+            f"be taken for one: {loops[0].reason}"
+        )
+    return nodes

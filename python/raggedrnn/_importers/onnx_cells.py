@@ -41,8 +41,11 @@ def layer_of(kind: type[Cell], attributes: dict[str, Any], weights: dict[str, Ar
 
         options = activations[d]
         # Our own operator, in converted files, names its activations like this.
-        if own := attributes.get(f"{direction.replace('backward', 'reverse')}_activation"):
-            options["activation"] = own.decode()
+        side = direction.replace("backward", "reverse")
+        if own := attributes.get(f"{side}_activation"):
+            gates, _, options["activation"] = own.decode().rpartition(",")
+            if gates == "hard_sigmoid":
+                options["gate_activation"] = HardSigmoid(attributes[f"{side}_slope"])
         if kind is GruCell:
             options["reset"] = "after" if attributes.get("linear_before_reset") else "before"
         if "clip" in attributes:

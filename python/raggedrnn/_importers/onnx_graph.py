@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -14,24 +15,12 @@ with _extras.needs("onnx"):
     import onnx as onnx  # Others take it from here, with this message if it is missing.
 
 STANDARD_DOMAINS = ("", "ai.onnx")
-# Exporters leave these between a weight and its node when they do not fold constants.
-_REARRANGING = frozenset(
-    [
-        "Cast",
-        "Concat",
-        "Constant",
-        "Gather",
-        "Identity",
-        "Reshape",
-        "Slice",
-        "Split",
-        "Squeeze",
-        "Transpose",
-        "Unsqueeze",
-    ]
-)
 # These make their output of elements of their first input, or with Concat of all.
-_COPYING = _REARRANGING - {"Constant"} | {"CastLike", "Expand", "Flatten", "Tile"}
+_COPYING = frozenset(
+    "Cast CastLike Concat Expand Flatten Gather Identity Reshape Slice Split Squeeze Tile "  # noqa: SIM905
+    "Transpose Unsqueeze".split()
+)
+_RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")  # The starts of their names.
 
 
 @contextmanager
@@ -63,8 +52,18 @@ def all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
             yield from all_nodes(graph.node)
 
 
-def only_rearranges(node: onnx.NodeProto) -> bool:
-    return node.op_type in _REARRANGING and node.domain in STANDARD_DOMAINS
+def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:
+    return {a.name: onnx.helper.get_attribute_value(a) for a in node.attribute}
+
+
+def is_pure(node: onnx.NodeProto) -> bool:
+    """Whether its outputs follow from its listed inputs alone."""
+    is_standard = node.domain in STANDARD_DOMAINS and isinstance(node.op_type, str)
+    return is_standard and not node.op_type.startswith(_RANDOM) and not list(subgraphs(node))
+
+
+def opset_of(model: onnx.ModelProto) -> int:
+    return max((e.version for e in model.opset_import if e.domain in STANDARD_DOMAINS), default=0)
 
 
 class Scope:
@@ -74,13 +73,14 @@ class Scope:
         self,
         model: onnx.ModelProto,
         graph: onnx.GraphProto,
+        read: Callable[[onnx.TensorProto], Array],
         parent: Scope | None = None,
         *,
         use_defaults: bool,
     ) -> None:
         """With `use_defaults`, an initializer counts even if a caller may feed another value."""
-        self.graph = graph
-        self._model = model
+        self.model, self.graph = model, graph
+        self._read = read
         self._parent = parent
         self._use_defaults = use_defaults
         self._inputs = {value.name for value in graph.input}
@@ -88,32 +88,88 @@ class Scope:
         # Before IR version 4 every initializer had to be listed as an input.
         fed = set() if use_defaults or model.ir_version < 4 else self._inputs
         self._initializers = {t.name: t for t in graph.initializer if t.name not in fed}
+        self._constants = set(self._initializers)
+        pending = list(filter(is_pure, graph.node))
+        while pending:  # Once, and a second time to find no more, if the nodes are in order.
+            left = []
+            for node in pending:
+                if all(self.is_constant(name) for name in node.input if name):
+                    self._constants.update(node.output)
+                else:
+                    left.append(node)
+            pending = left if len(left) < len(pending) else []
+
+    def inner(self, graph: onnx.GraphProto) -> Scope:
+        return Scope(self.model, graph, self._read, self, use_defaults=self._use_defaults)
 
     def walk(self) -> Iterator[tuple[onnx.NodeProto, Scope]]:
         """Every node of this graph and those within it, with its scope."""
         for node in self.graph.node:
             yield node, self
             for graph in subgraphs(node):
-                yield from Scope(self._model, graph, self, use_defaults=self._use_defaults).walk()
+                yield from self.inner(graph).walk()
 
-    def constant(self, name: str) -> Array | None:
-        """The value of that name, or None if it is known only at run time."""
-        if (tensor := self._initializers.get(name)) is not None:
-            if onnx.external_data_helper.uses_external_data(tensor):
-                raise ValueError(
-                    f"the external data of {name} is not loaded: give the model's path"
-                )
-            with malformed_as(f"the tensor {name} is malformed"):
-                return onnx.numpy_helper.to_array(tensor)
-        if (node := self._producers.get(name)) is not None:
-            with malformed_as(f"the node that makes {name} is malformed"):
-                return self._evaluate(node, name) if only_rearranges(node) else None
-        return self._parent.constant(name) if self._parent and name not in self._inputs else None
+    def owner(self, name: str) -> Scope:
+        """The scope that defines a name."""
+        is_own = name in self._producers or name in self._inputs or name in self._initializers
+        return self if is_own or not self._parent else self._parent.owner(name)
+
+    def producer(self, name: str) -> onnx.NodeProto | None:
+        return self.owner(name)._producers.get(name)
+
+    def is_constant(self, name: str) -> bool:
+        return name in self.owner(name)._constants
 
     def holds_constant(self, name: str) -> bool:
         """Whether this very graph stores that value."""
         node = self._producers.get(name)
         return name in self._initializers or (node is not None and node.op_type == "Constant")
+
+    def constant(self, name: str) -> Array | None:
+        """The value of that name, or None if it is known only at run time."""
+        if not self.is_constant(name):
+            return None
+        values: dict[tuple[Scope, str], Array] = {}
+        with malformed_as(f"{name} cannot be computed"):
+            return self._value(name, values)
+
+    def ancestors(self, name: str) -> Iterator[onnx.NodeProto]:
+        """The nodes that a constant is computed by."""
+        pending, seen = [(self, name)], set()
+        while pending:
+            scope, name = pending.pop()
+            place = (scope.owner(name), name)
+            if place not in seen and (node := scope.producer(name)) is not None:
+                seen.add(place)
+                yield node
+                pending += [(place[0], each) for each in node.input if each]
+
+    def fold(self, node: onnx.NodeProto, inputs: dict[str, Array]) -> list[Array]:
+        """The outputs of a pure node."""
+        if node.op_type == "Constant" and node.attribute[0].name == "value":
+            return [self._read(node.attribute[0].t)]
+        from onnx.reference import ReferenceEvaluator  # Slow to import, and seldom needed.
+
+        # The evaluator lacks the older versions of this operator, which mean the same.
+        opset = max(opset_of(self.model), 19 if node.op_type == "DequantizeLinear" else 0)
+        opsets = [onnx.helper.make_opsetid(node.domain, opset)]
+        function = onnx.helper.make_function("", "fold", list(inputs), node.output, [node], opsets)
+        with np.errstate(all="ignore"):
+            return list(
+                map(np.asarray, ReferenceEvaluator(function).run(None, inputs, attributes={}))
+            )
+
+    def _value(self, name: str, known: dict[tuple[Scope, str], Array]) -> Array:
+        scope = self.owner(name)
+        if (tensor := scope._initializers.get(name)) is not None:
+            with malformed_as(f"the tensor {name} is malformed"):
+                return self._read(tensor)
+        if (scope, name) not in known:
+            node = scope._producers[name]
+            inputs = {each: scope._value(each, known) for each in node.input if each}
+            outputs = zip(node.output, self.fold(node, inputs), strict=True)
+            known.update({(scope, each): value for each, value in outputs})
+        return known[scope, name]
 
     def is_replaceable(self, name: str) -> bool:
         """Whether the value comes from an initializer that a caller may feed another value for."""
@@ -160,17 +216,3 @@ class Scope:
                 yield scope, name
             else:
                 pending.append((scope._parent, name))
-
-    def _evaluate(self, node: onnx.NodeProto, output: str) -> Array | None:
-        if node.op_type == "Constant" and node.attribute[0].name == "value":
-            return onnx.numpy_helper.to_array(node.attribute[0].t)
-        inputs = {name: self.constant(name) for name in node.input if name}
-        if any(value is None for value in inputs.values()):
-            return None
-        from onnx.reference import ReferenceEvaluator  # Slow to import, and seldom needed.
-
-        function = onnx.helper.make_function(
-            "", "fold", list(inputs), [output], [node], list(self._model.opset_import)
-        )
-        (value,) = ReferenceEvaluator(function).run(None, inputs, attributes={})
-        return np.asarray(value)

@@ -1,0 +1,34 @@
+// Runs one recurrent node, for the custom operators and the provider alike.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "onnxruntime/packing.h"
+
+namespace raggedrnn::onnxruntime {
+
+enum Output : std::uint8_t { kY, kFinalH, kFinalC };
+
+/// Packs the weights once, and then serves any number of runs at a time.
+class Kernel {
+ public:
+  /// If the weights are `vouched` to be constant, those that the runtime does not hold as the
+  /// node's own constants, such as an outer graph's, are read from the first run.
+  Kernel(const Recipe& recipe, const NodeInfo& node, bool vouched);
+
+  void compute(OrtKernelContext* context);
+
+ private:
+  const Rnn& packed(const Call& call);
+
+  Recipe recipe_;
+  std::shared_ptr<const Rnn> model_;
+  std::atomic<bool> is_packed_ = false;
+  std::mutex packing_;
+  int cpus_ = default_threads();
+  std::atomic<int> most_threads_seen_ = 1;
+};
+
+}  // namespace raggedrnn::onnxruntime
