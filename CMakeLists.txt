@@ -3,6 +3,7 @@ project(raggedrnn VERSION 0.1.0 LANGUAGES CXX)
 
 option(RAGGEDRNN_BUILD_TESTS "Build the C++ tests" OFF)
 option(RAGGEDRNN_BUILD_PYTHON "Build the Python extension, and install nothing else" OFF)
+option(RAGGEDRNN_BUILD_SHARED "Build the shared library beside the static one" ${PROJECT_IS_TOP_LEVEL})
 option(RAGGEDRNN_BUILD_FUZZER "Build the fuzzer beside the tests; it needs Clang" OFF)
 option(RAGGEDRNN_WERROR "Treat warnings as errors" $ENV{RAGGEDRNN_WERROR})
 set(RAGGEDRNN_ISAS "" CACHE STRING "Only these kernel tables, each with its base, for quick builds")
@@ -17,6 +18,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 # Parsing the standard headers is most of a small file's time, so each target is compiled as one
 # file. Names in unnamed namespaces must therefore be unique within a target.
@@ -28,10 +30,7 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD_RELOCATABLE ${PROJECT_IS_TOP_LEVEL})
 endif()
 
-# Sizes and indices are signed throughout, so conversions of sign alone are not reported.
-set(RAGGEDRNN_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-    $<$<BOOL:${RAGGEDRNN_WERROR}>:-Werror>)
-
+include(cmake/compilers.cmake)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
 
@@ -39,18 +38,33 @@ file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/(kernels/table|onnxruntime/[a-z_]+).cpp$")  # See below.
 add_library(raggedrnn STATIC ${sources})
 add_library(raggedrnn::raggedrnn ALIAS raggedrnn)
-target_compile_features(raggedrnn PUBLIC cxx_std_20)
-target_compile_options(raggedrnn PRIVATE ${RAGGEDRNN_WARNINGS} -ffp-contract=off)
-# A shared library with one of GCC's unique symbols can never be unloaded. Clang's tools, which read
-# the exported commands, reject the flag.
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT RAGGEDRNN_FOR_CLANG_TOOLS)
-  target_compile_options(raggedrnn PRIVATE -fno-gnu-unique)
+set(libraries raggedrnn)
+
+# The sources are compiled again for it, since only here may the public names be exported.
+if(RAGGEDRNN_BUILD_SHARED AND NOT RAGGEDRNN_BUILD_PYTHON)
+  add_library(raggedrnn_shared SHARED ${sources})
+  add_library(raggedrnn::shared ALIAS raggedrnn_shared)
+  list(APPEND libraries raggedrnn_shared)
+  set_target_properties(raggedrnn_shared PROPERTIES
+    OUTPUT_NAME raggedrnn EXPORT_NAME shared DEFINE_SYMBOL RAGGEDRNN_BUILDING_SHARED
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  raggedrnn_export_only(raggedrnn_shared raggedrnn_* _ZN9raggedrnn* _ZNK9raggedrnn*)
 endif()
-target_include_directories(raggedrnn
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE src ${PROJECT_BINARY_DIR}/generated)
-target_link_libraries(raggedrnn PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+
+foreach(library IN LISTS libraries)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_compile_options(${library} PRIVATE ${RAGGEDRNN_WARNINGS} ${RAGGEDRNN_EXACT_MATH})
+  # A shared library with one of GCC's unique symbols can never be unloaded. Clang's tools, which
+  # read the exported commands, reject the flag.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT RAGGEDRNN_FOR_CLANG_TOOLS)
+    target_compile_options(${library} PRIVATE -fno-gnu-unique)
+  endif()
+  target_include_directories(${library}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE src ${PROJECT_BINARY_DIR}/generated)
+  target_link_libraries(${library} PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
 
 if(RAGGEDRNN_BUILD_FUZZER)
   target_compile_options(raggedrnn PRIVATE -fsanitize=fuzzer-no-link)

@@ -17,7 +17,7 @@ CONDA_CREATE = MAMBA_COMPILE_PYC=false $(or $(BENCH_CONDA),$(NO_CONDA)) create -
     --override-channels --channel conda-forge --prefix
 
 LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
-CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o -name '*.cpp')
+CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o -name '*.cpp' -o -name '*.c')
 
 TIDY := $(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -extra-arg=-Wno-unknown-warning-option
 
@@ -44,7 +44,7 @@ test-python: $(INSTALLED) $(VENV)/.group-test
 	$(PYTHON) -m pytest
 
 # Installs the library in every way that the README offers, outside the checkout.
-test-packages: wheel $(VENV)/.group-build
+test-packages: wheel $(INSTALLED) $(VENV)/.group-build
 	$(PYTHON) -m pytest tests/packages
 
 # The sdist, and from it a wheel.
@@ -58,8 +58,9 @@ lint: lint-bench configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-
 	$(VENV)/bin/mypy python/raggedrnn examples bench
 	@$(VENV)/bin/clang-format --dry-run --Werror $(CPP_FILES)
 	@$(TIDY) -p build/lint $(wildcard src/*/*.cpp tests/cpp/*.cpp python/bindings/*.cpp)
-	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,peers}/*.cpp -- -std=c++20 \
+	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,packages,peers}/*.cpp -- -std=c++20 \
 	    -Iinclude -Isrc -isystem $(BENCH_PEERS)/include
+	$(VENV)/bin/clang-tidy --quiet examples/c/*.c -- -std=c99 -Iinclude
 
 format: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check --fix-only

@@ -24,6 +24,7 @@ endfunction()
 
 add_worker(raggedrnn raggedrnn::raggedrnn)
 add_worker(raggedrnn_operators raggedrnn::raggedrnn)
+add_worker(audio raggedrnn::raggedrnn)
 add_worker(onednn DNNL::dnnl native/onednn_primitives.cpp)
 add_worker(onednn_operators DNNL::dnnl)
 add_worker(onnxruntime onnxruntime::onnxruntime)

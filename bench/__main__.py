@@ -6,7 +6,7 @@ from contextlib import closing
 
 from rich.console import Console
 
-from bench import options, probes, report, whole_models
+from bench import audio, options, probes, report, whole_models
 from bench.cases import Case, RecurrentCase
 from bench.contenders import (
     CONTENDERS,
@@ -30,7 +30,9 @@ _PROBES = ("growth", "memory", "shapes", "subnormals", "idle", "busy", "models")
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-    options.add_names(parser, "--workload", [*(w.name for w in WORKLOADS), *OPERATORS, *_PROBES])
+    options.add_names(
+        parser, "--workload", [*(w.name for w in WORKLOADS), *OPERATORS, "audio", *_PROBES]
+    )
     options.add_names(parser, "--contender", [contender.name for contender in CONTENDERS])
     add = parser.add_argument
     add("-t", "--threads", nargs="+", type=options.positive, default=[1, 2], help="default: 1 2")
@@ -50,6 +52,8 @@ def make_plan(names: list[str], selection: Selection) -> Plan:
     }
     for case in (OperatorCase(name, size) for name in OPERATORS if name in names for size in SIZES):
         plan[case.name] = pairs(case, selection.entries(OPERATOR_CONTENDERS))
+    for hidden in audio.SIZES if "audio" in names else ():
+        plan[f"audio {hidden}"] = list(audio.pairs(hidden, selection.isa))
     if "growth" in names:
         entry = Entry(RAGGEDRNN, "", "f32", 1, selection.isa)
         plan["growth"] = [(RecurrentCase(workload), entry) for workload in (GROWN_FROM, *GROWN)]
@@ -65,6 +69,7 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.new_shape_cost = probes.new_shape_cost(GROWN_FROM, selection.isa)
     if "subnormals" in names:
         results.subnormal_costs = probes.subnormal_costs(selection.isa)
+        results.silence_cost = probes.silence_cost(selection.isa)
     if "idle" in names:
         results.idle_shares = probes.idle_shares(selection.isa)
     if "busy" in names:
@@ -110,6 +115,7 @@ def main() -> None:
         report.failures_table(results),
         report.limits_table(results),
         report.own_table(results, list(plan)),
+        report.audio_table(results),
         report.models_table(results),
         report.gates_table(results),
     ):

@@ -3,15 +3,11 @@
 BENCH_BUILD := build/bench
 FIRST_RELEASE := $(BENCH_BUILD)/first-release
 
-.PHONY: bench bench-avx2 bench-sweep bench-drop-in bench-docs bench-workers lint-bench
+.PHONY: bench bench-sweep bench-drop-in bench-docs bench-workers lint-bench
 
-bench: bench-workers $(FIRST_RELEASE)/workers  ## Time the cells and the small operators beside their peers
+bench: bench-workers $(FIRST_RELEASE)/audio_worker  ## Time the cells and the small operators beside their peers
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PYTHON) -m bench $(BENCH_ARGS)
-
-bench-avx2: bench-workers  ## Time f32 beside oneDNN, with both capped at AVX2
-	$(PYTHON) -m bench --isa avx2 --precision f32 --threads 1 --contender raggedrnn onednn \
-	  --workload tagger tagger-one tagger-even polish speech stream stream-small tiny $(BENCH_ARGS)
 
 bench-sweep: bench-workers $(FIRST_RELEASE)/workers  ## Look for cliffs over hidden sizes and batches
 	$(PYTHON) -m bench.sweep $(BENCH_ARGS)
@@ -41,6 +37,9 @@ $(FIRST_RELEASE):
 $(FIRST_RELEASE)/workers: | $(FIRST_RELEASE) $(BENCH_PEERS)/.installed $(VENV)/.group-build
 	cmake -S $(@D)/bench -B $@ -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
 	cmake --build $@ --target raggedrnn_worker raggedrnn_operators_worker
+
+$(FIRST_RELEASE)/audio_worker: $(addprefix bench/native/,audio.cpp main.cpp problem.cpp) | $(FIRST_RELEASE)/workers
+	$(CXX) -std=c++20 -O2 -DFIRST_RELEASE -I$(@D)/include $^ $(@D)/workers/raggedrnn/libraggedrnn.a -pthread -o $@
 
 $(FIRST_RELEASE)/site: | $(FIRST_RELEASE) $(VENV)/.group-build
 	$(PIP_INSTALL) --no-build-isolation --no-deps --target $@ ./$(@D)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bench import audio
 from bench.contenders import (
     CAPS,
     NO_AMX,
@@ -43,6 +44,7 @@ _MODEL_LEADS = {("dtln/model_1", "f32"): 1.2, (KERAS_LOOP, "f32"): 3.0}  # Over 
 _NEW_SHAPE = 1.1
 _PYTHON_STEP = ("stream-small", 1.5)  # Microseconds. A longer step's noise would swamp them.
 _SUBNORMALS = 1.5
+_SILENCE = 1.2
 _IDLE_PERCENT = 5.0
 _BUSY_CORE = 1.3
 _GROWTH = 11.0  # For ten times the data.
@@ -67,7 +69,9 @@ class Gate:
 
 def judge(results: Results) -> list[Gate]:
     groups = (_lstm, _second_core, _int8, _low_precisions, _small, _operators, _no_loss)
-    return [gate for group in (*groups, _models, _costs, _process) for gate in group(results)]
+    return [
+        gate for group in (*groups, _audio, _models, _costs, _process) for gate in group(results)
+    ]
 
 
 def is_native(results: Results, precision: str) -> bool:
@@ -153,6 +157,22 @@ def _no_loss(results: Results) -> Iterator[Gate]:
     for old in (timing for timing in results.timings if timing.contender == RELEASE):
         value = _gain(results, old.case, old.precision, old.threads)
         yield Gate("no loss", f"{old.case} {old.precision} on {old.threads}", value, _NO_LOSS)
+
+
+def _audio(results: Results) -> Iterator[Gate]:
+    for hidden in audio.SIZES:
+        gru, lstm = audio.name_of("after", hidden), audio.name_of("lstm", hidden)
+        yield Gate(
+            "audio",
+            f"{gru}, over the first release",
+            _gain(results, gru, "f32"),
+            1.6 if hidden <= 24 else 1.4,
+        )
+        value = ratio(results.ours(lstm, "f32"), results.ours(gru, "f32"))
+        yield Gate(
+            "audio", f"{lstm}, time over the GRU's", value, 1.25 if hidden <= 16 else 1.4, True
+        )
+    yield Gate("audio", "silence after a loud note", results.silence_cost, _SILENCE, True)
 
 
 def _models(results: Results) -> Iterator[Gate]:

@@ -94,6 +94,17 @@ def subnormal_costs(isa: str, rounds: int = 9) -> dict[str, float]:
     return {name: each / ordinary for name, each in zip(SUBNORMAL_CASES, others, strict=True)}
 
 
+def silence_cost(isa: str, rounds: int = 31) -> float:
+    """A stream's time for silence, in which its state decays to nothing, over that for a note."""
+    w, u = np.random.default_rng(0).uniform(-0.3, 0.3, (2, 16, 3 * 16))
+    layers = [rr.Layer(rr.GruCell(w[:1], u, reset="after")), rr.Dense(u[:, :1])]
+    stream = rr.Rnn(layers, isa=isa).stream()  # type: ignore[arg-type]
+    note = np.sin(np.arange(12_000, dtype=np.float32) / 9)[:, None]
+    calls = [partial(stream.process, x) for x in (note, np.zeros_like(note))]
+    seconds = np.array([[timeit.timeit(call, number=1) for call in calls] for _ in range(rounds)])
+    return float(np.median(seconds[:, 1] / seconds[:, 0]))
+
+
 def idle_shares(isa: str) -> dict[str, float]:
     """CPU time over the clock's, with a stream's step or a two-thread call every 10 ms."""
 

@@ -76,6 +76,7 @@ class Results:
     footprints: list[Footprint] = field(default_factory=list)
     models: list[WholeModel] = field(default_factory=list)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
+    silence_cost: float | None = None  # Over the time of sound.
     subnormal_costs: dict[str, float] = field(default_factory=dict)  # Over the usual time.
     idle_shares: dict[str, float] = field(default_factory=dict)  # Of one core.
     busy_costs: dict[str, float] = field(default_factory=dict)  # Two threads' time over one's.

@@ -17,7 +17,9 @@ function(raggedrnn_add_isa name base)
   target_compile_options(${target} PRIVATE
     ${RAGGEDRNN_WARNINGS} -O2 -fno-lto -fno-exceptions -ffp-contract=off ${ARGN})
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
-  target_sources(raggedrnn PRIVATE $<TARGET_OBJECTS:${target}>)
+  foreach(library IN LISTS libraries)
+    target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
+  endforeach()
   set(isa_list "${isa_list}RAGGEDRNN_ISA(${name}, ${base})\n" PARENT_SCOPE)
 endfunction()
 

@@ -14,7 +14,8 @@ namespace raggedrnn {
 /// The widest input or state of a cell. Up to here, sums of 8-bit products fit 32 bits.
 inline constexpr Index kMaxWidth = 65536;
 
-enum class Activation : std::uint8_t { tanh, relu, linear };
+/// The sigmoid is for a Dense layer alone.
+enum class Activation : std::uint8_t { tanh, relu, linear, sigmoid };
 
 struct Sigmoid {};
 
@@ -77,6 +78,13 @@ struct ElmanCell {
   Activation activation = Activation::tanh;
 };
 
-using Cell = std::variant<GruCell, LstmCell, ElmanCell>;
+/// y = a(x W + b) for each row on its own. It has no state, and is a layer's forward cell.
+struct Dense {
+  ConstView weights;                ///< [C, O]
+  std::optional<ConstView> bias{};  ///< [O]
+  Activation activation = Activation::linear;
+};
+
+using Cell = std::variant<GruCell, LstmCell, ElmanCell, Dense>;
 
 }  // namespace raggedrnn

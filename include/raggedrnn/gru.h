@@ -17,7 +17,7 @@ struct Layer {
 using GruOptions = RnnOptions;
 
 /// An Rnn whose cells are all GRUs.
-class Gru : public Rnn {
+class RAGGEDRNN_API Gru : public Rnn {
  public:
   explicit Gru(const std::vector<Layer>& layers, const GruOptions& options = {});
 };

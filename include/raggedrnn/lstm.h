@@ -7,8 +7,8 @@
 
 namespace raggedrnn {
 
-/// An Rnn that refuses any cell but an LstmCell.
-class Lstm : public Rnn {
+/// An Rnn that refuses any recurrent cell but an LstmCell.
+class RAGGEDRNN_API Lstm : public Rnn {
  public:
   explicit Lstm(const std::vector<RnnLayer>& layers, const RnnOptions& options = {});
 };

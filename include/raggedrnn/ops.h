@@ -19,7 +19,7 @@ struct OpOptions {
 };
 
 /// Converts x to the type of `out`: to nearest, ties to even. `out` may be the very same view as x.
-void cast(const ConstView& x, const View& out, const OpOptions& options = {});
+RAGGEDRNN_API void cast(const ConstView& x, const View& out, const OpOptions& options = {});
 
 struct LayerNormOptions {
   /// Each is [K] or has the shape of the normalized axes.
@@ -36,10 +36,12 @@ struct LayerNormOptions {
 
 /// out = (x - mean) / sqrt(variance + epsilon) * scale + bias, right for any finite x. `out` has
 /// the shape and type of x, and may be the very same view.
-void layer_norm(const ConstView& x, const View& out, const LayerNormOptions& options = {});
+RAGGEDRNN_API void layer_norm(const ConstView& x, const View& out,
+                              const LayerNormOptions& options = {});
 
 /// Adds from left to right in f32, and rounds once. Inputs without elements are skipped; the rest
 /// share one shape and type with `out`, which may be the very same view as any of them.
-void add_n(std::span<const ConstView> xs, const View& out, const OpOptions& options = {});
+RAGGEDRNN_API void add_n(std::span<const ConstView> xs, const View& out,
+                         const OpOptions& options = {});
 
 }  // namespace raggedrnn

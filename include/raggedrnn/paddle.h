@@ -51,7 +51,7 @@ struct FusionGruOptions {
   std::string_view isa{};
 };
 
-class FusionGru {
+class RAGGEDRNN_API FusionGru {
  public:
   explicit FusionGru(const GruWeights& weights, const FusionGruOptions& options = {});
 
@@ -75,7 +75,7 @@ struct MultiGruOptions {
 };
 
 /// A stack of bidirectional layers, each starting from zeros.
-class MultiGru {
+class RAGGEDRNN_API MultiGru {
  public:
   /// Entry 2k is layer k forward, and entry 2k + 1 is layer k backward.
   explicit MultiGru(const std::vector<GruWeights>& weights, const MultiGruOptions& options = {});
@@ -93,12 +93,15 @@ class MultiGru {
 };
 
 /// 127 over the largest magnitude, or 1e-12 if that is more, in each column of both matrices.
-std::vector<float> weight_scales(const ConstView& weight_x, const ConstView& weight_h);
+RAGGEDRNN_API std::vector<float> weight_scales(const ConstView& weight_x,
+                                               const ConstView& weight_h);
 
 /// The grid that covers these finite samples of the input, and [-1, 1], where the state lives.
-Quantization calibrate(std::span<const float> samples);
+RAGGEDRNN_API Quantization calibrate(std::span<const float> samples);
 
-void quantize(std::span<const float> values, Quantization grid, std::span<std::uint8_t> codes);
-void dequantize(std::span<const std::uint8_t> codes, Quantization grid, std::span<float> values);
+RAGGEDRNN_API void quantize(std::span<const float> values, Quantization grid,
+                            std::span<std::uint8_t> codes);
+RAGGEDRNN_API void dequantize(std::span<const std::uint8_t> codes, Quantization grid,
+                              std::span<float> values);
 
 }  // namespace raggedrnn::paddle

@@ -1,7 +1,9 @@
 // A stack of trained recurrent layers, run over batches of sequences that differ in length.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -60,13 +62,24 @@ class Batch {
 struct RnnOptions {
   Precision precision = Precision::f32;
   std::string_view isa{};  ///< One of isas(), or empty for the default.
+  std::optional<ConstView>
+      skip{};  ///< [input_size, output_size]: adds x skip to the output, in f32.
+  /// [state_size]: stands in for zeros in calls, new streams and resets.
+  std::optional<ConstView> initial_state{};
+  std::optional<double> sample_rate{};  ///< In Hz. It is only kept, for the host to read.
+  bool keeps_plain_weights = true;      ///< A second copy, without which it cannot be saved.
+};
+
+struct LoadOptions {
+  std::optional<Precision> precision{};  ///< In place of the saved one.
+  std::string_view isa{};
 };
 
 /// A state is f32 [N, state_size()]: each layer's forward and then backward state, side by side.
 /// When all cells' states have one width S it may be [N, cells, S], whose strides can express
 /// [cells, N, S].
 struct RunOptions {
-  std::optional<ConstView> initial_state{};  ///< Zeros if absent.
+  std::optional<ConstView> initial_state{};  ///< If absent, the stored one, or else zeros.
   std::optional<View> final_state{};         ///< May be the very same view as initial_state.
   Threads threads{};
   /// For hosts that keep the LSTMs' c apart from h, in the same forms. With initial_c,
@@ -81,7 +94,7 @@ class Model;
 
 /// Immutable, cheap to copy, and safe to run from many threads at once. Bad arguments throw
 /// std::invalid_argument before anything is written.
-class Rnn {
+class RAGGEDRNN_API Rnn {
  public:
   /// Packs the weights. The views are not used afterwards.
   explicit Rnn(const std::vector<RnnLayer>& layers, const RnnOptions& options = {});
@@ -98,11 +111,25 @@ class Rnn {
   Index state_size() const noexcept;
   Precision precision() const noexcept;
   std::string_view isa() const noexcept;
+  std::optional<double> sample_rate() const noexcept;
+
+  /// The contents of an .rrnn file, which docs/format.md specifies.
+  std::vector<std::byte> to_bytes() const;
+
+  /// A failure throws std::runtime_error, and leaves an existing file as it was.
+  void save(const std::filesystem::path& path) const;
 
  private:
   friend class Stream;
 
   std::shared_ptr<const detail::Model> model_;
+  std::shared_ptr<const std::vector<std::byte>> unsealed_file_;
+  std::optional<double> sample_rate_;
 };
+
+/// Reads an .rrnn file. One that is damaged or too new gets std::invalid_argument before any large
+/// allocation, and one that cannot be read std::runtime_error.
+RAGGEDRNN_API Rnn load(const std::filesystem::path& path, const LoadOptions& options = {});
+RAGGEDRNN_API Rnn load(std::span<const std::byte> bytes, const LoadOptions& options = {});
 
 }  // namespace raggedrnn

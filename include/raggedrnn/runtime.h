@@ -5,17 +5,19 @@
 #include <string_view>
 #include <vector>
 
+#include "raggedrnn/export.h"
+
 namespace raggedrnn {
 
 inline constexpr int kMaxThreads = 1024;
 
 /// The instruction sets that this CPU runs, best first. Wherever an `isa` is taken, an empty name
 /// means the environment's RAGGEDRNN_ISA, or else the first of these.
-std::vector<std::string_view> isas();
+RAGGEDRNN_API std::vector<std::string_view> isas();
 
 /// RAGGEDRNN_THREADS, which is read once in each process, or else the CPUs that the main thread's
 /// affinity mask and the cgroup quota allow.
-int default_threads();
+RAGGEDRNN_API int default_threads();
 
 /// Lets a host run our tasks on its own threads.
 class Executor {

@@ -16,31 +16,36 @@ inline constexpr Index kMaxSlots = Index{1} << 20;
 /// After construction no member allocates, locks or makes a system call, except to throw
 /// std::invalid_argument for a bad argument, in which case nothing has changed.
 ///
-/// With more than one thread, `step` shares large products among them, and gives up that promise:
+/// With more than one thread, a step shares large products among them, and gives up that promise:
 /// it may start or wake a worker, and waits for one that has lost its core. An executor must
 /// outlive the stream, and if it throws, the states are undefined until they are set or reset.
 class Stream {
  public:
-  /// All slots start from zeros. Refuses a model with a backward cell.
-  explicit Stream(const Rnn& rnn, Index batch = 1, const Threads& threads = {.count = 1});
-  ~Stream();
-  Stream(Stream&&) noexcept;
-  Stream& operator=(Stream&&) noexcept;
+  /// All slots start from the model's initial state. Refuses a model with a backward cell.
+  RAGGEDRNN_API explicit Stream(const Rnn& rnn, Index batch = 1,
+                                const Threads& threads = {.count = 1});
+  RAGGEDRNN_API ~Stream();
+  RAGGEDRNN_API Stream(Stream&&) noexcept;
+  RAGGEDRNN_API Stream& operator=(Stream&&) noexcept;
 
   /// Advances every slot: x [batch, C] to y [batch, H], both f32 or both bf16.
-  void step(const ConstView& x, const View& y);
+  RAGGEDRNN_API void step(const ConstView& x, const View& y);
+
+  /// Many steps, with the bits of single ones: x [batch, S, C] to y [batch, S, H], or for one slot
+  /// [S, C] to [S, H]. S may be 0, and y may be the very same view as x.
+  RAGGEDRNN_API void process(const ConstView& x, const View& y);
 
   /// All slots' states, f32 [batch, state_size].
-  void get_state(const View& state) const;
-  void set_state(const ConstView& state);
-  void reset() noexcept;
+  RAGGEDRNN_API void get_state(const View& state) const;
+  RAGGEDRNN_API void set_state(const ConstView& state);
+  RAGGEDRNN_API void reset() noexcept;
 
   /// One slot's state, f32 [state_size].
-  void get_state(const View& state, Index slot) const;
-  void set_state(const ConstView& state, Index slot);
-  void reset(Index slot);
+  RAGGEDRNN_API void get_state(const View& state, Index slot) const;
+  RAGGEDRNN_API void set_state(const ConstView& state, Index slot);
+  RAGGEDRNN_API void reset(Index slot);
 
-  Index batch() const noexcept;
+  RAGGEDRNN_API Index batch() const noexcept;
 
  private:
   class Impl;

@@ -11,6 +11,8 @@
 #include <string>
 #include <type_traits>
 
+#include "raggedrnn/export.h"
+
 namespace raggedrnn {
 
 using Index = std::int64_t;
@@ -62,7 +64,7 @@ class Dims {
   }
 
  private:
-  [[noreturn]] static void refuse_rank(std::size_t rank);
+  [[noreturn]] RAGGEDRNN_API static void refuse_rank(std::size_t rank);
 
   std::array<Index, kMaxRank> values_{};
   int rank_ = 0;

@@ -44,6 +44,7 @@ auto view_of(const std::optional<Array>& array) {
 inline std::span<const Index> span_of(const Indices& array) { return {array.data(), array.size()}; }
 
 void bind_arrays(nb::module_& module);
+void bind_file(nb::module_& module);
 void bind_rnn(nb::module_& module);
 void bind_interpreter(nb::module_& module);
 void bind_ops(nb::module_& module);

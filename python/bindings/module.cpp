@@ -46,6 +46,7 @@ NB_MODULE(_core, module) {
   module.attr("MAX_RANK") = kMaxRank;
   python::bind_arrays(module);
   python::bind_rnn(module);
+  python::bind_file(module);
   python::bind_interpreter(module);
   python::bind_ops(module);
   python::bind_paddle(module);

@@ -3,6 +3,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
+#include "file/body.h"
 
 namespace raggedrnn::python {
 namespace {
@@ -38,22 +39,45 @@ OwnedCell owned_elman(const Input& w, const Input& u, const Optional& b, Activat
   return {ElmanCell{view_of(w), view_of(u), view_of(b), activation}, {w, u, b}};
 }
 
+OwnedCell owned_dense(const Input& w, const Optional& b, Activation activation) {
+  return {Dense{view_of(w), view_of(b), activation}, {w, b}};
+}
+
 /// The fields of an RnnLayer.
 using OwnedLayer = std::tuple<std::optional<OwnedCell>, std::optional<OwnedCell>,
                               std::optional<Precision>, std::optional<Precision>>;
 
-void construct_rnn(Rnn* self, const std::vector<OwnedLayer>& owned, Precision precision,
-                   std::string_view isa) {
-  const auto cell_of = [](const std::optional<OwnedCell>& each) {
-    return each ? std::optional(each->cell) : std::nullopt;
-  };
-  std::vector<RnnLayer> layers;
-  layers.reserve(owned.size());
-  for (const auto& [forward, backward, input, recurrent] : owned) {
-    layers.push_back({cell_of(forward), cell_of(backward), input, recurrent});
+/// The arguments of an Rnn. Python keeps the plain weights, so the model does not.
+struct Blueprint {
+  Blueprint(std::vector<OwnedLayer> given, Precision precision, const Optional& skip,
+            const Optional& initial_state, std::optional<double> sample_rate)
+      : owned(std::move(given)),
+        arrays{skip, initial_state},
+        options{precision, {}, view_of(skip), view_of(initial_state), sample_rate, false} {
+    const auto cell_of = [](const std::optional<OwnedCell>& each) {
+      return each ? std::optional(each->cell) : std::nullopt;
+    };
+    for (const auto& [forward, backward, input, recurrent] : owned) {
+      layers.push_back({cell_of(forward), cell_of(backward), input, recurrent});
+    }
   }
+
+  std::vector<OwnedLayer> owned;
+  std::vector<Optional> arrays;
+  std::vector<RnnLayer> layers;
+  RnnOptions options;
+};
+
+void construct_rnn(Rnn* self, const Blueprint& blueprint, std::string_view isa) {
+  RnnOptions options = blueprint.options;
+  options.isa = isa;
   const WithoutGil released;
-  new (self) Rnn(layers, {precision, isa});
+  new (self) Rnn(blueprint.layers, options);
+}
+
+nb::bytes file_of(const Blueprint& blueprint) {
+  const detail::Bytes file = detail::seal(detail::encode_body(blueprint.layers, blueprint.options));
+  return nb::bytes(file.data(), file.size());
 }
 
 Batch batch_of(Batch::Kind kind, const std::optional<Indices>& values) {
@@ -77,7 +101,8 @@ void bind_rnn(nb::module_& module) {
   nb::enum_<Activation>(module, "Activation")
       .value("tanh", Activation::tanh)
       .value("relu", Activation::relu)
-      .value("linear", Activation::linear);
+      .value("linear", Activation::linear)
+      .value("sigmoid", Activation::sigmoid);
   nb::enum_<Precision>(module, "Precision")
       .value("f32", Precision::f32)
       .value("bf16", Precision::bf16)
@@ -95,8 +120,17 @@ void bind_rnn(nb::module_& module) {
   module.def("lstm_cell", owned_lstm, "input_weights"_a, "recurrent_weights"_a, "bias"_a,
              "peepholes"_a, "projection"_a, "clip"_a, "activation"_a, "hard_slope"_a);
 
+  module.def("dense", owned_dense, "weights"_a, "bias"_a, "activation"_a);
+
+  nb::class_<Blueprint>(module, "Blueprint")
+      .def(nb::init<std::vector<OwnedLayer>, Precision, const Optional&, const Optional&,
+                    std::optional<double>>(),
+           "layers"_a, "precision"_a, "skip"_a.none(), "initial_state"_a.none(),
+           "sample_rate"_a.none())
+      .def("to_bytes", file_of);
+
   nb::class_<Rnn>(module, "Rnn")
-      .def("__init__", construct_rnn, "layers"_a, "precision"_a, "isa"_a)
+      .def("__init__", construct_rnn, "blueprint"_a, "isa"_a)
       .def("run", run, "x"_a, "kind"_a, "batch"_a, "y"_a, "initial_state"_a, "final_state"_a,
            "threads"_a)
       .def_prop_ro("input_size", &Rnn::input_size)

@@ -47,6 +47,13 @@ void step(GuardedStream& self, const Input& x, const Output& y) {
   });
 }
 
+void process(GuardedStream& self, const Input& x, const Output& y) {
+  self.use([&](Stream& stream) {
+    const WithoutGil released;
+    stream.process(view_of(x), view_of(y));
+  });
+}
+
 /// The view of an f32 NumPy matrix that has these flags.
 std::optional<View> f32_matrix(nb::handle object, int flags) {
   if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
@@ -102,6 +109,7 @@ void bind_stream(nb::module_& module) {
   nb::class_<GuardedStream>(module, "Stream")
       .def(nb::init<const Rnn&, Index, int>(), "rnn"_a, "batch"_a, "threads"_a)
       .def("step", step, "x"_a, "y"_a)
+      .def("process", process, "x"_a, "y"_a)
       .def("step_f32", step_f32, "x"_a.none(), "out"_a.none())
       .def("get_state", get_state, "state"_a)
       .def("set_state", set_state, "state"_a, "slot"_a)

@@ -9,13 +9,14 @@ if TYPE_CHECKING:
     from raggedrnn import onnx as onnx
     from raggedrnn import paddle
     from raggedrnn import torch as torch
-    from raggedrnn._cell import ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
+    from raggedrnn._cell import Dense, ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
     from raggedrnn._ops import add_n, cast, layer_norm
     from raggedrnn._options import isas
-    from raggedrnn._rnn import Gru, Lstm, Rnn
+    from raggedrnn._rnn import Gru, Lstm, Rnn, load
     from raggedrnn._stream import Stream
 
 __all__ = [
+    "Dense",
     "ElmanCell",
     "Gru",
     "GruCell",
@@ -29,14 +30,15 @@ __all__ = [
     "cast",
     "isas",
     "layer_norm",
+    "load",
     "paddle",
 ]
 __version__ = "0.1.0"
 
 _SUBMODULES = ("lac", "onnx", "paddle", "torch")
 _HOMES = {
-    **dict.fromkeys(["ElmanCell", "GruCell", "HardSigmoid", "Layer", "LstmCell"], "_cell"),
-    **dict.fromkeys(["Gru", "Lstm", "Rnn"], "_rnn"),
+    **dict.fromkeys(["Dense", "ElmanCell", "GruCell", "HardSigmoid", "Layer", "LstmCell"], "_cell"),
+    **dict.fromkeys(["Gru", "Lstm", "Rnn", "load"], "_rnn"),
     **dict.fromkeys(["add_n", "cast", "layer_norm"], "_ops"),
     "Stream": "_stream",
     "isas": "_options",

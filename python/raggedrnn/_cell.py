@@ -1,7 +1,7 @@
 """The weights of a model, in the one layout that everything else is converted to."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
@@ -53,7 +53,7 @@ class Cell(_Stored):
             input_weights=_arrays.weight_array("input_weights", input_weights),
             recurrent_weights=_arrays.weight_array("recurrent_weights", recurrent_weights),
             **{k: None if v is None else _arrays.weight_array(k, v) for k, v in more.items()},
-            activation=_options.choice("activation", activation, _core.Activation).name,
+            activation=_options.one_of("activation", activation, get_args(Activation)),
         )
 
     def _native(self) -> _core.Cell:
@@ -239,6 +239,42 @@ class ElmanCell(Cell):
         return _core.elman_cell(self.input_weights, self.recurrent_weights, self.bias, activation)
 
 
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Dense(_Stored):
+    """A layer without a state: y = activation(x W + b) for each row, with read-only f32 weights.
+
+    Args:
+        weights: [C, O]
+        bias: [O]
+        activation: "linear", "tanh", "relu" or "sigmoid".
+    """
+
+    __module__ = "raggedrnn"
+
+    weights: Array
+    bias: Array | None
+    activation: str
+
+    def __init__(
+        self,
+        weights: Tensor,
+        bias: Tensor | None = None,
+        *,
+        activation: Activation | Literal["sigmoid"] = "linear",
+    ) -> None:
+        vars(self).update(
+            weights=_arrays.weight_array("weights", weights),
+            bias=None if bias is None else _arrays.weight_array("bias", bias),
+            activation=_options.choice("activation", activation, _core.Activation).name,
+        )
+
+    def _native(self) -> _core.Cell:
+        return _core.dense(self.weights, self.bias, _core.Activation[self.activation])
+
+    def __repr__(self) -> str:
+        return f"Dense({list(self.weights.shape)}, activation={self.activation!r})"
+
+
 @dataclass(frozen=True)
 class Layer(_Stored):
     """One or both directions. An output row is the forward cell's h, then the backward cell's.
@@ -267,5 +303,7 @@ class Layer(_Stored):
                 _options.choice(name, precision, _core.Precision)
 
 
-def cells_of(layer: Layer) -> list[Any]:
+def cells_of(layer: Layer | Dense) -> list[Any]:
+    if isinstance(layer, Dense):
+        return []
     return [cell for cell in (layer.forward, layer.backward) if cell is not None]

@@ -11,6 +11,8 @@ _KERAS = "a Keras or HDF5 file: load it in Keras, and pass a layer to Rnn.from_k
 _TENSORFLOW = "a TensorFlow model: load it in Keras and use Rnn.from_keras, or export it to ONNX"
 _PADDLE = "a Paddle model: export it to ONNX, or pass its weights to raggedrnn.paddle"
 
+WHOLE_MODELS = (".rrnn", ".json", ".nam", ".aidax")
+
 _BY_SUFFIX = {
     **dict.fromkeys([".pt", ".pth", ".ckpt", ".bin"], _PYTORCH),
     **dict.fromkeys([".h5", ".hdf5", ".keras"], _KERAS),
@@ -20,7 +22,10 @@ _BY_SUFFIX = {
         [".npz", ".npy"], "NumPy's arrays: load them, and pass them to a cell such as GruCell"
     ),
     ".tflite": _TENSORFLOW,
-    ".json": "a JSON file, which we do not read: export the model to ONNX",
+    **dict.fromkeys(
+        [".json", ".nam", ".aidax"], "a JSON file: pass a guitar model's to raggedrnn.load"
+    ),
+    ".rrnn": "raggedrnn's own format: pass it to raggedrnn.load",
     ".ort": ORT,
     ".onnx": "an ONNX model: pass it to Rnn.from_onnx or raggedrnn.onnx.session",
     ".safetensors": "a safetensors file, with weights but no graph: pass it to Rnn.from_torch, "
@@ -28,8 +33,8 @@ _BY_SUFFIX = {
 }
 
 
-def refuse_others(path: Path, expected_suffix: str) -> None:
+def refuse_others(path: Path, *expected_suffixes: str) -> None:
     """Raises ValueError if the file's name says that it is of another format."""
     suffix = path.suffix.lower()
-    if suffix != expected_suffix and suffix in _BY_SUFFIX:
+    if suffix not in expected_suffixes and suffix in _BY_SUFFIX:
         raise ValueError(f"{path}: this is {_BY_SUFFIX[suffix]}")

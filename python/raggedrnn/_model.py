@@ -1,15 +1,19 @@
 """A stack of layers with its weights packed, and its call."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, ClassVar
 
-from raggedrnn import _arrays, _core, _options, _pickling
-from raggedrnn._arrays import Tensor
-from raggedrnn._cell import Cell, Layer, cells_of
+from raggedrnn import _arrays, _core, _files, _options, _pickling
+from raggedrnn._arrays import Array, Tensor
+from raggedrnn._cell import Cell, Dense, Layer, cells_of
 from raggedrnn._results import Result
 
 
-def _native_layer(layer: Layer) -> Any:
+def _native_layer(layer: Layer | Dense) -> Any:
+    if isinstance(layer, Dense):
+        return layer._native(), None, None, None
     cells = [cell and cell._native() for cell in (layer.forward, layer.backward)]
     precisions = layer.input_precision, layer.recurrent_precision
     return *cells, *(name and _core.Precision[name] for name in precisions)
@@ -21,29 +25,61 @@ class Model:
     _CELL: ClassVar[type[Cell]] = Cell  # The kind that it is held to.
 
     def __init__(
-        self, layers: Iterable[Layer], precision: str = "f32", isa: str | None = None
+        self,
+        layers: Iterable[Layer | Dense],
+        precision: str = "f32",
+        isa: str | None = None,
+        *,
+        skip: Tensor | None = None,
+        initial_state: Tensor | None = None,
+        sample_rate: float | None = None,
     ) -> None:
         if not isinstance(layers, Iterable):
             raise TypeError(f"layers: expected a list of Layer, got {type(layers).__name__}")
         self._layers = tuple(layers)
         for layer in self._layers:
-            if not isinstance(layer, Layer):
-                raise TypeError(f"layers: expected each to be a Layer, got {type(layer).__name__}")
+            if not isinstance(layer, Layer | Dense):
+                raise TypeError(
+                    f"layers: expected each to be a Layer or a Dense, got {type(layer).__name__}"
+                )
             if others := [cell for cell in cells_of(layer) if not isinstance(cell, self._CELL)]:
                 raise TypeError(
                     f"layers: expected each cell to be a {self._CELL.__name__}, "
                     f"got {type(others[0]).__name__}; use Rnn for any cells"
                 )
         self._precision = precision
-        self._native = _core.Rnn(
-            list(map(_native_layer, self._layers)),
-            _options.choice("precision", precision, _core.Precision),
-            _options.isa_name(isa),
+        self._skip = None if skip is None else _arrays.weight_array("skip", skip)
+        self._initial_state = (
+            None if initial_state is None else _arrays.weight_array("initial_state", initial_state)
+        )
+        self._sample_rate = (
+            None if sample_rate is None else _options.positive("sample_rate", sample_rate)
+        )
+        self._native = _core.Rnn(self._blueprint(), _options.isa_name(isa))
+
+    def _blueprint(self) -> _core.Blueprint:
+        precision = _options.choice("precision", self._precision, _core.Precision)
+        layers = list(map(_native_layer, self._layers))
+        return _core.Blueprint(
+            layers, precision, self._skip, self._initial_state, self._sample_rate
         )
 
     @property
-    def layers(self) -> tuple[Layer, ...]:
+    def layers(self) -> tuple[Any, ...]:
+        """Each is a Layer or a Dense."""
         return self._layers
+
+    @property
+    def skip(self) -> Array | None:
+        return self._skip
+
+    @property
+    def initial_state(self) -> Array | None:
+        return self._initial_state
+
+    @property
+    def sample_rate(self) -> float | None:
+        return self._sample_rate
 
     @property
     def precision(self) -> str:
@@ -82,7 +118,8 @@ class Model:
             x: [rows, C] with the sequences end to end, or padded [N, S, C]; f32 or bf16.
             lengths: [N]. Without lengths or offsets, every row of x counts.
             offsets: [N + 1], from 0 to rows, in place of lengths. Not for padded input.
-            state: [N, state_size]: each layer's forward and then backward state. Zeros by default.
+            state: [N, state_size]: each layer's forward and then backward state. By default
+                the model's initial state, or else zeros.
             out: Receives y. It must not overlap x or state.
             threads: The most to use. The result does not depend on it.
 
@@ -116,8 +153,18 @@ class Model:
             self._native.run(_arrays.native(rows), kind, batch, y, state, final.array, count)
         return result.tensor, final.tensor
 
+    def to_bytes(self) -> bytes:
+        """The contents of an .rrnn file, which `load` and the C and C++ libraries read."""
+        return self._blueprint().to_bytes()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes an .rrnn file. A failure leaves an existing one as it was."""
+        with _files.replacing(Path(path)) as draft:
+            draft.write_bytes(self.to_bytes())
+
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.pack(layers=self._layers, precision=self._precision)
+        names = ("layers", "precision", "skip", "initial_state", "sample_rate")
+        return _pickling.pack(**{name: getattr(self, name) for name in names})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Model.__init__(self, **_pickling.unpack(state))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Literal, TypeVar
 
 from raggedrnn import _importers
@@ -17,9 +18,12 @@ class Rnn(Model):
     """A stack of layers with its weights packed. Immutable, and safe to call from many threads.
 
     Args:
-        layers: From the input to the output, with cells of any kinds.
+        layers: From the input to the output, with cells of any kinds, and `Dense` layers.
         precision: "f32", "bf16" or "int8": how the matrix products are computed.
         isa: One of `isas()`. The default is RAGGEDRNN_ISA, or else the best.
+        skip: [input_size, output_size]: adds x @ skip to the output.
+        initial_state: [state_size]: stands in for zeros in calls, new streams and resets.
+        sample_rate: In Hz. It is only kept, for the host to read.
     """
 
     __module__ = "raggedrnn"  # Pickles name a class by its module, and only this one will stay.
@@ -136,7 +140,7 @@ class Rnn(Model):
         return model
 
     def stream(self, batch: int = 1, *, threads: int | None = 1) -> Stream:
-        """A stream of `batch` independent slots, all starting from zeros. Forward layers only.
+        """A stream of `batch` independent slots, in the initial state. Forward layers only.
 
         More `threads` share each step of a large model, with the same results. None means all.
         """
@@ -155,3 +159,18 @@ class Lstm(Rnn):
 
     __module__ = "raggedrnn"
     _CELL = LstmCell
+
+
+def load(
+    source: str | os.PathLike[str] | bytes, precision: str | None = None, *, isa: str | None = None
+) -> Rnn:
+    """Reads an .rrnn file, or the JSON of a guitar amp model, from a path or its bytes.
+
+    Args:
+        precision: In place of the saved one. JSON has f32.
+    """
+    from raggedrnn._importers import whole
+
+    with whole.named(source):
+        arguments = whole.read(source)
+        return Rnn(**arguments | ({} if precision is None else {"precision": precision}), isa=isa)

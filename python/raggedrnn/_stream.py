@@ -49,12 +49,20 @@ class Stream:
             self._native.step(_arrays.native(frame), y)
         return result.tensor
 
+    def process(self, x: Tensor, out: Tensor | None = None) -> Tensor:
+        """Many steps, with the bits of single ones: x [batch, S, C], or [S, C] for one slot."""
+        frames = _arrays.input_array("x", x)
+        result = Result(x, (*frames.shape[:-1], self._output_shape[1]), frames.dtype, out)
+        with result as y:
+            self._native.process(_arrays.native(frames), y)
+        return result.tensor
+
     def set_state(self, state: Tensor, slot: int | None = None) -> None:
         """Restores all slots from [batch, state_size], or one from [state_size]."""
         self._native.set_state(_arrays.f32_array("state", state), self._slot(slot))
 
     def reset(self, slot: int | None = None) -> None:
-        """Returns all slots, or one, to zeros."""
+        """Returns all slots, or one, to the model's initial state."""
         self._native.reset(self._slot(slot))
 
     def __getstate__(self) -> dict[str, Any]:

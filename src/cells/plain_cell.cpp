@@ -1,5 +1,6 @@
 #include "cells/plain_cell.h"
 
+#include "cells/dense.h"
 #include "cells/elman.h"
 #include "cells/gru.h"
 #include "cells/lstm.h"

@@ -43,6 +43,8 @@ struct PlainCell {
   std::vector<PlainSweep> sweeps;
   kernels::Activations activations;
   std::vector<float> unit_weights{};  ///< Blocks of a weight for each unit, for the kernels.
+  /// For a cell with no sweeps, and so no state: turns the input's sums into the output.
+  kernels::Finish kernels::CellKernels::* finish_input = nullptr;
 };
 
 /// Checks a cell of any kind, and copies it. `prefix` goes before the names in error messages.

@@ -51,6 +51,16 @@ void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows,
   mirrored_ = !mirrored_;
 }
 
+bool InputProduct::multiply_in_place(float* first, Index stride, int rows) {
+  if (!cell_->input.is_f32()) return false;
+  kernels::Operands operands = operands_;
+  operands.rows = reinterpret_cast<std::byte*>(first);
+  operands.row_bytes = stride * Index{sizeof(float)};
+  multiply_by(cell_->input, operands, rows, sums_);
+  mirrored_ = !mirrored_;
+  return true;
+}
+
 void InputProduct::multiply_by(const PackedMatrix& matrix, const kernels::Operands& operands,
                                int rows, float* sums, kernels::Lookahead* lookahead) const {
   const PackedMatrix& form = matrix.form_for(rows);

@@ -25,6 +25,10 @@ class InputProduct {
   /// Replaces the sums by those of the rows at these offsets from `input`.
   void multiply(ConstStrided input, const Index* offsets, int rows, kernels::Lookahead* lookahead);
 
+  /// The same for f32 rows that are `stride` apart, which an f32 product reads where they lie.
+  /// Returns false, and does nothing, for any other product.
+  bool multiply_in_place(float* first, Index stride, int rows);
+
   float* sums(Index row) const noexcept { return sums_ + row * stride_; }
   Index stride() const noexcept { return stride_; }
 

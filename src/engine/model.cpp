@@ -32,17 +32,23 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
     layer.directions.push_back({
         .cell = {**plain, arithmetic_, products, *isa_},
         .backward = plain == &backward,
-        .number = cell_count_++,
+        .number = cell_count_,
         .state_column = state_size_,
         .memory_column = memory_size_,
         .output_column = layer.outputs,
     });
     const PackedCell& cell = layer.directions.back().cell;
-    state_size_ += cell.outputs + cell.memory;
+    cell_count_ += cell.is_dense() ? 0 : 1;
+    state_size_ += cell.state_width();
     memory_size_ += cell.memory;
     layer.outputs += cell.outputs;
   }
   layers_.push_back(std::move(layer));
+}
+
+void Model::add_skip(const PlainCell& dense) {
+  PackedLayer& layer = layers_.emplace_back(PackedLayer{{}, dense.outputs, /*is_skip=*/true});
+  layer.directions.push_back({{dense, {Precision::f32}, {}, *isa_}, false, 0, 0, 0, 0});
 }
 
 }  // namespace raggedrnn::detail

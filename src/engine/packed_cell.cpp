@@ -10,6 +10,9 @@ namespace {
 /// The activation of one gate of one unit takes about as long as this many multiply-adds.
 constexpr Index kGateCost = 32;
 
+/// Larger weights leave the L1 cache, and gain more from sweeps that alternate in direction.
+constexpr Index kMostLoneBytes = Index{32} << 10;
+
 const kernels::ProductKernels& kernels_for(Precision precision, const PlainMatrix& matrix,
                                            const kernels::Table& table) {
   switch (precision) {
@@ -47,6 +50,27 @@ const kernels::Table& table_for(const PlainCell& cell, const Isa& isa) {
   const Index lanes = isa.narrow.f32->lanes;
   const bool is_small = std::max(cell.units, cell.outputs) <= lanes && cell.input.rows <= 3 * lanes;
   return is_small ? isa.narrow : isa.table;
+}
+
+Buffer row_by_row(const PackedMatrix& matrix) {
+  const kernels::Weights& packed = *matrix.weights();
+  const Index vector_bytes = matrix.kernels().lanes * Index{sizeof(float)};
+  Buffer rows((1 + Index{packed.groups}) * packed.strip_count * vector_bytes);
+  std::byte* to = std::copy_n(reinterpret_cast<const std::byte*>(packed.bias),
+                              packed.strip_count * vector_bytes, rows.data());
+  for (Index k = 0; k < packed.groups; ++k) {
+    for (Index strip = 0; strip < packed.strip_count; ++strip) {
+      to = std::copy_n(packed.strips + strip * packed.strip_bytes + k * vector_bytes, vector_bytes,
+                       to);
+    }
+  }
+  return rows;
+}
+
+bool has_usual_activations(const PlainCell& cell) {
+  const auto [function, hard_slope, clip] = cell.activations;
+  return function == kernels::Function::tanh && hard_slope == 0 && clip == 0 &&
+         cell.unit_weights.empty();
 }
 
 kernels::Finish narrow_finish(const kernels::SweepKernels& widest, Index units,
@@ -101,6 +125,25 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Pro
                       .unit_weights = unit_weights.empty() ? nullptr : unit_weights.data()},
     });
     work_per_row += sweeps.back().weights.padded_columns() * sweep.weights.rows;
+  }
+  if (is_dense()) {
+    dense_finishing = {table.cells->*plain.finish_input, nullptr,           1,
+                       static_cast<int>(outputs),        plain.activations, nullptr};
+    is_plain_sample = outputs == 1 && plain.finish_input == &kernels::CellKernels::dense &&
+                      plain.activations.function == kernels::Function::linear;
+  }
+  if (sweeps.size() == 1 && sweeps[0].weights.is_f32() &&
+      sweeps[0].weights.bytes() <= kMostLoneBytes && has_usual_activations(plain)) {
+    // Two vectors of half the width have the layout and the bits of one, and divide sooner.
+    const kernels::Table& lone =
+        padded_units == table.f32->lanes && plain.units > isa.narrow.f32->lanes ? isa.narrow
+                                                                                : table;
+    if (const Index vectors = padded_units / lone.f32->lanes;
+        vectors <= kernels::kMostLoneVectors) {
+      lone_steps = (lone.cells->*plain.sweeps[0].finish).lone[vectors - 1];
+      lone_weights =
+          row_by_row({plain.sweeps[0].weights, {input_gates, /*interleaved=*/true}, *lone.f32});
+    }
   }
 }
 

@@ -40,6 +40,9 @@ struct PackedCell {
   PackedCell(const PlainCell& plain, const Arithmetic& mode, const Products& products,
              const Isa& isa);
 
+  bool is_dense() const noexcept { return sweeps.empty(); }
+  Index state_width() const noexcept { return is_dense() ? 0 : outputs + memory; }
+
   Arithmetic arithmetic;
   const kernels::VectorKernels* vector_kernels;
   Index inputs;
@@ -52,6 +55,10 @@ struct PackedCell {
   std::optional<PackedMatrix> finer_input;  ///< For the rows that guards_input picks.
   std::vector<float> unit_weights;
   std::vector<Sweep> sweeps;
+  kernels::Finishing dense_finishing{};
+  bool is_plain_sample = false;             ///< A dense layer with one output and no activation.
+  kernels::LoneSteps lone_steps = nullptr;  ///< A faster way through the steps of one sequence.
+  Buffer lone_weights;  ///< For those: the sweep's weights again, as kernels::LoneSteps reads them.
 };
 
 }  // namespace raggedrnn::detail

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
+#include "engine/dense_rows.h"
 #include "engine/recurrence.h"
 #include "runtime/float_mode.h"
 
@@ -118,17 +120,44 @@ bool gains_from_fetching(const Pass& pass, Group group) {
   return values >= kLeastValues && pass.cell->outputs >= kLeastOutputs && pass.crew.size() == 1;
 }
 
+void run_dense_pass(const Pass& pass, Group group, Arena& arena, Progress& progress) {
+  DenseRows dense(*pass.cell, kChunkRows, pass.crew, arena);
+  std::array<Index, kChunkRows> inputs, addends, outputs;
+  int rows = 0;
+  const auto flush = [&] {
+    dense.input().multiply(pass.input.first_row, inputs.data(), rows, nullptr);
+    if (pass.addend)
+      dense.add(static_cast<const float*>(pass.addend->first_row.data), addends.data(), rows);
+    dense.write(pass.output.first_row, outputs.data(), rows);
+    return !progress.stop_after(std::exchange(rows, 0) * pass.cell->work_per_row);
+  };
+  for (const Sequence& sequence : group) {
+    for (Index step = 0; step < sequence.length; ++step) {
+      inputs[rows] = pass.input.rows(sequence, step);
+      outputs[rows] = pass.output.rows(sequence, step);
+      if (pass.addend) addends[rows] = pass.addend->rows(sequence, step);
+      if (++rows == kChunkRows && !flush()) return;
+    }
+  }
+  if (rows > 0) flush();
+}
+
 }  // namespace
 
 Index pass_scratch_bytes(const PackedCell& cell, Group group) noexcept {
   Arena measure;
-  const Recurrence unused(cell, capacity_for(group), {}, measure);
+  if (cell.is_dense()) {
+    const DenseRows unused(cell, kChunkRows, {}, measure);
+  } else {
+    const Recurrence unused(cell, capacity_for(group), {}, measure);
+  }
   return measure.used();
 }
 
 void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progress) {
   const FlushSubnormals flush;
   Arena arena(scratch);
+  if (pass.cell->is_dense()) return run_dense_pass(pass, group, arena, progress);
   Recurrence recurrence(*pass.cell, capacity_for(group), pass.crew, arena);
 
   for (Index slot = 0; slot < std::ssize(group); ++slot) {
@@ -148,10 +177,12 @@ void run_pass(const Pass& pass, Group group, std::byte* scratch, Progress& progr
     if (fetches) recurrence.look_ahead(fetcher.list(pass, chunks[1 - turn]));
     recurrence.multiply_inputs(pass.input.first_row, chunk.input_offsets.data(), chunk.rows);
     const Index* output_offsets = chunk.output_offsets.data();
-    for (const int alive : std::span(chunk.alive).first(chunk.steps)) {
-      recurrence.step(alive, pass.output.first_row, output_offsets);
-      output_offsets += alive;
-      if (progress.stop_after(alive * pass.cell->work_per_row)) return;
+    for (int done = 0, count = 0; done < chunk.steps; done += count) {
+      const int alive = chunk.alive[done];
+      count = alive == chunk.alive[chunk.steps - 1] ? chunk.steps - done : 1;
+      recurrence.take_steps(count, alive, pass.output.first_row, output_offsets);
+      output_offsets += Index{count} * alive;
+      if (progress.stop_after(Index{count} * alive * pass.cell->work_per_row)) return;
     }
   }
 

@@ -37,6 +37,7 @@ struct Pass {
   StateColumns<const void> initial;
   StateColumns<void> final;
   Crew crew;
+  std::optional<Columns<const void>> addend;  ///< For a skip: f32 rows to add to its sums.
 };
 
 /// The most sequences in a group. That many share each read of the weights well enough. Twice as

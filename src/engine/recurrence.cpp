@@ -111,29 +111,48 @@ void Recurrence::multiply_half(bool second) noexcept {
 
 void Recurrence::begin_step(int slots) noexcept {
   const Sweep& sweep = cell_->sweeps.front();
-  if (cell_->sweeps.size() > 1 || slots > kMostEarlySlots) return;
+  if (cell_->sweeps.size() > 1 || cell_->lone_steps != nullptr || slots > kMostEarlySlots) return;
   if (sweep.weights.bytes() < kLeastEarlyBytes) return;
   if (crew_.pieces_for(cores_worth(sweep.weights, slots)) > 1) return;
   begun_ = product_of(sweep, slots);
   multiply_half(mirror_step_);
 }
 
-void Recurrence::step(int slots, Strided output, const Index* offsets) {
+/// The kernels write the output too, unless its data is null.
+kernels::Step Recurrence::step_of(const Sweep& sweep, Strided output,
+                                  const Index* offsets) const noexcept {
+  const Rows target = rows_of(sweep.target);
+  return {
+      .finishing = &sweep.finishing,
+      .input_sums = input_.sums(next_row_),
+      .input_stride = input_.stride(),
+      .state = state_,
+      .state_stride = state_stride_,
+      .memory = state_ + cell_->memory_start,
+      .target = target.first,
+      .target_stride = target.stride,
+      .output = {output.data, offsets, output.type == DataType::bf16},
+  };
+}
+
+[[gnu::flatten]] void Recurrence::take_steps(int count, int slots, Strided output,
+                                             const Index* offsets) {
+  if (slots == 1 && cell_->lone_steps != nullptr && suits_kernels(output)) {
+    const Sweep& sweep = cell_->sweeps.front();
+    cell_->lone_steps(reinterpret_cast<const float*>(cell_->lone_weights.data()),
+                      step_of(sweep, output, offsets), count);
+    next_row_ += count;
+    return;
+  }
+  for (Index i = 0; i < count; ++i) step(slots, output, offsets + i * slots);
+}
+
+inline void Recurrence::step(int slots, Strided output, const Index* offsets) {
   const bool kernels_write = suits_kernels(output) && !cell_->arithmetic.rounds_state;
   for (const Sweep& sweep : cell_->sweeps) {
-    const Rows target = rows_of(sweep.target);
     const bool writes = kernels_write && sweep.target == Part::output;
-    const kernels::Step step{
-        .finishing = &sweep.finishing,
-        .input_sums = input_.sums(next_row_),
-        .input_stride = input_.stride(),
-        .state = state_,
-        .state_stride = state_stride_,
-        .memory = state_ + cell_->memory_start,
-        .target = target.first,
-        .target_stride = target.stride,
-        .output = {writes ? output.data : nullptr, offsets, output.type == DataType::bf16},
-    };
+    const kernels::Step step =
+        step_of(sweep, {writes ? output.data : nullptr, output.type}, offsets);
     if (begun_) {
       multiply_half(!mirror_step_);
       sweep.finishing.finish(step, sweep.weights.area(slots), begun_sums_);

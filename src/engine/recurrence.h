@@ -11,9 +11,6 @@
 
 namespace raggedrnn::detail {
 
-/// For a step whose output is read from the state, and need not be copied anywhere.
-inline constexpr Strided kNoOutput{nullptr, DataType::f32};
-
 /// Each sequence has a slot. All memory comes from an arena, so no member allocates, and only
 /// the crew's executor can throw. The caller holds a FlushSubnormals.
 class Recurrence {
@@ -25,10 +22,6 @@ class Recurrence {
 
   /// With an arena that only measures, the object must not be used.
   Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Arena& arena) noexcept;
-
-  /// The slots' latest outputs, as the input of another layer.
-  ConstStrided outputs() const noexcept { return {state_, DataType::f32}; }
-  const Index* output_offsets() const noexcept { return state_offsets_; }
 
   /// A slot's state is its latest output and its memory. Clear it before setting either.
   void clear_state(Index slot) noexcept;
@@ -48,9 +41,9 @@ class Recurrence {
   /// the half of the recurrent product whose weights the last step left in the cache.
   void begin_step(int slots) noexcept;
 
-  /// Advances the first `slots` states over their next input rows, and writes their outputs at
-  /// these offsets from `output`.
-  void step(int slots, Strided output, const Index* offsets);
+  /// Advances the first `slots` states over their next `count` input rows, and writes their outputs
+  /// at these offsets from `output`.
+  void take_steps(int count, int slots, Strided output, const Index* offsets);
 
  private:
   /// One part of every slot, for the next step.
@@ -64,6 +57,8 @@ class Recurrence {
   float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
   void round_state(Index slot) noexcept;
   kernels::Product product_of(const Sweep& sweep, int slots) noexcept;
+  kernels::Step step_of(const Sweep& sweep, Strided output, const Index* offsets) const noexcept;
+  void step(int slots, Strided output, const Index* offsets);
   void multiply_half(bool second) noexcept;
 
   const PackedCell* cell_;

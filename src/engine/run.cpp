@@ -28,7 +28,9 @@ struct LayerPlan {
 
 /// Threads that share steps wait for each other, so it takes twice as many to beat separate passes.
 Crew crew_for(const PackedLayer& layer, Index sequences, Index passes, Index threads, Team& team) {
-  const Index worth = cores_worth(layer.directions.front().cell.sweeps.front().weights, sequences);
+  const PackedCell& cell = layer.directions.front().cell;
+  const Index worth =
+      cores_worth(cell.is_dense() ? cell.input : cell.sweeps.front().weights, sequences);
   if (std::min(threads, worth) < 2 * passes) return {};
   const Crew crew = team.crew_of(static_cast<int>(threads));
   return crew.size() >= 2 * passes ? crew : Crew();
@@ -69,6 +71,7 @@ StateColumns<Void> state_columns(const std::optional<BasicView<Void>>& state,
                          {.per_sequence = array.strides()[0]}};
   };
   StateColumns<Void> result;
+  if (direction.cell.is_dense()) return result;
   if (state) {
     result.output =
         columns(*state, direction.state_column - (memory ? direction.memory_column : 0));
@@ -80,6 +83,19 @@ StateColumns<Void> state_columns(const std::optional<BasicView<Void>>& state,
     result.memory = columns(*state, direction.state_column, direction.cell.outputs);
   }
   return result;
+}
+
+/// What the caller does not give comes from the model's own state, which all sequences share.
+StateColumns<const void> initial_columns(const Model& model, const RunOptions& options,
+                                         const Direction& direction) {
+  StateColumns<const void> columns =
+      state_columns(options.initial_state, options.initial_c, direction);
+  if (model.initial_state.empty() || direction.cell.is_dense()) return columns;
+  const ConstStrided own{&model.initial_state[direction.state_column], DataType::f32};
+  if (!columns.output) columns.output = {own, {}};
+  if (!columns.memory && direction.cell.memory > 0)
+    columns.memory = {own.at(direction.cell.outputs), {}};
+  return columns;
 }
 
 /// A cell's columns of y, whose last axis may be split into [directions, H].
@@ -128,7 +144,8 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
   const Scratch scratch(team_bytes + inner_bytes[0] + inner_bytes[1]);
   const std::array inner{scratch.data() + team_bytes, scratch.data() + team_bytes + inner_bytes[0]};
 
-  Columns<const void> input{last_axis(x), schedule.row_map(x.strides())};
+  const Columns<const void> first_input{last_axis(x), schedule.row_map(x.strides())};
+  Columns<const void> input = first_input;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const PackedLayer& layer = layers[i];
     const LayerPlan& plan = plans[i];
@@ -140,14 +157,15 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
       const Pass pass{
           .cell = &direction.cell,
           .backward = direction.backward,
-          .input = input,
+          .input = layer.is_skip ? first_input : input,
           .output = i + 1 == layers.size()
                         ? output_columns(y, schedule, direction)
                         : Columns<void>{inner_output.first_row.at(direction.output_column),
                                         inner_output.rows},
-          .initial = state_columns(options.initial_state, options.initial_c, direction),
+          .initial = initial_columns(model, options, direction),
           .final = state_columns(options.final_state, options.final_c, direction),
           .crew = plan.crew,
+          .addend = layer.is_skip ? std::optional(input) : std::nullopt,
       };
       run_pass(pass, plan.groups[task / directions],
                scratch.data() + member.number * plan.scratch_bytes, member.progress);

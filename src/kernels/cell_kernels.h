@@ -1,6 +1,7 @@
 // The gate arithmetic of every cell.
 #pragma once
 
+#include "kernels/cells/dense.h"
 #include "kernels/cells/elman.h"
 #include "kernels/cells/finish.h"
 #include "kernels/cells/gru.h"
@@ -11,12 +12,14 @@ namespace raggedrnn::kernels {
 namespace {
 
 inline constexpr CellKernels kCellKernels = {
-    .gru_reset_after = kSweepKernels<gru::ResetAfter>,
+    .gru_reset_after = kStepKernels<gru::ResetAfter>,
     .gru_gates = kSweepKernels<gru::Gates>,
     .gru_candidate = kSweepKernels<gru::Candidate>,
-    .lstm_gates = kSweepKernels<lstm::Gates>,
+    .lstm_gates = kStepKernels<lstm::Gates>,
     .lstm_projection = kSweepKernels<lstm::Projection>,
-    .elman = kSweepKernels<Elman>,
+    .elman = kStepKernels<Elman>,
+    .dense = finish<DenseLayer<false>>,
+    .dense_sigmoid = finish<DenseLayer<true>>,
 };
 
 }  // namespace

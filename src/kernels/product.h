@@ -28,6 +28,7 @@ struct TileLimits {
   constexpr TileLimits() {
     if (2 * longest_side<Dot>(2) > 3 * rows) rows = longest_side<Dot>(2);
     for (int r = 1; r <= rows; ++r) strips_by_rows[r] = longest_side<Dot>(r);
+    for (int r = rows + 1; r <= kMaxTileSide; ++r) strips_by_rows[r] = 1;  // For a lone strip.
   }
   int rows = longest_side<Dot>(3);
   int strips_by_rows[kMaxTileSide + 1] = {};
@@ -70,7 +71,9 @@ template <class Dot>
 struct RowTiles {
   /// Three strips go in one tile even where the tallest has two, which would leave one over.
   constexpr RowTiles(int rows, int strips)
-      : count(1 + (strips == 3 ? (rows - 1) / kRowsOfThree : (rows - 1) / kTileLimits<Dot>.rows)),
+      : count(1 + (strips == 1   ? (rows - 1) / kMaxTileSide
+                   : strips == 3 ? (rows - 1) / kRowsOfThree
+                                 : (rows - 1) / kTileLimits<Dot>.rows)),
         height(count == 1 ? rows : (rows - 1) / count + 1),
         shorter(count * height - rows) {}
 

@@ -171,12 +171,21 @@ struct ProductKernels {
 
 inline constexpr int kNarrowLanes = 8;
 
+/// Takes `count` steps of one sequence, for a cell with one sweep whose f32 sums fit the registers.
+/// The input sums and the output have a row for each step. `weights` has the bias, and then a row
+/// for each k, with the strips' vectors side by side.
+using LoneSteps = void (*)(const float* weights, const Step&, int count) noexcept;
+
+inline constexpr int kMostLoneVectors = 4;
+
 /// The ways to finish one kind of sweep.
 struct SweepKernels {
   Finish any;
   /// For at most so many units, in strips of kNarrowLanes. Null unless a vector holds more.
   Finish of_8_units;
   Finish of_4_units;
+  /// For units in one vector, two and so on, and the usual activations. Any may be null.
+  LoneSteps lone[kMostLoneVectors];
 };
 
 /// The gate arithmetic of every cell, which is f32 in all precisions. kernels/cells/ describes
@@ -188,6 +197,8 @@ struct CellKernels {
   SweepKernels lstm_gates;
   SweepKernels lstm_projection;
   SweepKernels elman;
+  Finish dense;  ///< These two read only the input sums.
+  Finish dense_sigmoid;
 };
 
 /// A null entry means that of the ISA that this one extends.

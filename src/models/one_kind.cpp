@@ -16,7 +16,8 @@ std::vector<RnnLayer> as_rnn_layers(const std::vector<Layer>& layers) {
 std::vector<RnnLayer> only_lstms(std::vector<RnnLayer> layers) {
   for (std::size_t i = 0; i < layers.size(); ++i) {
     for (const auto* cell : {&layers[i].forward, &layers[i].backward}) {
-      if (cell->has_value() && !std::holds_alternative<LstmCell>(**cell)) {
+      if (cell->has_value() && !std::holds_alternative<LstmCell>(**cell) &&
+          !std::holds_alternative<Dense>(**cell)) {
         detail::fail("layer ", i, ": expected an LstmCell; use Rnn for other cells");
       }
     }

@@ -108,7 +108,7 @@ Rnn model_of(const Recipe& recipe, const NodeWeights& weights) {
   RnnLayer layer;
   if (recipe.direction != Direction::reverse) layer.forward = reader.cell(0);
   if (recipe.direction != Direction::forward) layer.backward = reader.cell(recipe.directions() - 1);
-  return Rnn({layer}, {recipe.precision});
+  return Rnn({layer}, {.precision = recipe.precision, .keeps_plain_weights = false});
 }
 
 /// Weights are told apart by their contents, since an address says nothing of what lies there now.

@@ -17,6 +17,8 @@ inline F32 fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
 inline F32 at_most(F32 x, F32 limit) { return _mm256_min_ps(limit, x); }
 inline F32 at_least(F32 x, F32 limit) { return _mm256_max_ps(limit, x); }
 
+inline bool any_lane(I32 mask) { return _mm256_movemask_ps(as<F32>(mask)) != 0; }
+
 inline __m256i first_lanes(int count) {
   return as<__m256i>(I32{0, 1, 2, 3, 4, 5, 6, 7} < splat(count));
 }

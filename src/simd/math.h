@@ -35,11 +35,14 @@ inline V clamp(V x, float limit) {
 // a even in f and b odd. The coefficients are minimax fits of b / a = tanh(f ln 2 / 2) on [-1/2,
 // 1/2].
 
-/// 1 / (1 + e^-x). The fit moves it by at most 1.2e-7.
+constexpr float kSigmoidLimit = 80;
+constexpr float kTanhLimit = 10;
+
+/// 1 / (1 + e^-x), up to kSigmoidLimit. The fit moves it by at most 1.2e-7.
 template <class V>
-inline V sigmoid(V x) {
+inline V small_sigmoid(V x) {
   constexpr float kSlope = 8.677797F;
-  const auto [power, f] = Exponential(clamp(x, 80), -kLog2E);
+  const auto [power, f] = Exponential(x, -kLog2E);
   const V a = fma(f, f, V::all(25.038984F));
   const V below = fma(f, V::all(-kSlope), a);
   return below / fma(power, fma(f, V::all(kSlope), a), below);
@@ -51,16 +54,26 @@ inline V hard_sigmoid(V x, float slope) {
 }
 
 /// (e^2x - 1) / (e^2x + 1), with both sides multiplied by a - b. The fit's relative error
-/// is 1.1e-9. Nothing cancels near 0, and the result never passes 1.
+/// is 1.1e-9. Nothing cancels near 0, and the result never passes 1. For x up to kTanhLimit.
 template <class V>
-inline V tanh(V x) {
-  const auto [power, f] = Exponential(clamp(x, 10), 2 * kLog2E);
+inline V small_tanh(V x) {
+  const auto [power, f] = Exponential(x, 2 * kLog2E);
   const V square = f * f;
   const V a = square + V::all(20.818172F);
   const V b = f * fma(square, V::all(0.057700345F), V::all(7.215029F));
   const V less = power - V::all(1);
   const V more = power + V::all(1);
   return fma(less, a, more * b) / fma(more, a, less * b);
+}
+
+template <class V>
+inline V sigmoid(V x) {
+  return small_sigmoid(clamp(x, kSigmoidLimit));
+}
+
+template <class V>
+inline V tanh(V x) {
+  return small_tanh(clamp(x, kTanhLimit));
 }
 
 template <class V>

@@ -33,10 +33,13 @@ list(FILTER sources EXCLUDE REGEX "/(lifetime|real_time)_test.cpp$")
 raggedrnn_add_tests(raggedrnn_tests ${sources} ${PROJECT_SOURCE_DIR}/src/onnxruntime/api.cpp)
 
 if(RAGGEDRNN_BUILD_FUZZER)
-  add_executable(fuzz_entry_points ../fuzz/fuzz_entry_points.cpp)
-  target_compile_options(fuzz_entry_points PRIVATE ${RAGGEDRNN_WARNINGS} -fsanitize=fuzzer)
-  target_link_options(fuzz_entry_points PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzz_entry_points PRIVATE raggedrnn)
+  foreach(name fuzz_entry_points fuzz_loader)
+    add_executable(${name} ../fuzz/${name}.cpp)
+    target_compile_options(${name} PRIVATE ${RAGGEDRNN_WARNINGS} -fsanitize=fuzzer)
+    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(${name} PRIVATE raggedrnn)
+  endforeach()
 endif()
 
 # A sanitizer brings its own operator new, system calls and symbols.

@@ -11,6 +11,8 @@ test-asan: build-asan
 	build/asan/tests/cpp/raggedrnn_tests --gtest_brief=1 '--gtest_filter=-$(NO_FORK)'
 	build/asan/tests/cpp/fuzz_entry_points -verbosity=0 -print_funcs=0 -len_control=0 -max_len=256 \
 	    $(FUZZ_ARGS)
+	build/asan/tests/cpp/fuzz_loader -verbosity=0 -print_funcs=0 $(FUZZ_ARGS) \
+	    -seed_inputs=tests/python/fixtures/model-v1.rrnn
 
 # The sanitizer needs a fixed address space on kernels that randomise many bits.
 test-tsan: build-tsan

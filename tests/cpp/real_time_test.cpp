@@ -40,7 +40,7 @@ namespace {
 class RealTime : public OnEveryIsa {
  protected:
   void SetUp() override {
-    const RandomLstm first(random_, 20, 7, 5);
+    const RandomLstm first(random_, 20, 47, 5);
     const RandomCell second(random_, 5, 6, Reset::before, Activation::relu);
     const RandomElman third(random_, 6, 3);
     const RandomCell last(random_, 3, 6, Reset::after);
@@ -49,30 +49,42 @@ class RealTime : public OnEveryIsa {
     for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int8}) {
       streams_.emplace_back(Rnn(layers, {precision, GetParam()}), 2);
     }
+    const RandomCell amp(random_, 1, 12, Reset::after);
+    const RnnOptions options{.isa = GetParam(),
+                             .skip = ConstView(x_.data(), {1, 1}),
+                             .initial_state = ConstView(x_.data(), {12})};
+    amp_.emplace(Rnn({{amp.view()}, {Dense{{x_.data(), {12, 1}}}}}, options));
     x_[0] = 500;  // In int8, an uneven row.
   }
 
   void take_steps() {
+    for (const Index block : {100'000, 1, 0, 2, 33, 64, 4097}) {
+      amp_->process({audio_.data(), {block, 1}}, {audio_.data(), {block, 1}});
+    }
+    amp_->reset();
     for (Stream& stream : streams_) {
+      stream.process({x_.data(), {2, 999, 20}, {20, 0, 1}}, {audio_.data(), {2, 999, 6}});
       for (int step = 0; step < 5000; ++step) {
         stream.step({x_.data(), {2, 20}}, {y_.data(), {2, 6}});
         stream.step({narrow_.data(), {2, 20}, {1, 2}}, {&narrow_[40], {2, 6}, {1, 2}});
       }
-      stream.get_state({state_.data(), {2, 27}});
+      stream.get_state({state_.data(), {2, 67}});
       stream.reset();
-      stream.set_state({state_.data(), {27}}, 1);
+      stream.set_state({state_.data(), {67}}, 1);
     }
   }
 
   std::vector<Stream> streams_;
   Floats x_ = uniform(random_, 40);
+  std::optional<Stream> amp_;
+  Floats audio_ = uniform(random_, 100'000);
   Floats y_ = Floats(12);
-  Floats state_ = Floats(54);
+  Floats state_ = Floats(134);
   std::vector<BFloat16> narrow_ = std::vector<BFloat16>(52);
 };
 RUN_ON_EVERY_ISA(RealTime);
 
-TEST_P(RealTime, TenThousandStepsAllocateNothing) {
+TEST_P(RealTime, StepsAndBlocksAllocateNothing) {
   const std::size_t before = allocations;
   take_steps();
   EXPECT_EQ(allocations, before);
@@ -80,7 +92,7 @@ TEST_P(RealTime, TenThousandStepsAllocateNothing) {
 }
 
 // In strict mode the kernel kills a process for any system call but read, write and exit.
-TEST_P(RealTime, TenThousandStepsMakeNoSystemCall) {
+TEST_P(RealTime, StepsAndBlocksMakeNoSystemCall) {
   constexpr int kUnavailable = 77;
   const pid_t child = fork();
   if (child == 0) {

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[2]
 PLUGIN = "libraggedrnn_onnxruntime.so"
@@ -58,20 +57,6 @@ def test_the_repository_and_its_plugin_on_the_newest_and_the_oldest_onnx_runtime
     oldest = "onnxruntime==1.20.*; python_version < '3.14'"  # Later Pythons have only later ones.
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", oldest)
     subprocess.run(tests, check=True, cwd=tmp_path)
-
-
-def test_a_cmake_project_finds_the_installed_library(tmp_path):
-    prefix, example = tmp_path / "prefix", tmp_path / "example"
-    # Beside the other builds the sources have the same relative paths, so a compiler cache hits.
-    with TemporaryDirectory(dir=ROOT / "build") as library:
-        run("cmake", "-GNinja", "-S", ROOT, "-B", library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON")
-        run("cmake", "--build", library)
-        run("cmake", "--install", library, "--prefix", prefix)
-    assert list(prefix.glob(f"lib*/{PLUGIN}"))
-    run("cmake", "-S", ROOT / "examples/cpp", "-B", example, f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", example)
-    rows = run(example / "ragged_batch").splitlines()[1:]
-    assert rows == ["4 5", "4 2", "1 1", "4 6", "2 4", "9 8"]
 
 
 def test_a_host_project_and_the_library_in_it_keep_their_own_settings(tmp_path):

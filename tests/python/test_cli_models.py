@@ -165,7 +165,6 @@ def test_the_commands_give_one_verdict(cli, model, name):
     [
         ("m.PT", "a PyTorch checkpoint"),
         ("m.h5", "from_keras"),
-        ("m.json", "a JSON file"),
         ("m.ort", "use the .onnx"),
         ("renamed.onnx", "use the .onnx"),
     ],

@@ -14,8 +14,8 @@ LAYERS = [
     "runtime",
     "matrix,ops",
     "cells",
-    "engine",
-    "models,onnxruntime,paddle,tagging",
+    "engine,file",
+    "c_api,models,onnxruntime,paddle,tagging",
 ]
 HEIGHTS = {folder: height for height, row in enumerate(LAYERS) for folder in row.split(",")}
 

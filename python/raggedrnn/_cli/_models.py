@@ -9,14 +9,20 @@ import numpy as np
 
 from raggedrnn import _core, _formats, _options
 from raggedrnn._arrays import Array
-from raggedrnn._cell import Cell, GruCell
+from raggedrnn._cell import Cell, ElmanCell, GruCell, cells_of
 from raggedrnn._importers import Found, select
+from raggedrnn._rnn import Rnn, load
 
 PRECISIONS = list(_core.Precision.__members__)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx or .safetensors file")
+    parser.add_argument(
+        "model",
+        type=Path,
+        metavar="MODEL",
+        help="an .rrnn, .onnx or .safetensors file, or a guitar model's JSON",
+    )
 
 
 def add_name(parser: argparse.ArgumentParser, default: str) -> None:
@@ -33,8 +39,7 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         choices=PRECISIONS,
-        default="f32",
-        help="the products' arithmetic (default: f32)",
+        help="the products' arithmetic (default: f32, or that of an .rrnn file)",
     )
 
 
@@ -65,13 +70,22 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def is_onnx(path: Path) -> bool:
     """A file without a telling name, as in a model hub's cache, is taken for ONNX."""
-    return path.suffix.lower() != ".safetensors"
+    return path.suffix.lower() not in (".safetensors", *_formats.WHOLE_MODELS)
 
 
 def find(path: Path, activation: str | None = None) -> list[Found]:
+    if activation and path.suffix.lower() != ".safetensors":
+        raise ValueError("--activation: expected only with a .safetensors file")
+    if path.suffix.lower() in _formats.WHOLE_MODELS:
+        model = load(path)
+        options = {
+            name: getattr(model, name)
+            for name in ("precision", "skip", "initial_state", "sample_rate")
+        }
+        cells = [cell for layer in model.layers for cell in cells_of(layer)]
+        kind = type(cells[0]) if cells else ElmanCell
+        return [Found(path.stem, kind, lambda: list(model.layers), whole=options)]
     if is_onnx(path):
-        if activation:
-            raise ValueError("--activation: expected only with a .safetensors file")
         _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
         from raggedrnn._importers import onnx
 
@@ -79,6 +93,11 @@ def find(path: Path, activation: str | None = None) -> list[Found]:
     from raggedrnn._importers import torch
 
     return torch.find(path, activation)
+
+
+def build(found: Found, precision: str | None = None) -> Rnn:
+    options = (found.whole or {}) | ({"precision": precision} if precision else {})
+    return Rnn(found.layers(), **options)
 
 
 def survey(path: Path) -> tuple[list[Found], list[dict[str, str]]]:

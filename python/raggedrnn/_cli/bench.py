@@ -87,7 +87,7 @@ def _time_model(
 def _time_alone(found: Found, arguments: argparse.Namespace, threads: int) -> dict[str, Any]:
     try:
         layers = found.layers()
-        models = [Rnn(layers, precision) for precision in _models.PRECISIONS]
+        models = [_models.build(found, precision) for precision in _models.PRECISIONS]
     except (TypeError, ValueError) as error:
         return {"name": found.name, "reason": str(error)}
     x, lengths = _padded_batch(models[0], arguments)
@@ -97,13 +97,13 @@ def _time_alone(found: Found, arguments: argparse.Namespace, threads: int) -> di
         )
         for g in models
     ]
-    timings = _time(ours + peers(layers, x, lengths, threads))
+    timings = _time(ours + ([] if found.whole else peers(layers, x, lengths, threads)))
     record = {"name": found.name, "input": {"x": list(x.shape)}, "timings": timings}
     return record | {"reason": reason} if (reason := found.reason_to_leave()) else record
 
 
 def _padded_batch(model: Rnn, arguments: argparse.Namespace) -> tuple[Array, Array]:
-    """x [N, S, C] and its lengths. Every contender starts from a state of zeros."""
+    """x [N, S, C] and its lengths. Every contender starts from the initial state."""
     if arguments.input is None:
         shape = (arguments.batch, arguments.steps, model.input_size)
         x = np.random.default_rng(0).standard_normal(shape, np.float32)

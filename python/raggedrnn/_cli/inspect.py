@@ -4,6 +4,7 @@ An ONNX model is also run, to find the share of its time that they take.
 """
 
 import argparse
+from typing import Any
 
 from raggedrnn import _layouts
 from raggedrnn._cell import cells_of
@@ -46,16 +47,21 @@ def run(arguments: argparse.Namespace) -> None:
         [e["name"], "Loop", *[None] * (len(_COLUMNS) - 2), f"no: {e['reason']}"] for e in loops
     ]
     _output.print_table(f"Recurrent layers in {arguments.model}", [*_COLUMNS, "runs"], rows)
+    if found and found[0].whole and records[0]["supported"]:
+        for key, value in _describe_whole(_models.build(found[0])).items():
+            print(f"{key}: {', '.join(value) if isinstance(value, list) else value}")
     if "recurrent_time" in report:
         print(_output.printable(_share.describe(report["recurrent_time"])))
 
 
 def _describe(found: Found) -> dict[str, object]:
     try:
-        model = Rnn(found.layers())
+        model = _models.build(found)
     except (TypeError, ValueError) as error:
         return {"name": found.name, "supported": False, "reason": str(error)}
-    layer = model.layers[0]
+    whole = _describe_whole(model) if found.whole else {}
+    if (layer := next(filter(cells_of, model.layers), None)) is None:
+        return {"name": found.name, "supported": True, "layers": len(model.layers)} | whole
     cells = cells_of(layer)
     one_way = "forward" if layer.forward else "backward"
     activations = ", ".join(dict.fromkeys(cell.activation for cell in cells))
@@ -69,4 +75,18 @@ def _describe(found: Found) -> dict[str, object]:
         "hidden": cells[0].input_weights.shape[1] // len(_layouts.TORCH[found.kind]),
         "reset": getattr(cells[0], "reset", None),
         "activation": None if "activation" in found.caveats() else activations,
+    } | whole
+
+
+def _describe_whole(model: Rnn) -> dict[str, object]:
+    def name(layer: Any) -> str:
+        return " and ".join(map(repr, cells_of(layer) or [layer]))
+
+    return {
+        "stack": list(map(name, model.layers)),
+        "outputs": model.output_size,
+        "precision": model.precision,
+        "skip": model.skip is not None,
+        "initial_state": model.initial_state is not None,
+        "sample_rate": model.sample_rate,
     }

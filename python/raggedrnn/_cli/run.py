@@ -1,4 +1,4 @@
-"""Run one GRU, LSTM or RNN of a model file on the arrays of an .npz file.
+"""Run a model, or one GRU, LSTM or RNN of it, on the arrays of an .npz file.
 
 The input holds x, [rows, C] or [N, S, C], and optionally lengths or offsets, and state. The output
 holds y and state. A failed run leaves an existing output file as it was.
@@ -11,7 +11,6 @@ import numpy as np
 
 from raggedrnn import _files
 from raggedrnn._cli import _models, _output
-from raggedrnn._rnn import Rnn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     found = _models.choose(_models.find(arguments.model, arguments.activation), arguments.name)
-    model = Rnn(found.layers(), arguments.precision)
+    model = _models.build(found, arguments.precision)
     batch = _models.read_batch(arguments.input)
     found.warn(given={*batch, "lengths"} if "offsets" in batch else batch, flags=True)
     with _files.replacing(

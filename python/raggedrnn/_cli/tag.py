@@ -59,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="look characters up as they are, and not as their ASCII twins",
     )
     _models.add_precision(parser)
+    parser.set_defaults(precision="f32")
     _models.add_threads(parser)
 
 

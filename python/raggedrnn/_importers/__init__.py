@@ -3,8 +3,9 @@
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from raggedrnn._cell import Cell, Layer
+from raggedrnn._cell import Cell
 
 _OWNERS = {"GRU": "a GRU's", "LSTM": "an LSTM's", "RNN": "a plain RNN's"}
 
@@ -16,12 +17,14 @@ class Found:
     name: str
     kind: type[Cell]
     # Reads the weights. Raises ValueError with the reason if we cannot compute them exactly.
-    layers: Callable[[], list[Layer]]
+    layers: Callable[[], list[Any]]
     # What the model gives it that its layers do not hold, by the argument that would.
     caveats: Callable[[], dict[str, str]] = dict
     # Why it would be left to ONNX Runtime within its model, or "".
     reason_to_leave: Callable[[], str] = str
     was_a_loop: bool = False
+    # For a file that holds a whole model: the arguments of its Rnn, but for the layers.
+    whole: dict[str, Any] | None = None
 
     def warn(
         self, *, given: Collection[str] = (), stacklevel: int = 2, flags: bool = False

@@ -110,7 +110,7 @@ class Block {
     for (; row < rows_; ++row) compute_row(row);
   }
 
- private:
+  /// Copies these rows of the target to the output, if there is one.
   void write_output(Index first_row, int count) const {
     if (output_.base == nullptr) return;
     if (output_.is_bf16) {
@@ -120,6 +120,7 @@ class Block {
     }
   }
 
+ private:
   template <class T>
   void write_as(T* output, Index first_row, int count) const {
     for_each_vector(units_, [&](Index unit, Index remaining) {

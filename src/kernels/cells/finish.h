@@ -6,6 +6,7 @@
 
 #include "kernels/cells/activations.h"
 #include "kernels/cells/block.h"
+#include "kernels/cells/lone.h"
 #include "kernels/cells/narrow.h"
 #include "kernels/table.h"
 
@@ -40,7 +41,18 @@ constexpr SweepKernels kSweepKernels = {
     .any = finish<Formula>,
     .of_8_units = narrow_finish<Formula, 8>(),
     .of_4_units = narrow_finish<Formula, 4>(),
+    .lone = {},
 };
+
+/// For a formula that can be the whole of a step.
+template <class Formula>
+constexpr SweepKernels kStepKernels = [] {
+  SweepKernels kernels = kSweepKernels<Formula>;
+  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    ((kernels.lone[kIndex] = lone_steps<Formula, kIndex + 1>()), ...);
+  }(std::make_integer_sequence<int, kMostLoneVectors>());
+  return kernels;
+}();
 
 }  // namespace
 }  // namespace raggedrnn::kernels

@@ -1,0 +1,44 @@
+# What differs between compilers and linkers.
+
+# The kernels are written with the vector extensions of GCC and Clang.
+set(least_version_of_GNU 12)
+set(least_version_of_Clang 14)
+set(least_version_of_AppleClang 15)
+set(least ${least_version_of_${CMAKE_CXX_COMPILER_ID}})
+if(NOT least OR CMAKE_CXX_COMPILER_VERSION VERSION_LESS least)
+  message(FATAL_ERROR
+    "raggedrnn needs GCC 12, Clang 14, Apple Clang 15 or later, and this is "
+    "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}. In Visual Studio, install its Clang "
+    "tools and configure with -T ClangCL; the result links with code from MSVC.")
+endif()
+
+# Sizes and indices are signed throughout, so conversions of sign alone are not reported.
+set(RAGGEDRNN_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
+# Only explicit fused multiply-adds round the same way in every tile shape, whatever a host sets.
+set(RAGGEDRNN_EXACT_MATH -fno-fast-math -ffp-contract=off)
+set(RAGGEDRNN_FLAG_PREFIX "")
+
+if(CMAKE_CXX_COMPILER_FRONTEND_VARIANT STREQUAL "MSVC")
+  # clang-cl ignores GCC's flags without this prefix, and reads -Wall as every warning there is.
+  set(RAGGEDRNN_FLAG_PREFIX /clang:)
+  list(TRANSFORM RAGGEDRNN_WARNINGS REPLACE "^-Wall$" /W4)
+  list(TRANSFORM RAGGEDRNN_EXACT_MATH PREPEND /clang:)
+  add_compile_definitions(_CRT_SECURE_NO_WARNINGS)
+endif()
+if(RAGGEDRNN_WERROR)
+  list(APPEND RAGGEDRNN_WARNINGS -Werror)
+endif()
+
+# Keeps a library from exporting the standard library's templates, whose visibility we cannot set.
+# On Windows nothing is exported unless it is marked.
+function(raggedrnn_export_only target)
+  set(file ${CMAKE_CURRENT_BINARY_DIR}/${target}.exports)
+  if(APPLE)
+    list(JOIN ARGN "\n_" names)
+    file(CONFIGURE OUTPUT ${file} CONTENT "_${names}\n")
+    target_link_options(${target} PRIVATE LINKER:-exported_symbols_list,${file})
+  elseif(NOT WIN32)
+    file(CONFIGURE OUTPUT ${file} CONTENT "{ global: ${ARGN}; local: *; };\n")
+    target_link_options(${target} PRIVATE LINKER:--version-script=${file})
+  endif()
+endfunction()

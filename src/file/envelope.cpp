@@ -1,0 +1,165 @@
+#include "file/envelope.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <fstream>
+#include <random>
+#include <string>
+
+#include "views/errors.h"
+
+namespace raggedrnn::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+static_assert(std::endian::native == std::endian::little, "files are written as memory holds them");
+
+constexpr std::uint32_t kFileVersion = 1;
+constexpr std::uint64_t kMostFileBytes = std::uint64_t{1} << 31;
+
+struct FileHeader {
+  std::array<char, 8> magic{'R', 'R', 'N', 'N', '\r', '\n', '\x1A', '\n'};
+  std::uint32_t version = kFileVersion;
+  std::uint32_t size = 0;  ///< Of the whole file.
+};
+
+/// CRC-32, as in zlib.
+class Checksum {
+ public:
+  void add(std::span<const std::byte> bytes) noexcept {
+    for (const std::byte each : bytes) {
+      state_ = kTable[(state_ ^ static_cast<std::uint32_t>(each)) & 0xFF] ^ state_ >> 8;
+    }
+  }
+
+  std::uint32_t value() const noexcept { return ~state_; }
+
+  /// For a whole file. Bytes that end in their own checksum always give this value.
+  void expect_intact() const {
+    if (value() != 0x2144DF1C) fail("the file is damaged: its checksum is wrong");
+  }
+
+ private:
+  static constexpr auto kTable = [] {
+    std::array<std::uint32_t, 256> table{};
+    for (std::uint32_t byte = 0; std::uint32_t& entry : table) {
+      entry = byte++;
+      for (int bit = 0; bit < 8; ++bit) entry = entry >> 1 ^ (entry & 1) * 0xEDB88320;
+    }
+    return table;
+  }();
+
+  std::uint32_t state_ = ~0U;
+};
+
+constexpr std::size_t kEnvelopeBytes = sizeof(FileHeader) + sizeof(std::uint32_t);
+
+/// From the start of a file of `size` bytes.
+void check_header(std::span<const std::byte> start, std::uint64_t size) {
+  FileHeader header;
+  if (!start.empty())
+    std::memcpy(static_cast<void*>(&header), start.data(), std::min(start.size(), sizeof header));
+  if (header.magic != FileHeader().magic) {
+    fail(
+        "not an .rrnn file, or its start is damaged; `raggedrnn convert` makes one of other "
+        "models");
+  }
+  if (size < kEnvelopeBytes) fail("the file is truncated: it has only ", size, " bytes");
+  if (header.version != kFileVersion) {
+    fail("the file has format version ", header.version, ", and this raggedrnn reads version ",
+         kFileVersion, ": upgrade it, unless the file is damaged");
+  }
+  if (size > kMostFileBytes)
+    fail("the file is too large: expected at most 2 GiB, got ", size, " bytes");
+  if (size != header.size) {
+    fail("the file is ", size < header.size ? "truncated" : "too long", " or damaged: expected ",
+         header.size, " bytes, got ", size);
+  }
+}
+
+std::string text_of(const fs::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+}  // namespace
+
+Bytes seal(std::span<const std::byte> body) {
+  const std::size_t size = body.size() + kEnvelopeBytes;
+  if (size > kMostFileBytes)
+    fail("the model is too large for a file of 2 GiB: it needs ", size, " bytes");
+  const FileHeader header{.size = static_cast<std::uint32_t>(size)};
+  Bytes file(size);
+  std::memcpy(file.data(), &header, sizeof header);
+  std::ranges::copy(body, file.begin() + sizeof header);
+  Checksum checksum;
+  checksum.add(std::span(file).first(sizeof header + body.size()));
+  const std::uint32_t value = checksum.value();
+  std::memcpy(&file[size - sizeof value], &value, sizeof value);
+  return file;
+}
+
+std::span<const std::byte> unseal(std::span<const std::byte> file) {
+  check_header(file, file.size());
+  Checksum checksum;
+  checksum.add(file);
+  checksum.expect_intact();
+  return file.subspan(sizeof(FileHeader), file.size() - kEnvelopeBytes);
+}
+
+Bytes read_sealed(const fs::path& path) {
+  const std::uintmax_t size = fs::file_size(path);
+  std::ifstream stream(path, std::ios::binary);
+  const auto read = [&](Bytes& to, std::uintmax_t most) {
+    to.resize(std::min<std::uintmax_t>(to.size(), most));
+    if (!stream.read(reinterpret_cast<char*>(to.data()), std::ssize(to))) {
+      fail<std::runtime_error>(text_of(path), ": the file cannot be read");
+    }
+  };
+  Bytes piece(1 << 16);
+  read(piece, size);
+  check_header(piece, size);
+  Checksum checksum;
+  for (std::uintmax_t left = size; left > 0; read(piece, left)) {
+    checksum.add(piece);
+    left -= piece.size();
+  }
+  checksum.expect_intact();
+  Bytes file(size);
+  stream.seekg(0);
+  read(file, size);
+  return file;
+}
+
+void replace_file(const fs::path& path, std::span<const std::byte> contents) {
+  const fs::path target = fs::weakly_canonical(fs::absolute(path));  // A link stays one.
+  const fs::file_status old = fs::status(target);
+  const auto refuse = [&](const char* cause) {
+    fail<std::runtime_error>(text_of(path), ": ", cause);
+  };
+  if (exists(old) && !is_regular_file(old)) refuse("expected a file, or a new name");
+  if (exists(old) && (old.permissions() & fs::perms::owner_write) == fs::perms::none) {
+    refuse("the file is read-only");
+  }
+  const fs::path draft =
+      target.parent_path() / (".raggedrnn-" + std::to_string(std::random_device()()));
+  try {
+    std::ofstream stream(draft, std::ios::binary);
+    if (!stream) refuse("its folder is missing or read-only");
+    if (exists(old)) fs::permissions(draft, old.permissions());
+    stream.write(reinterpret_cast<const char*>(contents.data()), std::ssize(contents));
+    stream.close();
+    if (!stream) refuse("writing failed; the disk may be full");
+    fs::rename(draft, target);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+    throw;
+  }
+}
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,25 @@
+// The header and checksum around an .rrnn file's body, and the file on disk. See docs/format.md.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+namespace raggedrnn::detail {
+
+using Bytes = std::vector<std::byte>;
+
+/// Puts the header and the checksum around a body.
+Bytes seal(std::span<const std::byte> body);
+
+/// The body of a file that is whole and of a version that we read.
+std::span<const std::byte> unseal(std::span<const std::byte> file);
+
+/// Allocates only for a file that `unseal` will accept.
+Bytes read_sealed(const std::filesystem::path& path);
+
+/// Takes the place of an existing file only once all is written.
+void replace_file(const std::filesystem::path& path, std::span<const std::byte> contents);
+
+}  // namespace raggedrnn::detail

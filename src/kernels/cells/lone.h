@@ -1,0 +1,77 @@
+// Many steps of one sequence through a small cell, as for audio.
+//
+// Each step waits for the one before, so its time is the length of one chain of instructions. Here
+// the product and the usual formula meet in one loop, and the sums never leave the registers. They
+// are added in the order of a tile, so the bits are the same.
+#pragma once
+
+#include "kernels/cells/activations.h"
+#include "kernels/cells/block.h"
+#include "kernels/table.h"
+
+namespace raggedrnn::kernels {
+namespace {
+
+/// SigmoidAndTanh, with the test for large arguments beside the chain instead of in it.
+struct RarelyLarge : SigmoidAndTanh {
+  static auto gate(auto x) { return small_sigmoid(within(x, kSigmoidLimit)); }
+  static auto function(auto x) { return small_tanh(within(x, kTanhLimit)); }
+
+  template <int kSize>
+  static Bundle<kSize> within(Bundle<kSize> x, float limit) {
+    I32 is_large{};
+    unrolled<kSize>(
+        [&](int i) { is_large |= (as<I32>(x[i]) & 0x7FFFFFFF) > as<I32>(splat(limit)); });
+    if (any_lane(is_large)) [[unlikely]]
+      return clamp(x, limit);
+    return x;
+  }
+};
+
+template <class Formula, int kVectors>
+[[gnu::flatten]] void take_lone_steps(const float* weights, const Step& first, int count) noexcept {
+  constexpr Index kStrips = Index{kVectors} * Formula::kGates;
+  const Finishing finishing = *first.finishing;
+  Step step = first;
+  step.finishing = &finishing;
+  step.target = step.state;
+  F32 newest = load(step.state);
+
+  for (int taken = 0; taken < count; ++taken) {
+    const float* row = weights;
+    F32 sums[kStrips];
+    unrolled<kStrips>([&](Index s) { sums[s] = load(row + s * kLanes); });
+    const auto add = [&](F32 h) {
+      row += kStrips * kLanes;
+      unrolled<kStrips>([&](Index s) { sums[s] = fma(h, load(row + s * kLanes), sums[s]); });
+    };
+    // The first terms come from a register, while the state is on its way through memory.
+    add(splat(newest[0]));
+    if (finishing.units > 1) add(splat(newest[1]));
+#pragma GCC unroll 4
+    for (int k = 2; k < finishing.units; ++k) add(splat(step.state[k]));
+
+    alignas(kVectorBytes) float values[kStrips * kLanes];
+    unrolled<kStrips>([&](Index s) { store(values + s * kLanes, sums[s]); });
+    const Block<Formula::kGates> block(step, {0, 1, 0, kStrips}, values);
+    const Place<kVectors, false> all{0, 0};
+    const auto h = Formula::result(block, all, RarelyLarge{});
+    newest = h[0];
+    block.target(all).set(h);
+    block.write_output(0, 1);
+    step.input_sums += step.input_stride;
+    ++step.output.offsets;
+  }
+}
+
+template <class Formula, int kVectors>
+constexpr LoneSteps lone_steps() {
+  if constexpr (kVectors * Formula::kGates + 2 <= kRegisters) {
+    return take_lone_steps<Formula, kVectors>;
+  } else {
+    return nullptr;
+  }
+}
+
+}  // namespace
+}  // namespace raggedrnn::kernels
