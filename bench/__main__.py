@@ -6,7 +6,7 @@ from contextlib import closing
 
 from rich.console import Console
 
-from bench import audio, options, probes, report, whole_models
+from bench import audio, lac, options, probes, report, whole_models
 from bench.cases import Case, RecurrentCase
 from bench.contenders import (
     CONTENDERS,
@@ -25,7 +25,7 @@ from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
 Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
-_PROBES = ("growth", "memory", "shapes", "subnormals", "idle", "busy", "models")
+_PROBES = ("growth", "memory", "shapes", "subnormals", "idle", "busy", "models", "lac")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -74,6 +74,8 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.idle_shares = probes.idle_shares(selection.isa)
     if "busy" in names:
         results.busy_costs = probes.busy_costs(selection.isa)
+    if "lac" in names:
+        results.lac = lac.measure()
     if "models" in names:
         results.models = list(whole_models.measure())
 

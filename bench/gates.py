@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench import audio
+from bench import audio, lac
 from bench.contenders import (
     CAPS,
     NO_AMX,
@@ -70,7 +70,9 @@ class Gate:
 def judge(results: Results) -> list[Gate]:
     groups = (_lstm, _second_core, _int8, _low_precisions, _small, _operators, _no_loss)
     return [
-        gate for group in (*groups, _audio, _models, _costs, _process) for gate in group(results)
+        gate
+        for group in (*groups, _audio, _models, _lac, _costs, _process)
+        for gate in group(results)
     ]
 
 
@@ -180,6 +182,13 @@ def _models(results: Results) -> Iterator[Gate]:
         for precision, gain in model.gains.items():
             bound = _MODEL_LEADS.get((model.name, precision), _NO_LOSS)
             yield Gate("whole models", f"{model.name} {precision}", gain, bound)
+
+
+def _lac(results: Results) -> Iterator[Gate]:
+    for name, bound in lac.BOUNDS.items():
+        yield Gate(
+            "LAC", name, results.lac.get(name), bound, True, " s" if "seconds" in name else "x"
+        )
 
 
 def _costs(results: Results) -> Iterator[Gate]:

@@ -75,6 +75,7 @@ class Results:
     timings: list[Timing] = field(default_factory=list)
     footprints: list[Footprint] = field(default_factory=list)
     models: list[WholeModel] = field(default_factory=list)
+    lac: dict[str, float] = field(default_factory=dict)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
     silence_cost: float | None = None  # Over the time of sound.
     subnormal_costs: dict[str, float] = field(default_factory=dict)  # Over the usual time.

@@ -1,12 +1,12 @@
-"""Chinese word segmentation and tagging with Baidu's LAC model.
+"""Chinese word segmentation and tagging with Baidu's LAC models.
 
+`LAC` stands in for Baidu's package, and `Tagger` runs jieba's copy of an older model.
 The network embeds each character, runs two bidirectional GRU layers, scores every tag with a
 linear layer, and finds the best path through those scores with Viterbi's algorithm.
 """
 
 import os
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,14 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from raggedrnn import _core, _lac_text, _options, _pickling
-from raggedrnn._lac_files import ModelFolder, jieba_folder
-from raggedrnn._rnn import Gru
+from raggedrnn import _options, _pickling
+from raggedrnn._lac import text as _text
+from raggedrnn._lac.baidu import LAC
+from raggedrnn._lac.files import ModelFolder, jieba_folder
+from raggedrnn._lac.network import Batch, Network, batches, by_sentence, word_texts
 
-__all__ = ["Tagger", "Word"]
-
-# A character needs 2.5 KB between the layers, so a batch works in about 20 MB.
-_BATCH_CHARACTERS = 8192
+__all__ = ["LAC", "Tagger", "Word"]
 
 
 class Word(NamedTuple):
@@ -60,51 +59,17 @@ class Tagger:
         normalize: bool = True,
     ) -> None:
         folder = ModelFolder(jieba_folder() if model is None else Path(model))
-        embedding = folder.weights("word_emb", None, None)
-        vocabulary = folder.vocabulary(len(embedding))
+        parts = folder.network(precision, isa)
         if _options.flag("normalize", normalize):
-            vocabulary = _lac_text.normalized(vocabulary)
-
-        layers = []
-        width = embedding.shape[1]
-        for forward, backward in [(0, 1), (2, 3)]:
-            layer, width = folder.layer(forward, backward, width)
-            layers.append(layer)
-
-        weights = folder.weights("fc_4.w_0", width, None)
-        count = weights.shape[1]
-        self.__setstate__(
-            _pickling.pack(
-                vocabulary=vocabulary,
-                embedding=embedding,
-                gru=Gru(layers, precision=precision, isa=isa),
-                output_weights=weights,
-                output_bias=folder.weights("fc_4.b_0", count),
-                crf=folder.weights("crfw", 2 + count, count),
-                tags=folder.tag_names(count),
-                threads=threads,
-            )
-        )
+            parts["vocabulary"] = _text.normalized(parts["vocabulary"])
+        self.__setstate__(_pickling.pack(**parts, threads=threads))
 
     def __getstate__(self) -> dict[str, Any]:
         return _pickling.pack(**self._parts)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._parts = parts = _pickling.unpack(state)
-        self._threads = _options.thread_count(parts["threads"])
-        self._embedding = parts["embedding"]
-        self._gru = parts["gru"]
-
-        # From every code point to its row of the embedding.
-        self._rows = np.full(sys.maxunicode + 1, parts["vocabulary"]["OOV"], np.int32)
-        characters = {ord(text): row for text, row in parts["vocabulary"].items() if len(text) == 1}
-        self._rows[list(characters)] = list(characters.values())
-
-        start, end, transitions = parts["crf"][0], parts["crf"][1], parts["crf"][2:]
-        self._decoder = _core.CrfDecoder(
-            parts["output_weights"], parts["output_bias"], start, end, transitions, self._gru.isa
-        )
-
+        self._network = Network(parts)
         names = parts["tags"]
         self._tag_names = np.array(names, object)
         self._word_tags = np.array([name.partition("-")[0] for name in names], object)
@@ -115,9 +80,9 @@ class Tagger:
     def tags(self, sentences: Iterable[str]) -> list[list[str]]:
         """Returns, for each sentence, one tag per character, such as "v-B", "v-I" or "O"."""
         result: list[list[str]] = []
-        for text, offsets in _batches(sentences):
-            tags = self._tag_names[self._decode(text, offsets)].tolist()
-            result += (tags[begin:end] for begin, end in pairwise(offsets.tolist()))
+        for batch in batches(sentences):
+            tags = self._tag_names[self._decode(batch)].tolist()
+            result += (tags[begin:end] for begin, end in pairwise(batch.offsets.tolist()))
         return result
 
     def words(self, sentences: Iterable[str]) -> list[list[Word]]:
@@ -125,28 +90,20 @@ class Tagger:
         if not self._is_begin.any() or any(name.startswith("I-") for name in self._tag_names):
             raise ValueError("tag.dic: expected tags such as n-B and n-I to find words; use tags()")
         result: list[list[Word]] = []
-        for text, offsets in _batches(sentences):
-            tag_ids = self._decode(text, offsets)
-            cluster_starts = _lac_text.cluster_starts(text, offsets.tolist())
-            is_space = _lac_text.whitespace(text, cluster_starts)
+        for batch in batches(sentences):
+            tag_ids = self._decode(batch)
+            cluster_starts = _text.cluster_starts(batch.text, batch.offsets.tolist())
+            is_space = _text.whitespace(batch.text, cluster_starts)
             is_bound = self._word_starts(tag_ids, is_space) & cluster_starts
-            is_bound[offsets] = True
+            is_bound[batch.offsets] = True
             bounds = np.flatnonzero(is_bound)
-            texts = [text[begin:end] for begin, end in pairwise(bounds.tolist())]
             tags = np.where(is_space[bounds[:-1]], "w", self._word_tags[tag_ids[bounds[:-1]]])
-            words = list(map(Word, texts, tags.tolist()))
-            word_offsets = np.searchsorted(bounds, offsets).tolist()
-            result += (words[begin:end] for begin, end in pairwise(word_offsets))
+            words = list(map(Word, word_texts(batch, bounds), tags.tolist()))
+            result += by_sentence(batch, bounds, words)
         return result
 
-    def _decode(self, text: str, offsets: NDArray[np.int64]) -> NDArray[np.int32]:
-        """The tag id of each character."""
-        code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-        embedded = self._embedding.take(self._rows.take(code_points), axis=0)
-        features, _ = self._gru(embedded, offsets=offsets, threads=self._threads or None)
-        tag_ids = np.empty(len(text), np.int32)
-        self._decoder.decode(features, offsets, tag_ids, self._threads)
-        return tag_ids
+    def _decode(self, batch: Batch) -> NDArray[np.int32]:
+        return self._network.tag_ids(self._network.rows_of_characters(batch), batch.offsets)
 
     def _word_starts(
         self, tag_ids: NDArray[np.int32], is_space: NDArray[np.bool_]
@@ -161,24 +118,3 @@ class Tagger:
         starts[1:-1] |= self._is_end[tag_ids[:-1]] | (is_outside[1:] & ~is_outside[:-1])
         starts[1:-1] = (starts[1:-1] & ~is_space[1:]) | (is_space[1:] != is_space[:-1])
         return starts
-
-
-def _batches(sentences: Iterable[str]) -> Iterator[tuple[str, NDArray[np.int64]]]:
-    """Joins whole sentences into texts of about _BATCH_CHARACTERS, each with its N + 1 offsets."""
-    if isinstance(sentences, str | bytes):
-        raise TypeError(
-            f"sentences: expected a list of str, got {type(sentences).__name__}; "
-            "write [sentence] for a single one"
-        )
-    batch: list[str] = []
-    offsets = [0]
-    for index, sentence in enumerate(sentences):
-        if not isinstance(sentence, str):
-            raise TypeError(f"sentences[{index}]: expected str, got {type(sentence).__name__}")
-        batch.append(sentence)
-        offsets.append(offsets[-1] + len(sentence))
-        if offsets[-1] + len(batch) >= _BATCH_CHARACTERS:  # An empty sentence has a state too.
-            yield "".join(batch), np.array(offsets, np.int64)
-            batch, offsets = [], [0]
-    if batch:
-        yield "".join(batch), np.array(offsets, np.int64)

@@ -81,3 +81,28 @@ def write_model(folder):
     (folder / "word.dic").write_text(words, "utf-8")
     (folder / "tag.dic").write_text("".join(f"{i}\t{tag}\n" for i, tag in enumerate(TAGS)), "utf-8")
     return folder
+
+
+def write_baidu_models(folder):
+    """The same network in the layout of Baidu's package, and a small rank model beside it."""
+    rng = np.random.default_rng(2)
+    shapes = {"word_emb": (9, 4), "embedding_1.w_0": (6, 2), "fc_2.w_0": (6, 5), "fc_2.b_0": (5,)}
+    shapes |= {"fc_3.w_0": (5, 4), "fc_3.b_0": (4,)}
+    for n in range(2):
+        shapes |= {f"fc_{n}.w_0": (6, 12), f"fc_{n}.b_0": (12,)}
+        shapes |= {f"lstm_{n}.w_0": (3, 12), f"lstm_{n}.b_0": (1, 21)}
+    ranker = {name: np.float32(rng.normal(0, 1.5, shape)) for name, shape in shapes.items()}
+    dictionaries = {
+        "word.dic": "".join(f"{id_}\t{text}\n" for text, id_ in (VOCABULARY | {"山水": 6}).items()),
+        "tag.dic": "0\told-B\n" + "".join(f"{i}\t{tag}\n" for i, tag in enumerate(TAGS)),
+        "q2b.dic": "火\ta\n",
+        "small_seg.dic": "山水 5\n水火 900\n",
+    }
+    for mode, weights in {"seg": WEIGHTS, "lac": WEIGHTS, "rank": ranker}.items():
+        for part in ("conf", "model"):
+            (folder / f"{mode}_model" / part).mkdir(parents=True)
+        for name, text in dictionaries.items():
+            (folder / f"{mode}_model/conf" / name).write_text(text, "utf-8")
+        for name, array in weights.items():
+            (folder / f"{mode}_model/model" / name).write_bytes(saved(array))
+    return folder

@@ -13,7 +13,7 @@ import pytest
 import raggedrnn as rr
 import reference
 from lac_model import TAGS, WEIGHTS, random_sentences, reference_tags, reference_words, write_model
-from raggedrnn import lac
+from raggedrnn._lac.network import BATCH_CHARACTERS
 from raggedrnn._paddle_layout import cell_from_paddle
 from raggedrnn.lac import Tagger, Word
 from tensor_files import saved
@@ -46,7 +46,7 @@ def test_tags_and_words_match_the_reference(model, isa):
 
 def test_results_do_not_depend_on_batches_or_threads(model):
     sentences = random_sentences(2000)
-    sentences[7] = "山水" * lac._BATCH_CHARACTERS
+    sentences[7] = "山水" * BATCH_CHARACTERS
     alone = Tagger(model=model, threads=1)
     expected = [alone.words([sentence])[0] for sentence in sentences]
     assert Tagger(model=model, threads=2).words(iter(sentences)) == expected
@@ -79,7 +79,7 @@ def test_working_memory_does_not_grow_with_the_input(model, sentence):
         assert len(tags) == count
         return peak - kept
 
-    assert working_bytes(8 * lac._BATCH_CHARACTERS) < 2 * working_bytes(lac._BATCH_CHARACTERS)
+    assert working_bytes(8 * BATCH_CHARACTERS) < 2 * working_bytes(BATCH_CHARACTERS)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from ml_dtypes import bfloat16
 
 import reference
 from raggedrnn import lac, paddle
-from raggedrnn._lac_files import jieba_folder
+from raggedrnn._lac.files import jieba_folder
 from stacks import assert_same_bits, normal, offsets_of, widths
 
 OFFSETS = [0, 2, 6, 9]

@@ -8,16 +8,18 @@ import json
 import os
 import re
 import stat
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from raggedrnn._cli import _models
 from raggedrnn._cli._lines import line_batches
-from raggedrnn.lac import Tagger, Word
+from raggedrnn.lac import LAC, Tagger
 
 # A line is tagged whole, in 2.5 KB a character.
 MAX_LINE_LENGTH = 500_000
+
+Words = Iterable[tuple[Any, ...]]  # Each has its text, and perhaps its tag and its rank.
 
 _CHUNK_BYTES = 1 << 16
 _STDIN, _STDOUT, _STDERR = 0, 1, 2
@@ -48,9 +50,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the input's encoding, such as gb18030 or utf-16 (default: utf-8)",
     )
     parser.add_argument(
+        "--mode",
+        choices=["seg", "lac", "rank"],
+        help="use Baidu's own model for words, word/tag or word/tag/rank; it is downloaded once",
+    )
+    parser.add_argument(
+        "--dictionary",
+        metavar="FILE",
+        help="your own words, in UTF-8 and Baidu's syntax; implies --mode lac",
+    )
+    parser.add_argument(
         "--model",
         metavar="DIR",
-        help="a folder with word.dic, tag.dic and model_baseline/ (default: the jieba package's)",
+        help="a folder with word.dic, tag.dic and model_baseline/ (default: the jieba package's), "
+        "or with --mode one of Baidu's folders or its archive",
     )
     parser.add_argument(
         "--no-normalize",
@@ -77,17 +90,26 @@ def run(arguments: argparse.Namespace) -> None:
         status = os.fstat(source.fileno())
         if stat.S_ISREG(status.st_mode) and os.path.samestat(status, os.fstat(_STDOUT)):
             raise ValueError(f"{name}: the input is also the output; write to another file")
-        tagger = Tagger(
-            arguments.precision,
-            model=arguments.model,
-            threads=arguments.threads,
-            normalize=arguments.normalize,
-        )
+        words_of = _tagger(arguments)
         for lines in line_batches(
             chunks, name=name, encoding=arguments.encoding, max_length=MAX_LINE_LENGTH
         ):
-            output.writelines(format_line(words) + "\n" for words in tagger.words(lines))
+            output.writelines(format_line(words) + "\n" for words in words_of(lines))
             output.flush()
+
+
+def _tagger(arguments: argparse.Namespace) -> Callable[[list[str]], Iterable[Words]]:
+    options = {"precision": arguments.precision, "threads": arguments.threads}
+    if not arguments.mode and arguments.dictionary is None:
+        return Tagger(model=arguments.model, normalize=arguments.normalize, **options).words
+    if not arguments.normalize:
+        raise ValueError("--no-normalize: expected only without --mode and --dictionary")
+    lac = LAC(arguments.model, arguments.mode or "lac", **options)
+    if arguments.dictionary is not None:
+        lac.load_customization(arguments.dictionary)
+    if arguments.mode == "seg":
+        return lambda lines: map(zip, lac.run(lines))
+    return lambda lines: (zip(*columns, strict=True) for columns in lac.run(lines))
 
 
 def _read(source: BinaryIO) -> Generator[bytes, None, None]:
@@ -102,12 +124,15 @@ def _read(source: BinaryIO) -> Generator[bytes, None, None]:
     yield from chunks
 
 
-def _as_pairs(words: list[Word]) -> str:
-    return " ".join([f"{run}/{tag}" for text, tag in words for run in _VISIBLE_RUN.findall(text)])
+def _as_pairs(words: Words) -> str:
+    endings = ((text, "".join([f"/{value}" for value in values])) for text, *values in words)
+    return " ".join(
+        [run + ending for text, ending in endings for run in _VISIBLE_RUN.findall(text)]
+    )
 
 
-def _as_json(words: list[Word]) -> str:
-    record = {"words": [{"text": text, "tag": tag} for text, tag in words]}
+def _as_json(words: Words) -> str:
+    record = {"words": [dict(zip(("text", "tag", "rank"), word, strict=False)) for word in words]}
     line = json.dumps(record, ensure_ascii=False)
     return _UNSAFE_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
 

@@ -1,0 +1,1 @@
+"""What `raggedrnn.lac` is made of."""
