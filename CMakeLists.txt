@@ -48,6 +48,9 @@ if(RAGGEDRNN_BUILD_SHARED AND NOT RAGGEDRNN_BUILD_PYTHON)
   set_target_properties(raggedrnn_shared PROPERTIES
     OUTPUT_NAME raggedrnn EXPORT_NAME shared DEFINE_SYMBOL RAGGEDRNN_BUILDING_SHARED
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  if(MSVC)  # Its import library would have the static library's name.
+    set_target_properties(raggedrnn_shared PROPERTIES ARCHIVE_OUTPUT_NAME raggedrnn_shared)
+  endif()
   raggedrnn_export_only(raggedrnn_shared raggedrnn_* _ZN9raggedrnn* _ZNK9raggedrnn*)
 endif()
 

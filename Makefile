@@ -21,7 +21,7 @@ CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o 
 
 TIDY := $(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -extra-arg=-Wno-unknown-warning-option
 
-.PHONY: demo test test-cpp test-python test-packages wheel tools native-peers lint format clean
+.PHONY: demo test test-cpp test-python test-packages wheel tools native-peers lint lint-workflows format clean
 
 demo: $(INSTALLED)
 	$(PYTHON) examples/demo.py
@@ -44,15 +44,17 @@ test-python: $(INSTALLED) $(VENV)/.group-test
 	$(PYTHON) -m pytest
 
 # Installs the library in every way that the README offers, outside the checkout.
-test-packages: wheel $(INSTALLED) $(VENV)/.group-build
+test-packages: wheel $(INSTALLED) $(VENV)/.group-test
 	$(PYTHON) -m pytest tests/packages
 
-# The sdist, and from it a wheel.
-wheel: $(VENV)/.group-test
+# The sdist, and from it a manylinux wheel for this system's glibc and later ones.
+wheel: $(VENV)/.group-wheel
 	rm -rf dist
 	$(PYTHON) -m build --quiet
+	$(VENV)/bin/auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
 
-lint: lint-bench configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
+lint: lint-bench lint-workflows configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy python/raggedrnn examples bench
@@ -61,6 +63,12 @@ lint: lint-bench configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-
 	$(VENV)/bin/clang-tidy --quiet examples/cpp/*.cpp tests/{fuzz,packages,peers}/*.cpp -- -std=c++20 \
 	    -Iinclude -Isrc -isystem $(BENCH_PEERS)/include
 	$(VENV)/bin/clang-tidy --quiet examples/c/*.c -- -std=c99 -Iinclude
+
+lint-workflows: build/actionlint/bin/actionlint
+	PATH=$(abspath $(<D)):$$PATH $< .github/workflows/*.yml
+
+build/actionlint/bin/actionlint:
+	$(CONDA_CREATE) $(abspath build/actionlint) actionlint
 
 format: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check --fix-only
@@ -99,3 +107,4 @@ $(BENCH_PEERS)/.installed:
 include bench/bench.mk
 include tests/cpp/checks.mk
 include tests/peers/peers.mk
+include tests/systems/systems.mk

@@ -93,7 +93,14 @@ def row_of(workload: Workload, first_release: ProcessPoolExecutor) -> list[str]:
 
 def main() -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    header = ["call", "nn.GRU", "ours", "ratio", "gate", "since the first release"]
+    header = [
+        "From Python, f32, one thread",
+        "nn.GRU",
+        "`accelerate`",
+        "ratio",
+        "gate",
+        "since the first release",
+    ]
     table = Table("nn.GRU's time over ours", header, range(1, 6))
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn, use_release, (FIRST_RELEASE,)) as first_release:

@@ -49,6 +49,17 @@ _IDLE_PERCENT = 5.0
 _BUSY_CORE = 1.3
 _GROWTH = 11.0  # For ten times the data.
 
+# What the figures of a group are, where its subjects do not say.
+MEANINGS = {
+    "int8": "int8 over the first release",
+    "small": "Small cases over the first release",
+    "no loss": "Over the first release",
+    "over f32": "Over our f32",
+    "operators": "Over oneDNN",
+    "whole models": "Over ONNX Runtime alone",
+    "second core": "Two threads",
+}
+
 
 @dataclass(frozen=True)
 class Gate:

@@ -41,7 +41,7 @@ class Table:
 
         rule = ["--:" if index in self.figures else "---" for index in range(len(self.header))]
         lines = [f"| {' | '.join(map(text, row))} |" for row in (self.header, rule, *self.rows)]
-        return "\n".join([f"{self.title}:", "", *lines, "", text(self.note)]).strip()
+        return "\n".join(lines)
 
 
 def duration(seconds: float) -> str:

@@ -3,8 +3,7 @@
 set(isa_list "")
 
 # The objects are optimised in every configuration and kept out of link-time optimisation, so that
-# no inline function is left for the linker to share between ISAs. Contraction is off because only
-# explicit fused multiply-adds round the same way in every tile shape.
+# no inline function is left for the linker to share between ISAs.
 function(raggedrnn_add_isa name base)
   if(RAGGEDRNN_ISAS AND NOT name IN_LIST RAGGEDRNN_ISAS AND NOT name STREQUAL "portable")
     return()
@@ -14,8 +13,9 @@ function(raggedrnn_add_isa name base)
   add_library(${target} OBJECT src/kernels/table.cpp)
   target_include_directories(${target} PRIVATE src)
   target_compile_definitions(${target} PRIVATE RAGGEDRNN_TABLE=${name}_table)
-  target_compile_options(${target} PRIVATE
-    ${RAGGEDRNN_WARNINGS} -O2 -fno-lto -fno-exceptions -ffp-contract=off ${ARGN})
+  set(flags -fno-lto -fno-exceptions ${ARGN})
+  list(TRANSFORM flags PREPEND "${RAGGEDRNN_FLAG_PREFIX}" REGEX "^-[fm]")
+  target_compile_options(${target} PRIVATE ${RAGGEDRNN_WARNINGS} ${RAGGEDRNN_EXACT_MATH} -O2 ${flags})
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
   foreach(library IN LISTS libraries)
     target_sources(${library} PRIVATE $<TARGET_OBJECTS:${target}>)
@@ -23,20 +23,45 @@ function(raggedrnn_add_isa name base)
   set(isa_list "${isa_list}RAGGEDRNN_ISA(${name}, ${base})\n" PARENT_SCOPE)
 endfunction()
 
+set(processor "${CMAKE_SYSTEM_PROCESSOR}")
+if(APPLE AND CMAKE_OSX_ARCHITECTURES)
+  set(processor "${CMAKE_OSX_ARCHITECTURES}")
+elseif(CMAKE_CXX_COMPILER_ARCHITECTURE_ID AND MSVC)
+  set(processor "${CMAKE_CXX_COMPILER_ARCHITECTURE_ID}")
+endif()
+string(TOLOWER "${processor}" processor)
+if(processor MATCHES ";")
+  message(FATAL_ERROR "raggedrnn builds for one architecture at a time. For a universal library, "
+                      "build each of ${processor} and join them with lipo.")
+endif()
+
 # From the least preferred to the most.
 raggedrnn_add_isa(portable none -DRAGGEDRNN_PORTABLE)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+if(processor MATCHES "^(x86_64|amd64|x64)$")
   set(avx2 -mavx2 -mfma)
+  if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC cannot align the stack for wide vectors on Windows, and yet may assume that it has.
+    list(APPEND avx2 -Wa,-muse-unaligned-vector-move)
+  endif()
   set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
   raggedrnn_add_isa(avx2 none ${avx2})
   raggedrnn_add_isa(avx_vnni avx2 -DRAGGEDRNN_ADDS_INT8 ${avx2} -mavxvnni)
   raggedrnn_add_isa(avx512 none ${avx512})
   raggedrnn_add_isa(avx512_vnni avx512 -DRAGGEDRNN_ADDS_INT8 ${avx512} -mavx512vnni)
   raggedrnn_add_isa(avx512_bf16 avx512_vnni -DRAGGEDRNN_ADDS_BF16 ${avx512} -mavx512bf16)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-  raggedrnn_add_isa(neon none -march=armv8-a)
-  raggedrnn_add_isa(neon_dot neon -DRAGGEDRNN_ADDS_INT8 -march=armv8.2-a+dotprod)
-  raggedrnn_add_isa(neon_bf16 neon_dot -DRAGGEDRNN_ADDS_BF16 -march=armv8.2-a+bf16)
+elseif(processor MATCHES "^(aarch64|arm64)$")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    set(base -march=armv8-a)
+    set(dot -march=armv8.2-a+dotprod)
+    set(bf16 -march=armv8.2-a+bf16)
+  else()  # This form adds to the system's baseline, and every driver of Clang takes it.
+    set(base "")
+    set(dot "SHELL:-Xclang -target-feature -Xclang +dotprod")
+    set(bf16 "SHELL:-Xclang -target-feature -Xclang +bf16")
+  endif()
+  raggedrnn_add_isa(neon none ${base})
+  raggedrnn_add_isa(neon_dot neon -DRAGGEDRNN_ADDS_INT8 ${dot})
+  raggedrnn_add_isa(neon_bf16 neon_dot -DRAGGEDRNN_ADDS_BF16 ${bf16})
 endif()
 
 file(CONFIGURE OUTPUT generated/isas.inc CONTENT "${isa_list}")

@@ -1,8 +1,9 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+             ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITEARCH})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 # GCC wrongly suspects the empty std::optional<ndarray> inside nanobind's argument casters.
 target_compile_options(_core PRIVATE ${RAGGEDRNN_WARNINGS}
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

@@ -1,6 +1,4 @@
 // Living inside an interpreter: its exit, its signals, and its floating-point mode.
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -8,6 +6,7 @@
 #include "bindings.h"
 #include "runtime/float_mode.h"
 #include "runtime/interruption.h"
+#include "runtime/process.h"
 
 namespace raggedrnn::python {
 namespace {
@@ -45,7 +44,7 @@ void bind_interpreter(nb::module_& module) {
 
   main_thread = nb::cast<unsigned long>(
       nb::module_::import_("threading").attr("main_thread")().attr("ident"));
-  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+  detail::after_fork([] { main_thread = PyThread_get_thread_ident(); });
   detail::set_interruption_check(signal_handler_raised);
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {

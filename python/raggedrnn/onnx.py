@@ -140,7 +140,7 @@ def session(
 
 def library_path() -> Path:
     """The plug-in, which holds the custom operators and the provider, for use from any language."""
-    return Path(_core.__file__).with_name("libraggedrnn_onnxruntime.so")
+    return next(Path(_core.__file__).parent.glob("*raggedrnn_onnxruntime.*"))
 
 
 def _version_of(module: Any) -> tuple[int, ...]:

@@ -7,8 +7,7 @@ target_compile_definitions(raggedrnn_onnxruntime PRIVATE RAGGEDRNN_VERSION="${PR
 target_include_directories(raggedrnn_onnxruntime PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(raggedrnn_onnxruntime PRIVATE raggedrnn)
 
-# The runtime unloads a library with its last session, but our operator domain is made once and kept.
-target_link_options(raggedrnn_onnxruntime PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
+raggedrnn_export_only(raggedrnn_onnxruntime RegisterCustomOps CreateEpFactories ReleaseEpFactory)
 
 if(RAGGEDRNN_BUILD_PYTHON)
   install(TARGETS raggedrnn_onnxruntime LIBRARY DESTINATION raggedrnn)

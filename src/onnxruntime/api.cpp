@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include "runtime/process.h"
 #include "views/errors.h"
 
 namespace raggedrnn::onnxruntime {
@@ -40,6 +41,9 @@ Tensor tensor_of(const OrtValue* value, const char* name) {
 }
 
 void set_api(const OrtApi* table) noexcept {
+  // The runtime unloads a library with its last session, but what we register is made once and
+  // kept.
+  detail::stay_loaded();
   static const Api first{table};
   known_api = &first;
 }

@@ -70,7 +70,7 @@ void register_in(OrtSessionOptions* options) {
 }  // namespace raggedrnn::onnxruntime
 
 // NOLINTNEXTLINE(readability-identifier-naming): the runtime chooses the name.
-extern "C" [[gnu::visibility("default")]] OrtStatus* RegisterCustomOps(
+extern "C" RAGGEDRNN_EXPORT OrtStatus* RegisterCustomOps(
     OrtSessionOptions* options, const raggedrnn::onnxruntime::ApiBase* base) {
   using namespace raggedrnn::onnxruntime;
   const OrtApi* table = base->get_api(kApiVersion);

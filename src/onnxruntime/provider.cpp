@@ -201,9 +201,10 @@ EpFactory describe_factory() {
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming): the runtime chooses the names.
-extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
-    const char* /*name*/, const ApiBase* base, const OrtLogger* /*logger*/, EpFactory** factories,
-    std::size_t most, std::size_t* count) {
+extern "C" RAGGEDRNN_EXPORT OrtStatus* CreateEpFactories(const char* /*name*/, const ApiBase* base,
+                                                         const OrtLogger* /*logger*/,
+                                                         EpFactory** factories, std::size_t most,
+                                                         std::size_t* count) {
   const OrtApi* table = base->get_api(kProviderVersion);
   if (table == nullptr) {
     return refuse_runtime(*base,
@@ -217,9 +218,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
   return nullptr;
 }
 
-extern "C" [[gnu::visibility("default")]] OrtStatus* ReleaseEpFactory(EpFactory* /*factory*/) {
-  return nullptr;
-}
+extern "C" RAGGEDRNN_EXPORT OrtStatus* ReleaseEpFactory(EpFactory* /*factory*/) { return nullptr; }
 // NOLINTEND(readability-identifier-naming)
 
 }  // namespace raggedrnn::onnxruntime

@@ -1,6 +1,9 @@
 #include "runtime/affinity.h"
 
+#include <bit>
 #include <thread>
+
+#include "runtime/windows_api.h"
 
 #ifdef __linux__
 #include <dlfcn.h>
@@ -100,7 +103,19 @@ bool CpuSet::operator==(const CpuSet& other) const noexcept {
 #else
 
 CpuSet CpuSet::of_process() noexcept { return {}; }
-int CpuSet::count() const noexcept { return static_cast<int>(std::thread::hardware_concurrency()); }
+
+int CpuSet::count() const noexcept {
+#ifdef _WIN32
+  DWORD_PTR process = 0;
+  DWORD_PTR system = 0;
+  if (GetProcessAffinityMask(GetCurrentProcess(), &process, &system) != 0 && process != system &&
+      process != 0) {
+    return std::popcount(process);
+  }
+#endif
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
 void CpuSet::move_this_thread() const noexcept {}
 bool CpuSet::operator==(const CpuSet& /*other*/) const noexcept { return true; }
 

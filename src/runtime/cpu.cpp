@@ -1,15 +1,25 @@
 #include "runtime/cpu.h"
 
+#include "runtime/windows_api.h"
+
 #if defined(__x86_64__)
 #include <cpuid.h>
 #elif defined(__aarch64__) && defined(__linux__)
-#include <asm/hwcap.h>
 #include <sys/auxv.h>
-#elif defined(__aarch64__) && defined(__APPLE__)
+#endif
+#if defined(__APPLE__)
 #include <sys/sysctl.h>
 #endif
 
 namespace raggedrnn::detail {
+
+#if defined(__APPLE__)
+static bool system_reports(const char* feature) {
+  int value = 0;
+  size_t size = sizeof value;
+  return sysctlbyname(feature, &value, &size, nullptr, 0) == 0 && value != 0;
+}
+#endif
 
 #if defined(__x86_64__)
 
@@ -29,6 +39,10 @@ bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted;
 unsigned saved_registers() {
   unsigned low = 0;
   asm volatile("xgetbv" : "=a"(low) : "c"(0) : "edx");
+#if defined(__APPLE__)
+  // macOS begins to save a thread's AVX-512 registers only at its first such instruction.
+  if (system_reports("hw.optional.avx512f")) low |= 0xE0;
+#endif
   return low;
 }
 
@@ -59,16 +73,16 @@ CpuFeatures detect_cpu() noexcept {
 CpuFeatures detect_cpu() noexcept {
   CpuFeatures cpu{.neon = true};
 #if defined(__linux__)
-  cpu.neon_dot = (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-  cpu.neon_bf16 = cpu.neon_dot && (getauxval(AT_HWCAP2) & HWCAP2_BF16) != 0;
+  // Older headers lack these names: HWCAP_ASIMDDP and HWCAP2_BF16.
+  cpu.neon_dot = (getauxval(AT_HWCAP) >> 20 & 1) != 0;
+  cpu.neon_bf16 = cpu.neon_dot && (getauxval(AT_HWCAP2) >> 14 & 1) != 0;
 #elif defined(__APPLE__)
-  const auto has = [](const char* feature) {
-    int value = 0;
-    size_t size = sizeof value;
-    return sysctlbyname(feature, &value, &size, nullptr, 0) == 0 && value != 0;
-  };
-  cpu.neon_dot = has("hw.optional.arm.FEAT_DotProd");
-  cpu.neon_bf16 = cpu.neon_dot && has("hw.optional.arm.FEAT_BF16");
+  cpu.neon_dot = system_reports("hw.optional.arm.FEAT_DotProd");
+  cpu.neon_bf16 = cpu.neon_dot && system_reports("hw.optional.arm.FEAT_BF16");
+#elif defined(_WIN32)
+  // Likewise PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE and PF_ARM_V86_BF16_INSTRUCTIONS_AVAILABLE.
+  cpu.neon_dot = IsProcessorFeaturePresent(43) != 0;
+  cpu.neon_bf16 = cpu.neon_dot && IsProcessorFeaturePresent(68) != 0;
 #endif
   return cpu;
 }

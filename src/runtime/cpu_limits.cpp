@@ -1,7 +1,5 @@
 #include "runtime/cpu_limits.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <charconv>
@@ -12,6 +10,7 @@
 #include "raggedrnn/runtime.h"
 #include "runtime/affinity.h"
 #include "runtime/memory.h"
+#include "runtime/process.h"
 #include "views/errors.h"
 
 namespace raggedrnn {
@@ -48,8 +47,8 @@ int read_threads_variable() {
 constexpr int kUnread = -1;
 constinit std::atomic<int> known_variable{kUnread};
 constinit std::atomic<int> known_quota{kUnread};
-[[maybe_unused]] const int fork_handler =
-    pthread_atfork(nullptr, nullptr, [] { known_variable = known_quota = kUnread; });
+[[maybe_unused]] const bool fork_handler =
+    after_fork([] { known_variable = known_quota = kUnread; });
 
 }  // namespace
 

@@ -1,6 +1,8 @@
 #include "runtime/memory.h"
 
+#ifdef __linux__
 #include <sys/mman.h>
+#endif
 
 #include <array>
 #include <atomic>

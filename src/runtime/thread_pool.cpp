@@ -1,7 +1,5 @@
 #include "runtime/thread_pool.h"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -16,6 +14,7 @@
 #include "runtime/affinity.h"
 #include "runtime/cpu.h"
 #include "runtime/memory.h"
+#include "runtime/process.h"
 
 namespace raggedrnn::detail {
 namespace {
@@ -111,6 +110,7 @@ class ThreadPool {
     try {
       workers_.reserve(wanted);
       for (auto n = static_cast<int>(workers_.size()); n < wanted; ++n) {
+        if (!kJoinsAtExit) stay_loaded();
         auto worker = std::make_unique<Worker>();
         worker->thread = std::thread([this, own = worker.get(), n] { serve(*own, n); });
         workers_.push_back(std::move(worker));
@@ -160,9 +160,11 @@ const struct PoolKeeper {
   PoolKeeper() noexcept {
     thread_pool();
     // A forked child has none of the workers, and abandons the pool with whatever locks they held.
-    pthread_atfork(nullptr, nullptr, [] { new (&thread_pool()) ThreadPool; });
+    after_fork([] { new (&thread_pool()) ThreadPool; });
   }
-  ~PoolKeeper() { thread_pool().close(); }
+  ~PoolKeeper() {
+    if (kJoinsAtExit) thread_pool().close();
+  }
 } pool_keeper;
 
 }  // namespace

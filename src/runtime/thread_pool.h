@@ -14,7 +14,8 @@ namespace raggedrnn::detail {
 /// waits. While the pool is busy, another caller runs its tasks itself.
 ///
 /// A forked child starts a new pool. The workers end when the library is unloaded or the process
-/// exits, and calls that come later still, from static destructors, run on their own thread.
+/// exits, and calls that come later still, from static destructors, run on their own thread. On
+/// Windows the library instead stays loaded once it has a worker.
 void run_on_pool(int count, const std::function<void(int)>& task, Interruption& interruption);
 
 }  // namespace raggedrnn::detail

@@ -38,7 +38,7 @@ inline void store_bytes(std::uint8_t* to, U32 value) {
 }
 #endif
 
-#if defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+#if defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC) && defined(RAGGEDRNN_ADDS_BF16)
 #define RAGGEDRNN_HAS_BF16_DOT
 
 inline F32 add_bf16_pairs(F32 sum, U32 a, U32 w) {

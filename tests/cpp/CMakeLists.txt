@@ -1,6 +1,7 @@
 # The system's GoogleTest if there is one, and else a download.
 include(FetchContent)
 set(INSTALL_GTEST OFF)
+set(gtest_force_shared_crt ON)
 FetchContent_Declare(googletest
   URL https://github.com/google/googletest/releases/download/v1.15.2/googletest-1.15.2.tar.gz
   URL_HASH SHA256=7b42b4d6ed48810c5362c265a17faebe90dc2373c885e5216439d37927f02926
@@ -16,7 +17,7 @@ target_link_libraries(test_reference PUBLIC raggedrnn)
 
 add_library(test_support STATIC support.cpp)
 # Optimising GoogleTest's macros takes longer than the tests do.
-target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS} -O0)
+target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS} ${RAGGEDRNN_FLAG_PREFIX}-O0)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC test_reference GTest::gtest_main)
 
@@ -31,6 +32,15 @@ list(TRANSFORM RAGGEDRNN_TESTS APPEND _test.cpp OUTPUT_VARIABLE patterns)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/(lifetime|real_time)_test.cpp$")
 raggedrnn_add_tests(raggedrnn_tests ${sources} ${PROJECT_SOURCE_DIR}/src/onnxruntime/api.cpp)
+
+if(MINGW)
+  target_compile_options(raggedrnn_tests PRIVATE -Wa,-mbig-obj)
+endif()
+
+if(TARGET raggedrnn::shared)
+  add_executable(blocks ../packages/blocks.cpp)
+  target_link_libraries(blocks PRIVATE raggedrnn::shared)
+endif()
 
 if(RAGGEDRNN_BUILD_FUZZER)
   foreach(name fuzz_entry_points fuzz_loader)

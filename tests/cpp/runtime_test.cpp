@@ -1,6 +1,3 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <filesystem>
 #include <fstream>
@@ -73,16 +70,7 @@ TEST_F(Threaded, AForkedChildWorksEvenIfACallWasUnderWay) {
   std::thread busy([&] {
     while (!stop) run({2});
   });
-  for (int i = 0; i < 10; ++i) {
-    const pid_t child = fork();
-    if (child == 0) {
-      alarm(60);
-      _exit(run({2}) == expected_ ? 0 : 1);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    EXPECT_EQ(status, 0);
-  }
+  for (int i = 0; i < 10; ++i) expect_in_a_forked_child([&] { return run({2}) == expected_; });
   stop = true;
   busy.join();
 }
@@ -99,8 +87,8 @@ TEST(ThreadPool, RunsEachTaskOnceWhetherItsWorkersSpinOrSleep) {
 }
 
 std::optional<int> quota_with(std::initializer_list<std::pair<const char*, const char*>> files) {
-  const auto root =
-      std::filesystem::path(testing::TempDir()) / ("cgroup" + std::to_string(getpid()));
+  const auto root = std::filesystem::path(testing::TempDir()) /
+                    ("cgroup" + std::to_string(std::random_device()()));
   for (const auto& [name, text] : files) {
     create_directories((root / name).parent_path());
     std::ofstream(root / name) << text;

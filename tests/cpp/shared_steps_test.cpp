@@ -1,7 +1,4 @@
 // One sequence, or one stream, whose steps are shared among threads.
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <thread>
 
 #include "support.h"
@@ -72,14 +69,7 @@ TEST_F(SharedSteps, AnyCountGivesTheSameBits) {
 TEST_F(SharedSteps, AStreamGoesOnAfterAFork) {
   Stream stream(model(), 1, {2});
   const Floats expected = run(stream);
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    _exit(run(stream) == expected ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
+  expect_in_a_forked_child([&] { return run(stream) == expected; });
 }
 
 }  // namespace

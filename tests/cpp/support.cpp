@@ -1,9 +1,14 @@
 #include "support.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cstdlib>
+
+#include "runtime/windows_api.h"
+
+#ifndef _WIN32
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#endif
 
 namespace raggedrnn::test {
 
@@ -15,6 +20,21 @@ std::string refusal(const std::function<void()>& call) {
   }
   return "(accepted)";
 }
+
+#ifdef _WIN32
+
+GuardedBytes::GuardedBytes(std::size_t bytes) : mapped_((bytes / 4096 + 1) * 4096) {
+  mapping_ = VirtualAlloc(nullptr, mapped_ + 4096, MEM_RESERVE, PAGE_NOACCESS);
+  if (VirtualAlloc(mapping_, mapped_, MEM_COMMIT, PAGE_READWRITE) == nullptr)
+    throw std::bad_alloc();
+  data_ = static_cast<std::byte*>(mapping_) + mapped_ - bytes;
+}
+
+GuardedBytes::~GuardedBytes() { VirtualFree(mapping_, 0, MEM_RELEASE); }
+
+void expect_in_a_forked_child(const std::function<bool()>& /*holds*/) { GTEST_SKIP() << "no fork"; }
+
+#else
 
 GuardedBytes::GuardedBytes(std::size_t bytes) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
@@ -30,6 +50,19 @@ GuardedBytes::GuardedBytes(std::size_t bytes) {
 }
 
 GuardedBytes::~GuardedBytes() { munmap(mapping_, mapped_); }
+
+void expect_in_a_forked_child(const std::function<bool()>& holds) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    _exit(holds() ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+#endif
 
 Floats output_of(const Rnn& net, const Floats& x, std::span<const Index> lengths,
                  const Threads& threads) {

@@ -52,6 +52,8 @@ class Guarded {
   std::size_t size_;
 };
 
+void expect_in_a_forked_child(const std::function<bool()>& holds);
+
 /// The output of a ragged batch.
 Floats output_of(const Rnn& net, const Floats& x, std::span<const Index> lengths,
                  const Threads& threads = {});

@@ -1,6 +1,6 @@
 // Takes floats from one file through a model to another, in blocks of uneven size, by C++ or by C.
 //
-//   blocks c|c++ MODEL.rrnn PRECISION IN OUT       The precision is a number, and only for C++.
+//   blocks c|c++ MODEL.rrnn IN OUT
 #include <array>
 #include <fstream>
 #include <iostream>
@@ -13,15 +13,15 @@
 namespace rr = raggedrnn;
 
 int main(int /*argc*/, char** argv) try {
-  const rr::Rnn net = rr::load(argv[2], {static_cast<rr::Precision>(std::stoi(argv[3]))});
+  const rr::Rnn net = rr::load(argv[2]);
   rr::Stream stream(net, 1, {2});
   raggedrnn_model* model = nullptr;
   raggedrnn_stream* c_stream = nullptr;
   if (raggedrnn_model_load_file(argv[2], &model) != 0) return 1;
   if (raggedrnn_stream_create(model, 1, &c_stream) != 0) return 1;
 
-  std::ifstream in(argv[4], std::ios::binary);
-  std::ofstream out(argv[5], std::ios::binary);
+  std::ifstream in(argv[3], std::ios::binary);
+  std::ofstream out(argv[4], std::ios::binary);
   const rr::Index inputs = net.input_size(), outputs = net.output_size(), size = sizeof(float);
   std::vector<float> x(1000 * inputs), y(1000 * outputs);
   for (std::size_t call = 0; in; ++call) {

@@ -84,5 +84,5 @@ def test_real_models_give_the_same_bits_in_three_languages(prefix, test_data, tm
             y, np.load(path.with_name("expected.npz"))["y"][1], rtol=0, atol=1e-5
         )
         for language in ("c", "c++"):
-            run(program, language, "m.rrnn", "0", "x", "y", cwd=tmp_path)
+            run(program, language, "m.rrnn", "x", "y", cwd=tmp_path)
             assert (tmp_path / "y").read_bytes() == y.tobytes()

@@ -45,7 +45,8 @@ def test_the_sdist(tmp_path):
 
 
 def test_the_wheel(tmp_path):
-    install(tmp_path, built("*.whl"))
+    python = install(tmp_path, built("*manylinux*.whl"), extras="lac,onnx")
+    assert "guitar" in run(python, ROOT / "tests/packages/smoke.py", cwd=tmp_path)
 
 
 def test_the_repository_and_its_plugin_on_the_newest_and_the_oldest_onnx_runtime(tmp_path):

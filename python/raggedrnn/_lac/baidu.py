@@ -50,7 +50,7 @@ class LAC:
         # As in Baidu's package, the rank model takes the tags of the lac model beside it.
         folder = BaiduFolder(
             Path(os.path.abspath(root)).parent / "lac_model" if mode == "rank" else root
-        )  # noqa: PTH100
+        )
         parts = folder.network(precision, isa, folder.depth())
         ids, twins = parts["vocabulary"], folder.twins()
         rows = {

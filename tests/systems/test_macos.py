@@ -1,0 +1,32 @@
+"""What `make build-macos` has cross-compiled. Nothing here runs it."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def exports(library):
+    command = ["llvm-nm", "--extern-only", "--defined-only", "--demangle", "--just-symbol-name"]
+    return {
+        name.lstrip("_")
+        for name in subprocess.check_output([*command, library], text=True).splitlines()
+    }
+
+
+@pytest.mark.parametrize("architecture", ["arm64", "x86_64"])
+def test_the_libraries_export_the_public_names_alone(architecture):
+    build = ROOT / f"build/macos-{architecture}"
+    names = exports(build / "libraggedrnn.dylib")
+    assert (
+        set(re.findall(r"(raggedrnn_\w+)\(", (ROOT / "include/raggedrnn/c_api.h").read_text()))
+        <= names
+    )
+    assert [
+        name for name in names if not re.match(r"raggedrnn(_|::(?!detail|kernels))", name)
+    ] == []
+    plugin = exports(build / "src/onnxruntime/libraggedrnn_onnxruntime.so")
+    assert plugin == {"RegisterCustomOps", "CreateEpFactories", "ReleaseEpFactory"}
