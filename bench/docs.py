@@ -78,7 +78,7 @@ def _misses(results: Results) -> str:
     ]
     missed = [gate for gate in judged if not gate.passed]
     lines = [
-        f"Of the {len(judged)} figures that we hold ourselves to, {len(missed)} miss. The bound is in brackets.",
+        f"Of the {len(judged)} figures that we check, {len(missed)} miss the bound in brackets.",
         "",
     ]
     for group in dict.fromkeys(gate.group for gate in missed):

@@ -1,5 +1,7 @@
 # What differs between compilers and linkers.
 
+include(CheckLinkerFlag)
+
 # The kernels are written with the vector extensions of GCC and Clang.
 set(least_version_of_GNU 12)
 set(least_version_of_Clang 14)
@@ -36,7 +38,11 @@ function(raggedrnn_export_only target)
   if(APPLE)
     list(JOIN ARGN "\n_" names)
     file(CONFIGURE OUTPUT ${file} CONTENT "_${names}\n")
-    target_link_options(${target} PRIVATE LINKER:-exported_symbols_list,${file})
+    # Zig's linker lacks the option. libc++ hides its templates without it.
+    check_linker_flag(CXX LINKER:-exported_symbols_list,/dev/null RAGGEDRNN_HAS_EXPORT_LISTS)
+    if(RAGGEDRNN_HAS_EXPORT_LISTS)
+      target_link_options(${target} PRIVATE LINKER:-exported_symbols_list,${file})
+    endif()
   elseif(NOT WIN32)
     file(CONFIGURE OUTPUT ${file} CONTENT "{ global: ${ARGN}; local: *; };\n")
     target_link_options(${target} PRIVATE LINKER:--version-script=${file})

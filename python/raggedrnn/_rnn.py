@@ -173,4 +173,6 @@ def load(
 
     with whole.named(source):
         arguments = whole.read(source)
-        return Rnn(**arguments | ({} if precision is None else {"precision": precision}), isa=isa)
+        if precision is not None:
+            arguments["precision"] = precision
+        return Rnn(**arguments, isa=isa)

@@ -51,7 +51,7 @@ def add_provider(sess_options: Any, precision: str = "f32") -> None:
         raise TypeError(f"sess_options: expected SessionOptions, got {type(sess_options).__name__}")
     if _version_of(onnxruntime) < (1, 24):
         raise RuntimeError(
-            f"add_provider needs ONNX Runtime 1.24 or later, and this is {onnxruntime.__version__}: "
+            f"add_provider needs ONNX Runtime 1.24 or later, not {onnxruntime.__version__}: "
             "upgrade it, or use raggedrnn.onnx.session"
         )
 
@@ -70,7 +70,7 @@ def convert(
     *,
     output: str | os.PathLike[str] | None = None,
 ) -> Conversion:
-    """Rewrites the recurrent nodes and loops that we compute exactly, in subgraphs and functions too.
+    """Rewrites the recurrent nodes and loops that we compute exactly, wherever they are.
 
     The result holds plain f32 weights, so it runs on any CPU, in a session that has the plug-in.
 

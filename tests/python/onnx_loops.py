@@ -45,18 +45,20 @@ STEPS = {
     "lstm": """
         s = Gemm h U xs; si sf sg so = Split s axis=1
         i = Sigmoid si; f = Sigmoid sf; g = Tanh sg; o = Sigmoid so
-        kept = Mul f m; added = Mul i g; next_m = Add kept added; shown = Tanh next_m; y = Mul o shown
+        kept = Mul f m; added = Mul i g; next_m = Add kept added
+        shown = Tanh next_m; y = Mul o shown
     """,
     "rnn": "hu = MatMul h U; s = Add xs hu; y = Tanh s",
 }
 OUTSIDE = """
     shape = Shape frames; first = Slice shape zeros ones; length = Squeeze first
-    steps = Cast length to=6; trips = Cast steps to=7; real = Cast steps to=1; start = Less nought real
+    steps = Cast length to=6; trips = Cast steps to=7
+    real = Cast steps to=1; start = Less nought real
 """
 
 
 def loop_model(kind="gru", inputs=5, units=6, change=("", ""), **constants):
-    """It takes x [N, S, C] and h0, and gives Y [S, N, H] and the final h. `change` edits its text."""
+    """It takes x [N, S, C] and h0, and gives Y [S, N, H] and the final h. `change` edits it."""
     rng, columns = np.random.default_rng(0), GATES[kind] * units
 
     def uniform(*shape):

@@ -33,7 +33,7 @@ def archive_of(folder):
 @pytest.fixture
 def index(tmp_path, monkeypatch):
     models = write_baidu_models(tmp_path / "models")
-    page = f'<a href="../../f/LAC-2.1.1.tar.gz">old</a><a href="../../f/{download.ARCHIVE}#a=b">new</a>'
+    page = "".join(f'<a href="../../f/LAC-2.1.{n}.tar.gz#a=b">{n}</a>' for n in (1, 2))
     files = {
         "/simple/lac/": page.encode(),
         f"/f/{download.ARCHIVE}": (archive := archive_of(models)),

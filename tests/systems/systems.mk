@@ -16,9 +16,6 @@ build-macos: build/zig/c++ $(INSTALLED) $(VENV)/.group-test
 	$(MAKE) build-macos-arm64 build-macos-x86_64
 	$(PYTHON) -m pytest tests/systems/test_macos.py
 
-build/zig/c++: $(VENV)/.group-macos
+build/zig/c++: tests/systems/zig $(VENV)/.group-macos
 	mkdir -p $(@D)
-	for tool in ar ranlib c++; do \
-	  printf '#!/bin/sh\nexec "%s" -m ziglang %s "$$@"\n' $(abspath $(PYTHON)) $$tool > $(@D)/$$tool; \
-	  chmod +x $(@D)/$$tool; \
-	done
+	for tool in ar ranlib c++; do ln -sf ../../$< $(@D)/$$tool; done

@@ -11,10 +11,10 @@ ROOT = Path(__file__).parents[2]
 
 def exports(library):
     command = ["llvm-nm", "--extern-only", "--defined-only", "--demangle", "--just-symbol-name"]
-    return {
-        name.lstrip("_")
-        for name in subprocess.check_output([*command, library], text=True).splitlines()
-    }
+    names = subprocess.check_output([*command, library], text=True).splitlines()
+    # Zig links a copy of the C++ runtime in, where a Mac has a shared one, and takes no export list.
+    from_zig = ("operator new", "operator delete", "mh_dylib_header", "dso_handle")
+    return {name for each in names if not (name := each.lstrip("_")).startswith(from_zig)}
 
 
 @pytest.mark.parametrize("architecture", ["arm64", "x86_64"])

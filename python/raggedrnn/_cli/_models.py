@@ -96,7 +96,7 @@ def find(path: Path, activation: str | None = None) -> list[Found]:
 
 
 def build(found: Found, precision: str | None = None) -> Rnn:
-    options = (found.whole or {}) | ({"precision": precision} if precision else {})
+    options: dict[str, Any] = (found.whole or {}) | ({"precision": precision} if precision else {})
     return Rnn(found.layers(), **options)
 
 

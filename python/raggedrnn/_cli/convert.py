@@ -33,7 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
         _write_ours(arguments)
     elif arguments.name or arguments.activation or not _models.is_onnx(arguments.model):
         raise ValueError(
-            f"{arguments.output}: expected a name that ends in .rrnn; only a whole ONNX model converts to ONNX"
+            f"{arguments.output}: expected a name that ends in .rrnn; "
+            "only a whole ONNX model converts to ONNX"
         )
     else:
         _rewrite_onnx(arguments)

@@ -63,7 +63,7 @@ class _Object:
     def rate(self, key: str) -> float | None:
         value = self.fields.get(key)
         try:
-            rate = None if value in (None, "", -1) else float(value)  # type: ignore[arg-type]
+            rate = None if value in (None, "", -1) else float(value)
         except (OverflowError, TypeError, ValueError):
             raise self.fault(key, f"expected a number of Hz, got {value!r:.60}") from None
         return rate

@@ -1,4 +1,4 @@
-"""Replaces each Loop that is provably a recurrent layer, as Keras writes them, by a standard node."""
+"""Replaces each Loop that is provably a recurrent layer, such as Keras's, by a standard node."""
 
 from __future__ import annotations
 

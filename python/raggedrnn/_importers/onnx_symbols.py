@@ -119,11 +119,11 @@ class Reader:
             return unknown
         if node.op_type == "Shape" and not self._outside:
             return unknown if node.attribute else Length(self._same_length(node.input[0]), "shape")
-        inputs = [self[each] if each else None for each in node.input]
+        inputs: list[Any] = [self[each] if each else None for each in node.input]
         if cause := next((each for each in inputs if isinstance(each, Unknown)), None):
             return cause
         if all(isinstance(each, np.ndarray | None) for each in inputs):
-            given = {key: each for key, each in zip(node.input, inputs, strict=True) if key}
+            given: Any = {key: each for key, each in zip(node.input, inputs, strict=True) if key}
             outputs = self._scope.fold(node, given)
         elif node.op_type == "Less":
             outputs = [self._less(*inputs)]
@@ -186,7 +186,8 @@ def _squeeze(x: Any, *_: Any, **__: Any) -> Any:
 def _slice(x: Any, *limits: Any, **attributes: Any) -> Any:
     if attributes or not all(isinstance(each, np.ndarray | None) for each in limits):
         return None
-    starts, ends, axes, steps = (*limits, None, None)[:4]
+    padded: Any = (*limits, None, None)
+    starts, ends, axes, steps = padded[:4]
     if steps is not None and (steps != 1).any():
         return None
     cuts = list(zip(range(len(starts)) if axes is None else axes, starts, ends, strict=True))

@@ -48,9 +48,7 @@ class LAC:
             raise ValueError("use_cuda: raggedrnn runs on CPUs only, so leave it out")
         root = _folder_of(model_path, mode)
         # As in Baidu's package, the rank model takes the tags of the lac model beside it.
-        folder = BaiduFolder(
-            Path(os.path.abspath(root)).parent / "lac_model" if mode == "rank" else root
-        )
+        folder = BaiduFolder(root.absolute().parent / "lac_model" if mode == "rank" else root)
         parts = folder.network(precision, isa, folder.depth())
         ids, twins = parts["vocabulary"], folder.twins()
         rows = {
@@ -103,7 +101,7 @@ class LAC:
     def load_customization(
         self, customization_file: str | os.PathLike[str], sep: str | None = None
     ) -> None:
-        """Replaces the dictionary by a UTF-8 file. `sep` parts a line's words; whitespace by default."""
+        """Replaces the dictionary by a UTF-8 file. `sep`, or else whitespace, parts the words."""
         lines = read_lines(path := Path(customization_file))
         if any("\0" in line for line in lines):
             raise ValueError(

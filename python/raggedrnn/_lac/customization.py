@@ -13,7 +13,7 @@ Entry = list[tuple[str, str]]  # The words of a phrase, each with its tag or "".
 
 
 def parse(line: str, sep: str | None) -> Entry:
-    """A line is words between separators, each perhaps with "/" and a tag. Empty if it does nothing."""
+    """A line is words, each perhaps with "/" and a tag. Empty for one that does nothing."""
     words = [word.rpartition("/") for word in line.strip().split(sep)]
     entry = [(text, tag) if text else (slash + tag, "") for text, slash, tag in words]
     return entry if entry and (entry[0][1] or sum(len(text) for text, _ in entry) > 1) else []

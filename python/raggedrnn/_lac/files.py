@@ -168,7 +168,7 @@ class BaiduFolder(ModelFolder):
         embeddings = [self.weights(name, None, None) for name in ("word_emb", "embedding_1.w_0")]
         if len(embeddings[0]) < words or len(embeddings[1]) < tags:
             raise ValueError(
-                f"{self._root}: expected embeddings for the {words} words and {tags} tags of lac_model"
+                f"{self._root}: expected embeddings for lac_model's {words} words, {tags} tags"
             )
         width, units = (
             sum(each.shape[1] for each in embeddings),
