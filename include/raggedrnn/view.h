@@ -59,8 +59,7 @@ class Dims {
 
   friend bool operator==(const Dims& a, const Dims& b) noexcept {
     // With a predicate this is a short loop, and without one a call of memcmp.
-    return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                      [](Index x, Index y) { return x == y; });
+    return std::ranges::equal(a, b, [](Index x, Index y) { return x == y; });
   }
 
  private:

@@ -17,6 +17,8 @@ ALREADY = "it is already converted, to "
 
 _OUTPUT_RANKS = (4, 3, 3)  # Y, Y_h and Y_c
 _KEPT = ("direction", "layout", "linear_before_reset", "clip", "input_forget")
+# The operators that ONNX Runtime folds or fuses by their shapes. Inferring those takes 6 MB.
+_USE_SHAPES = ("Expand", "If", "Loop", "MatMul", "Reshape", "Scan", "Shape", "Size", "Transpose")
 _IN_VERSION_1 = {"direction", "layout", "linear_before_reset", "precision"}
 _MOST_EMBEDDED_BYTES = 64 << 20  # Of external data, in a file that we write.
 
@@ -35,7 +37,8 @@ def rewrite(loaded: onnx_file.Loaded, precision: str) -> list[tuple[str, str]]:
     reasons = {each.name: readings[each.identity][0] for each in nodes}
     if taken := [(each, readings[each.identity][1]) for each in nodes if not reasons[each.name]]:
         # The runtime cannot see through our operators, and optimises less without their shapes.
-        onnx_editing.record_shapes(model)
+        if any(node.op_type in _USE_SHAPES for node in onnx_graph.all_nodes(model.graph.node)):
+            onnx_editing.record_shapes(model)
         version = max(_retarget(each, attributes) for each, attributes in taken)
         _dequantize(model, [each for each, _ in taken])
         entries = [entry for entry in model.opset_import if entry.domain == DOMAIN]

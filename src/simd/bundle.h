@@ -35,6 +35,9 @@ struct Bundle {
   friend Bundle operator-(Bundle a, Bundle b) {
     return of([&](int i) { return a[i] - b[i]; });
   }
+  friend Bundle operator-(Bundle a) {
+    return of([&](int i) { return -a[i]; });
+  }
   friend Bundle operator*(Bundle a, Bundle b) {
     return of([&](int i) { return a[i] * b[i]; });
   }

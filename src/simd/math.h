@@ -31,21 +31,28 @@ inline V clamp(V x, float limit) {
   return V::of([&](int i) { return at_least(at_most(x[i], splat(limit)), splat(-limit)); });
 }
 
-// Both activations end in a division, so 2^f comes cheapest as a fraction: (a + b) / (a - b), with
-// a even in f and b odd. The coefficients are minimax fits of b / a = tanh(f ln 2 / 2) on [-1/2,
-// 1/2].
+/// Both activations end in a division, so 2^f comes cheapest as a fraction: (a + b) / (a - b), with
+/// a even in f and b odd. On [-1/2, 1/2], b / a is within 1.1e-9 of tanh(f ln 2 / 2), relatively.
+template <class V>
+struct Fraction {
+  explicit Fraction(V f)
+      : a(fma(f, f, V::all(20.818172F))),
+        b_over_f(fma(f * f, V::all(0.057700345F), V::all(7.215029F))) {}
+
+  V a;
+  V b_over_f;
+};
 
 constexpr float kSigmoidLimit = 80;
 constexpr float kTanhLimit = 10;
 
-/// 1 / (1 + e^-x), up to kSigmoidLimit. The fit moves it by at most 1.2e-7.
+/// 1 / (1 + e^-x), up to kSigmoidLimit.
 template <class V>
 inline V small_sigmoid(V x) {
-  constexpr float kSlope = 8.677797F;
   const auto [power, f] = Exponential(x, -kLog2E);
-  const V a = fma(f, f, V::all(25.038984F));
-  const V below = fma(f, V::all(-kSlope), a);
-  return below / fma(power, fma(f, V::all(kSlope), a), below);
+  const auto [a, b_over_f] = Fraction(f);
+  const V below = fma(-f, b_over_f, a);
+  return below / fma(power, fma(f, b_over_f, a), below);
 }
 
 template <class V>
@@ -53,14 +60,13 @@ inline V hard_sigmoid(V x, float slope) {
   return clamp(x * V::all(slope), 0.5F) + V::all(0.5F);
 }
 
-/// (e^2x - 1) / (e^2x + 1), with both sides multiplied by a - b. The fit's relative error
-/// is 1.1e-9. Nothing cancels near 0, and the result never passes 1. For x up to kTanhLimit.
+/// (e^2x - 1) / (e^2x + 1) up to kTanhLimit, with both sides multiplied by a - b. Nothing cancels
+/// near 0, and the result never passes 1.
 template <class V>
 inline V small_tanh(V x) {
   const auto [power, f] = Exponential(x, 2 * kLog2E);
-  const V square = f * f;
-  const V a = square + V::all(20.818172F);
-  const V b = f * fma(square, V::all(0.057700345F), V::all(7.215029F));
+  const auto [a, b_over_f] = Fraction(f);
+  const V b = f * b_over_f;
   const V less = power - V::all(1);
   const V more = power + V::all(1);
   return fma(less, a, more * b) / fma(more, a, less * b);

@@ -189,7 +189,7 @@ def layer_and_ours(kind, options, wrapper):
         paddle.seed(0)
         layer = getattr(paddle.nn, kind)(5, 18, **options)
         if wrapper == "mixed":
-            layer = paddle.nn.BiRNN(layer, paddle.nn.SimpleRNNCell(5, 4, activation="relu"))
+            layer = paddle.nn.BiRNN(layer, paddle.nn.SimpleRNNCell(5, 18, activation="relu"))
         elif wrapper == "BiRNN":
             layer = paddle.nn.BiRNN(layer, getattr(paddle.nn, kind)(5, 18, **options))
         elif wrapper:

@@ -22,7 +22,7 @@ STACK = {"num_layers": 2, "direction": "bidirect"}
         ("LSTMCell", {}, "reverse"),
         ("GRUCell", {}, "BiRNN"),
         ("SimpleRNNCell", {}, "mixed"),
-        ("LSTMCell", {}, "mixed"),
+        ("GRUCell", {}, "mixed"),
     ],
 )
 def test_layers(real_paddle, kind, options, wrapper):

@@ -17,10 +17,11 @@ import numpy as np
 import pytest
 
 from lac_model import reference_tags, reference_words, write_model
-from raggedrnn import Gru, lac
+from raggedrnn import Gru
 from raggedrnn._cli import main
 from raggedrnn._cli._lines import line_batches
 from raggedrnn._cli.tag import MAX_LINE_LENGTH
+from raggedrnn._lac import files
 
 COMMAND = [sys.executable, "-m", "raggedrnn", "tag"]
 SENTENCE = "我来到北京清华大学\n"
@@ -84,7 +85,7 @@ def test_real_sentences(test_data, isa):
 
 def test_precision_reaches_the_model(tag, precision, monkeypatch):
     built = []
-    monkeypatch.setattr(lac, "Gru", lambda *a, **k: built.append(Gru(*a, **k)) or built[0])
+    monkeypatch.setattr(files, "Gru", lambda *a, **k: built.append(Gru(*a, **k)) or built[0])
     assert tag(SENTENCE, "--precision", precision) == (0, TAGGED, "")
     assert built[0].precision == precision
 

@@ -88,8 +88,8 @@ def _of_layer(layer: Any) -> list[Layer]:
         )
     if hasattr(layer, "weight_hh"):
         return _found_in(layer).layers()
-    if hasattr(layer, "rnn_fw"):
-        return [Layer(_of_layer(layer.rnn_fw)[0].forward, _of_layer(layer.rnn_bw)[0].backward)]
+    if hasattr(layer, "cell_fw"):
+        return [Layer(*(_of_layer(cell)[0].forward for cell in (layer.cell_fw, layer.cell_bw)))]
     if hasattr(layer, "cell"):
         read = partial(_of_layer, layer.cell)
         return _reversed(read) if layer.is_reverse else read()
