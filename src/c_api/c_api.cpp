@@ -2,8 +2,10 @@
 
 #include <array>
 #include <limits>
+#include <memory>
 #include <new>
 #include <string_view>
+#include <utility>
 
 #include "raggedrnn/stream.h"
 #include "views/errors.h"
@@ -52,7 +54,7 @@ T& given(const char* name, T* pointer) {
 
 /// `used` is what earlier sizes add up to.
 Index size_from(const char* name, std::size_t size, Index used = 0) {
-  if (size > static_cast<std::size_t>(std::numeric_limits<Index>::max() - used)) {
+  if (std::cmp_greater(size, std::numeric_limits<Index>::max() - used)) {
     detail::fail(name, ": expected a size that memory can hold, got ", size);
   }
   return static_cast<Index>(size);
@@ -62,7 +64,7 @@ template <class T>
 int create(const char* name, T** result, auto make) noexcept {
   return guarded([&] {
     given(name, result) = nullptr;
-    *result = new T(make());
+    *result = std::make_unique<T>(make()).release();
   });
 }
 

@@ -9,6 +9,7 @@
 #include "engine/dense_rows.h"
 #include "engine/model.h"
 #include "engine/recurrence.h"
+#include "engine/row_offsets.h"
 #include "runtime/float_mode.h"
 #include "runtime/team.h"
 #include "views/checks.h"
@@ -17,36 +18,6 @@
 namespace raggedrnn {
 
 using namespace detail;
-
-namespace detail {
-
-/// Where the rows of some steps lie: each slot's for one step, then for the next.
-class RowOffsets {
- public:
-  RowOffsets(Index slots, Index steps) : slots_(slots), offsets_(slots * steps) {}
-
-  /// A host's strides seldom change from call to call.
-  void space(Index per_slot, Index per_step) noexcept {
-    const std::pair spacing(slots_ > 1 ? per_slot : 0, per_step);
-    if (std::exchange(spacing_, spacing) == spacing) return;
-    for (Index row = 0, step = 0; row < std::ssize(offsets_); ++step) {
-      for (Index slot = 0; slot < slots_; ++slot) {
-        // A short call's stride may overflow for steps that it does not have.
-        const auto moved = static_cast<std::uint64_t>(step) * per_step;
-        offsets_[row++] = static_cast<Index>(slot * spacing.first + moved);
-      }
-    }
-  }
-
-  const Index* data() const noexcept { return offsets_.data(); }
-
- private:
-  Index slots_;
-  std::pair<Index, Index> spacing_{};
-  std::vector<Index> offsets_;
-};
-
-}  // namespace detail
 
 /// The layers at work, which live as long as the stream. Steps go through all of them a few at a
 /// time, so that a call of any length needs the same memory.

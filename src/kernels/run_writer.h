@@ -11,7 +11,7 @@ namespace {
 using namespace simd;
 
 /// The bulk of a run is written this many elements at a time.
-constexpr int kStretch = 4 * kLanes;
+constexpr Index kStretch = Index{4} * kLanes;
 
 /// Their bits, as they will lie in memory.
 template <class T>
@@ -37,12 +37,13 @@ inline void write_run(T* to, Index count, bool uncached, auto stretch_at, auto v
       store_up_to(to + first + k, values_at(first + k, remaining), remaining);
     });
   };
+  constexpr Index kPerVector = kVectorBytes / sizeof(T);
   Index i = 0;
   const auto write_bulk = [&](auto write) {
     for (; i + kStretch <= count; i += kStretch) {
       const Stretch<T> bits = stretch_at(i);
       unrolled<sizeof bits / kVectorBytes>(
-          [&](Index n) { write(to + i + n * kVectorBytes / sizeof(T), bits[n]); });
+          [&](Index n) { write(to + i + n * kPerVector, bits[n]); });
     }
   };
   if (uncached && count >= 2 * kStretch) {

@@ -36,7 +36,7 @@ class Account {
   Clock::time_point alone_until_{};
 };
 
-constinit thread_local Account account;
+constinit thread_local Account account;  // NOLINT(bugprone-throwing-static-initialization)
 
 }  // namespace
 

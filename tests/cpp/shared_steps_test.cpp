@@ -10,8 +10,8 @@ namespace {
 struct ThreadEach : Executor {
   void run(int count, const std::function<void(int)>& task) override {
     most = std::max(most, count);
-    std::vector<std::thread> threads;
-    for (int i = 0; i < count; ++i) threads.emplace_back(task, i);
+    std::vector<std::thread> threads(count);
+    for (int i = 0; i < count; ++i) threads[i] = std::thread(task, i);
     for (std::thread& thread : threads) thread.join();
   }
   int most = 0;

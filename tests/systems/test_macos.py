@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 def exports(library):
     command = ["llvm-nm", "--extern-only", "--defined-only", "--demangle", "--just-symbol-name"]
     names = subprocess.check_output([*command, library], text=True).splitlines()
-    # Zig links a copy of the C++ runtime in, where a Mac has a shared one, and takes no export list.
+    # Zig links in a copy of the C++ runtime, which a Mac shares, and takes no export list.
     from_zig = ("operator new", "operator delete", "mh_dylib_header", "dso_handle")
     return {name for each in names if not (name := each.lstrip("_")).startswith(from_zig)}
 
