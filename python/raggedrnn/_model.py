@@ -40,7 +40,8 @@ class Model:
         for layer in self._layers:
             if not isinstance(layer, Layer | Dense):
                 raise TypeError(
-                    f"layers: expected each to be a Layer or a Dense, got {type(layer).__name__}"
+                    f"layers: expected each to be a Layer, got {type(layer).__name__}; "
+                    "a Dense may stand for one"
                 )
             if others := [cell for cell in cells_of(layer) if not isinstance(cell, self._CELL)]:
                 raise TypeError(

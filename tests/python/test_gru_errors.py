@@ -120,7 +120,7 @@ def test_bad_stacks():
     cell = random_cell(rng, 3, 2)
     with pytest.raises(ValueError, match="layers: expected 1 to 1024, got 0"):
         rr.Gru([])
-    with pytest.raises(TypeError, match="expected each to be a Layer or a Dense, got GruCell"):
+    with pytest.raises(TypeError, match="expected each to be a Layer, got GruCell"):
         rr.Gru([cell])
     with pytest.raises(ValueError, match="layer 0: expected a forward or a backward cell"):
         rr.Gru([rr.Layer()])

@@ -284,8 +284,8 @@ def test_lac_in_u8_keeps_its_tags(test_data, isa):
         return op(paddle.quantize(x, scale, shift), offsets, threads=threads), None
 
     tagger = lac.Tagger(normalize=False)
-    tagger._gru = calibrated_multi_gru
+    tagger._network._gru = calibrated_multi_gru
     tags = tagger.tags((test_data / "lac/sentences.txt").read_text("utf-8").splitlines())
     share = np.mean(np.concatenate(tags) == (test_data / "lac/tags.txt").read_text("utf-8").split())
     print(f"{share:.2%} of the tags")
-    assert share >= 0.975
+    assert 0.975 <= share < 1
