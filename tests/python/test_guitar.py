@@ -144,6 +144,7 @@ def changed(file, *path, to=None):
         (changed(GUITARML, "state_dict", "rec.bias_hh_l0"), "bias_hh_l0: this key is missing"),
         (changed(GUITARML, "state_dict", "rec.bias_hh_l1", to=[1]), "left over: rec.bias_hh_l1"),
         (GUITARML["state_dict"], "bare state dict"),
+        (NAM | {"sample_rate": True}, "sample_rate: expected a number of Hz"),
         (NAM | {"architecture": "WaveNet"}, "'WaveNet' is not supported"),
         (NAM | {"weights": [0] * 174}, "2 are left over"),
         (NAM | {"weights": [float("nan")] * 172}, "weights: expected finite"),

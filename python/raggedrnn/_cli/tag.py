@@ -10,6 +10,7 @@ import re
 import stat
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from raggedrnn._cli import _models
@@ -100,7 +101,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _tagger(arguments: argparse.Namespace) -> Callable[[list[str]], Iterable[Words]]:
     options = {"precision": arguments.precision, "threads": arguments.threads}
-    if not arguments.mode and arguments.dictionary is None:
+    is_archive = arguments.model is not None and Path(arguments.model).is_file()
+    if not (arguments.mode or is_archive) and arguments.dictionary is None:
         return Tagger(model=arguments.model, normalize=arguments.normalize, **options).words
     if not arguments.normalize:
         raise ValueError("--no-normalize: expected only without --mode and --dictionary")

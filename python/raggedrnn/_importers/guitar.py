@@ -63,8 +63,8 @@ class _Object:
     def rate(self, key: str) -> float | None:
         value = self.fields.get(key)
         try:
-            rate = None if value in (None, "", -1) else float(value)
-        except (OverflowError, TypeError, ValueError):
+            rate = None if value in (None, "", -1) else float(str(value))
+        except ValueError:
             raise self.fault(key, f"expected a number of Hz, got {value!r:.60}") from None
         return rate
 
