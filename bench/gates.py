@@ -92,11 +92,12 @@ def is_native(results: Results, precision: str) -> bool:
 
 
 def fastest_peer(results: Results, case: str, precision: str, threads: int = 1) -> Timing | None:
-    """On a CPU with AMX, that is oneDNN capped below it."""
+    """On at most that many threads. On a CPU with AMX, oneDNN is capped below it."""
     peers = results.peers
     if precision != "f32":
         peers = [peer for peer in peers if peer + NO_AMX not in peers]
-    return results.best(case, peers, precision, threads)
+    found = (results.best(case, peers, precision, count) for count in {1, threads})
+    return min(filter(None, found), key=lambda timing: timing.minimum, default=None)
 
 
 def _gain(

@@ -13,7 +13,7 @@ namespace {
 using detail::Snapshot;
 
 /// The address, shape and strides of an f32 tensor.
-using Memory = std::tuple<std::uintptr_t, std::vector<Index>, std::vector<Index>>;
+using Memory = std::tuple<std::uintptr_t, nb::tuple, nb::tuple>;
 /// An address and a count of elements.
 using Stretch = std::pair<std::uintptr_t, std::size_t>;
 
@@ -22,9 +22,15 @@ T* pointer_to(std::uintptr_t address) {
   return reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+Dims dims_of(const nb::tuple& numbers) {
+  std::array<Index, 3> values{};
+  for (std::size_t i = 0; i < numbers.size(); ++i) values.at(i) = nb::cast<Index>(numbers[i]);
+  return Dims(std::span(values).first(numbers.size()));
+}
+
 View view_at(const Memory& memory) {
   const auto& [address, shape, strides] = memory;
-  return {pointer_to<float>(address), Dims(std::span(shape)), Dims(std::span(strides))};
+  return {pointer_to<float>(address), dims_of(shape), dims_of(strides)};
 }
 
 /// A state is a list: empty, h, or an LSTM's h and c.
@@ -41,8 +47,10 @@ void run_at(const Rnn& rnn, const Memory& x, const std::optional<Stretch>& batch
   if (!final.empty()) options.final_state = view_at(final[0]);
   if (final.size() > 1) options.final_c = view_at(final[1]);
   options.threads.count = threads;
+  const View input = view_at(x);
+  const View output = view_at(y);
   const WithoutGil released;
-  rnn.run(view_at(x), batch, view_at(y), options);
+  rnn.run(input, batch, output, options);
 }
 
 void construct_snapshot(Snapshot* self, const std::vector<Stretch>& weights) {

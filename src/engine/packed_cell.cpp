@@ -132,8 +132,10 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Pro
     is_plain_sample = outputs == 1 && plain.finish_input == &kernels::CellKernels::dense &&
                       plain.activations.function == kernels::Function::linear;
   }
-  if (sweeps.size() == 1 && sweeps[0].weights.is_f32() &&
-      sweeps[0].weights.bytes() <= kMostLoneBytes && has_usual_activations(plain)) {
+  const bool multiplies_f32 =
+      sweeps.size() == 1 && (sweeps[0].weights.is_f32() || sweeps[0].weights.kernels().emulated);
+  if (multiplies_f32 && has_usual_activations(plain) &&
+      sweeps[0].weights.form_for(kMaxWidth).bytes() <= kMostLoneBytes) {
     // Two vectors of half the width have the layout and the bits of one, and divide sooner.
     const kernels::Table& lone =
         padded_units == table.f32->lanes && plain.units > isa.narrow.f32->lanes ? isa.narrow
@@ -141,8 +143,10 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Pro
     if (const Index vectors = padded_units / lone.f32->lanes;
         vectors <= kernels::kMostLoneVectors) {
       lone_steps = (lone.cells->*plain.sweeps[0].finish).lone[vectors - 1];
-      lone_weights =
-          row_by_row({plain.sweeps[0].weights, {input_gates, /*interleaved=*/true}, *lone.f32});
+      const PlainMatrix& matrix = plain.sweeps[0].weights;
+      lone_weights = row_by_row({sweeps[0].weights.is_f32() ? matrix : rounded_to_bf16(matrix),
+                                 {input_gates, /*interleaved=*/true},
+                                 *lone.f32});
     }
   }
 }

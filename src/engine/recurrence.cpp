@@ -140,7 +140,7 @@ kernels::Step Recurrence::step_of(const Sweep& sweep, Strided output,
   if (slots == 1 && cell_->lone_steps != nullptr && suits_kernels(output)) {
     const Sweep& sweep = cell_->sweeps.front();
     cell_->lone_steps(reinterpret_cast<const float*>(cell_->lone_weights.data()),
-                      step_of(sweep, output, offsets), count);
+                      !sweep.weights.is_f32(), step_of(sweep, output, offsets), count);
     next_row_ += count;
     return;
   }

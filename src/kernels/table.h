@@ -174,7 +174,8 @@ inline constexpr int kNarrowLanes = 8;
 /// Takes `count` steps of one sequence, for a cell with one sweep whose f32 sums fit the registers.
 /// The input sums and the output have a row for each step. `weights` has the bias, and then a row
 /// for each k, with the strips' vectors side by side.
-using LoneSteps = void (*)(const float* weights, const Step&, int count) noexcept;
+using LoneSteps = void (*)(const float* weights, bool rounds_to_bf16, const Step&,
+                           int count) noexcept;
 
 inline constexpr int kMostLoneVectors = 4;
 

@@ -166,15 +166,20 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, StripOrder order,
   weights_.bias = take_by_lane(arena, bias, strips, lanes);
 }
 
+PlainMatrix rounded_to_bf16(PlainMatrix matrix) {
+  portable_kernels().widen(to_bf16(matrix).data(), matrix.values.data(), std::ssize(matrix.values));
+  return matrix;
+}
+
 void PackedMatrix::add_widened(PlainMatrix matrix, StripOrder order,
                                const kernels::ProductKernels& f32) {
-  portable_kernels().widen(to_bf16(matrix).data(), matrix.values.data(), std::ssize(matrix.values));
+  matrix = rounded_to_bf16(std::move(matrix));
   // The same row of zeros that pads the last group keeps even the sign of a zero sum the same.
   matrix.rows = round_up(matrix.rows, kernels_->group);
   matrix.values.resize(matrix.rows * matrix.columns);
   widened_ = std::make_unique<PackedMatrix>(matrix, order, f32);
   widened_from_rows_ = widened_->bytes() <= kL1Bytes       ? 1
-                       : widened_->bytes() <= kMostL2Bytes ? 3
+                       : widened_->bytes() <= kMostL2Bytes ? 4
                                                            : 9;
 }
 

@@ -20,6 +20,8 @@ struct StripOrder {
   bool interleaved = false;
 };
 
+PlainMatrix rounded_to_bf16(PlainMatrix matrix);
+
 class PackedMatrix {
  public:
   PackedMatrix() = default;

@@ -90,11 +90,11 @@ def test_blocks_of_any_size_give_the_bits_of_single_steps(isa, precision, make, 
 
 
 @every_cell
-def test_one_sequence_of_any_small_cell_has_the_bits_of_a_batch(isa, make):
+def test_one_sequence_of_any_small_cell_has_the_bits_of_a_batch(isa, precision, make):
     x = normal(rng, 2, 40, 1) * np.float32([[1], [1000]] * 20)
     x[:, 30], x[:, 38] = np.inf, np.nan
     for hidden in range(1, 66):
-        model = rr.Rnn([rr.Layer(make(1, hidden))], isa=isa)
+        model = rr.Rnn([rr.Layer(make(1, hidden))], precision, isa)
         np.testing.assert_array_equal(model.stream().process(x[0]), model(x)[0][0])
 
 

@@ -14,7 +14,7 @@ from raggedrnn._drop_in.causes import Cause
 from raggedrnn._drop_in.service import Service
 
 # A tensor's address, shape and strides.
-Memory = tuple[int, Sequence[int], Sequence[int]]
+Memory = tuple[int, tuple[int, ...], tuple[int, ...]]
 
 _CELL_WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 _swapped = operator.itemgetter(1, 0, 2)
@@ -89,28 +89,38 @@ def run_sequences(module: Any, service: Service, input: Any, hx: Any) -> Any:
     widths = (module.proj_size or hidden, hidden) if mode == "LSTM" else (hidden,)
     if cells * sum(widths) != model.state_size or 0 in shape:
         return causes.UNUSUAL_INPUT
-    finals, initial, final = [], [], []
-    for width in widths:
-        finals.append(x.new_empty(cells, *batch, width))
-        final.append(_by_sequence(finals[-1]))
-    if packed is not None and packed.sorted_indices is not None:
-        if any(state.shape != like.shape for state, like in zip(states, finals, strict=False)):
+    finals, initial, final, count = [], [], [], batch[0] if batch else 1
+    for i, width in enumerate(widths):
+        finals.append(last := x.new_empty(cells, *batch, width))
+        final.append((last.data_ptr(), (count, cells, width), (width, count * width, 1)))
+        if not states:
+            continue
+        if (state := states[i]).shape != (cells, *batch, width):
             return causes.UNUSUAL_INPUT
-        states = [state.index_select(1, packed.sorted_indices) for state in states]
-    for i, state in enumerate(states):
-        if state.shape != finals[i].shape:
-            return causes.UNUSUAL_INPUT
+        if packed is not None and packed.sorted_indices is not None:
+            states = [*states]  # It keeps the copy alive.
+            states[i] = state = state.index_select(1, packed.sorted_indices)
         initial.append(_by_sequence(state))
 
     width = model.output_size
     if len(shape) == 2:
-        y, rows = x.new_empty(shape[0], width), _as_it_is
-    elif module.batch_first:  # Like PyTorch's, the output is time-major in memory even so.
-        y = x.new_empty_strided((*shape[:2], width), (width, shape[0] * width, 1))
-        rows = _as_it_is
-    else:
-        y, rows = x.new_empty(shape[0], shape[1], width), _by_sequence
-    _core.run_at(model, rows(x), batch_sizes, rows(y), initial, final, _threads())
+        y = x.new_empty(shape[0], width)
+        rows: tuple[Memory, Memory] = (
+            (x.data_ptr(), shape, x.stride()),
+            (y.data_ptr(), (shape[0], width), (width, 1)),
+        )
+    else:  # Like PyTorch's, the output is time-major in memory in any case.
+        strides = (width, count * width, 1)
+        if module.batch_first:
+            y, along = x.new_empty_strided((count, shape[1], width), strides), x.stride()
+        else:
+            y, along, shape = (
+                x.new_empty(shape[0], count, width),
+                _swapped(x.stride()),
+                _swapped(shape),
+            )
+        rows = (x.data_ptr(), shape, along), (y.data_ptr(), (count, shape[1], width), strides)
+    _core.run_at(model, rows[0], batch_sizes, rows[1], initial, final, _threads())
     service.served += 1
     last = tuple(finals) if mode == "LSTM" else finals[0]
     if packed is None:
@@ -152,14 +162,11 @@ def run_step(module: Any, service: Service, x: Any, hx: Any) -> Any:
 
 
 def _threads() -> int:
-    return int(min(torch.get_num_threads(), _core.MAX_THREADS))
+    count: int = torch.get_num_threads()
+    return count if count < _core.MAX_THREADS else _core.MAX_THREADS
 
 
 # These stand in for a tensor's own views, each of which takes longer than a small model's step.
-
-
-def _as_it_is(tensor: Any) -> Memory:
-    return tensor.data_ptr(), tensor.shape, tensor.stride()
 
 
 def _by_sequence(tensor: Any) -> Memory:

@@ -29,13 +29,21 @@ struct RarelyLarge : SigmoidAndTanh {
 };
 
 template <class Formula, int kVectors>
-[[gnu::flatten]] void take_lone_steps(const float* weights, const Step& first, int count) noexcept {
+[[gnu::flatten]] void take_lone_steps(const float* weights, bool rounds_to_bf16, const Step& first,
+                                      int count) noexcept {
   constexpr Index kStrips = Index{kVectors} * Formula::kGates;
   const Finishing finishing = *first.finishing;
   Step step = first;
   step.finishing = &finishing;
   step.target = step.state;
-  F32 newest = load(step.state);
+  alignas(kVectorBytes) float operands[kVectors * kLanes];
+  F32 newest;
+  const auto set_operands = [&](Bundle<kVectors> h) {
+    if (rounds_to_bf16) h = Bundle<kVectors>::of([&](int i) { return round_to_bf16(h[i]); });
+    unrolled<kVectors>([&](Index i) { store(operands + i * kLanes, h[i]); });
+    newest = h[0];
+  };
+  set_operands(Bundle<kVectors>::of([&](Index i) { return load(step.state + i * kLanes); }));
 
   for (int taken = 0; taken < count; ++taken) {
     const float* row = weights;
@@ -49,14 +57,14 @@ template <class Formula, int kVectors>
     add(splat(newest[0]));
     if (finishing.units > 1) add(splat(newest[1]));
 #pragma GCC unroll 4
-    for (int k = 2; k < finishing.units; ++k) add(splat(step.state[k]));
+    for (int k = 2; k < finishing.units; ++k) add(splat(operands[k]));
 
     alignas(kVectorBytes) float values[kStrips * kLanes];
     unrolled<kStrips>([&](Index s) { store(values + s * kLanes, sums[s]); });
     const Block<Formula::kGates> block(step, {0, 1, 0, kStrips}, values);
     const Place<kVectors, false> all{0, 0};
     const auto h = Formula::result(block, all, RarelyLarge{});
-    newest = h[0];
+    set_operands(h);
     block.target(all).set(h);
     block.write_output(0, 1);
     step.input_sums += step.input_stride;
