@@ -66,12 +66,12 @@ class Tile {
   static constexpr Index kOperandBytes = Dot::kGroup * sizeof(typename Dot::Operand);
   static constexpr Index kWeightBytes = Dot::kGroup * sizeof(typename Dot::Weight) * kLanes;
 
-  /// How far ahead weights are fetched into L1. One or two rows have no load slot to spare for it.
-  /// A tall tile finds them in L2, and gains 3 % only where each fetch is of a new cache line.
-  static constexpr Index kFetchAheadBytes = kRows <= 2                   ? 0
-                                            : kRows <= kStrips           ? 1024
-                                            : kWeightBytes == kCacheLine ? 512
-                                                                         : 0;
+  /// How far ahead weights are fetched into L1. One row has no load slot to spare for it, and two
+  /// gain 13 %. A tall tile finds them in L2, and gains 3 % only where each fetch is of a new line.
+  static constexpr Index kFetchAheadBytes = kRows == 1                      ? 0
+                                            : kRows > 2 && kRows <= kStrips ? 1024
+                                            : kWeightBytes == kCacheLine    ? 512
+                                                                            : 0;
 
   Tile(const Weights& weights, Index column) {
     unrolled<kStrips>([&](Index s) {
@@ -147,6 +147,8 @@ template <class Dot, int kRows, int kStrips, bool kFetchesNext>
   const Column place = column;
   const std::byte* upcoming = place.upcoming;
   const Index tiles = kRows == 1 ? 1 : place.tiles;  // Spares a stream the set-up of a loop.
+  // Two rows lose up to 7 % by fetching weights that are in L1 already.
+  const bool fetches = kRows != 2 || weights.strip_count * weights.strip_bytes > Index{64} << 10;
 
   for (Index row = 0; row < tiles * kRows; row += kRows) {
     if (kRows > 2 && weights.groups >= kGroupsPerFetch && product.lookahead != nullptr) {
@@ -163,7 +165,7 @@ template <class Dot, int kRows, int kStrips, bool kFetchesNext>
         __builtin_prefetch(upcoming, 0, 2);
         upcoming = opaque(upcoming + place.upcoming_step);
       }
-      if constexpr (kFetchAhead > 0) strips.prefetch(kFetchAhead);
+      if (kFetchAhead > 0 && fetches) strips.prefetch(kFetchAhead);
       tile.add(rows, strips);
       rows.advance(Shape::kOperandBytes);
       strips.advance(Shape::kWeightBytes);
