@@ -10,7 +10,7 @@ from bench.cases import WEIGHT_BYTES, Check
 from bench.contenders import Entry
 from bench.limits import Demand
 from bench.problem import Floats
-from tests.python import reference
+from tests.python.support import reference
 
 OPERATORS = {"cast": 1, "layer_norm": 1, "add_n": 4}  # With the number of inputs.
 SIZES = {"32x256": 32, "144x256": 144, "64MiB": 65536}  # In rows. 64 MiB is one f32 array.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.workloads import KINDS, Workload
-from tests.python import reference
+from tests.python.support import reference
 
 Floats = NDArray[np.float32]
 

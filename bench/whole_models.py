@@ -15,8 +15,8 @@ import onnxruntime
 from bench.contenders import PRECISIONS
 from bench.results import WholeModel
 from raggedrnn.onnx import session
-from tests.python import whole_models
-from tests.python.onnx_loops import loop_model
+from tests.python.support import whole_models
+from tests.python.support.onnx_loops import loop_model
 
 KERAS_LOOP = "a Keras GRU loop, 64 to 128, 100 steps"
 _FRAMES = slice(30)  # Of a model that takes one a call.

@@ -17,7 +17,7 @@ from paddle.base import core, framework  # type: ignore[import-not-found, unused
 
 from bench.problem import Cell, Floats, Problem
 from bench.python.serve import Settings, Task, serve
-from tests.python import reference
+from tests.python.support import reference
 
 _SCALE, _SHIFT = 63.0, 64.0  # 7-bit codes, as in native/elements.h.
 _SCRATCH_OUTPUTS = ("ReorderedH0", "XX", "BatchedInput", "BatchedOut")

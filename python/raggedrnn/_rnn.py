@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from typing import Any, Literal, TypeVar
 
-from raggedrnn import _importers
 from raggedrnn._cell import Activation, GateActivation, GruCell, LstmCell
-from raggedrnn._importers import Found
+from raggedrnn._found import Found, select
 from raggedrnn._model import Model
 from raggedrnn._stream import Stream
 
@@ -45,10 +44,10 @@ class Rnn(Model):
             prefix: Its path within a model that has several, such as "encoder.rnn".
             activation: The nonlinearity of an nn.RNN, which its weights do not show.
         """
-        from raggedrnn._importers import torch
+        from raggedrnn._torch import weights
 
         name = None if prefix is None else prefix.removesuffix(".")
-        return cls._from(torch.find(source, activation), name, "prefix", precision, isa)
+        return cls._from(weights.find(source, activation), name, "prefix", precision, isa)
 
     @classmethod
     def from_onnx(
@@ -65,9 +64,9 @@ class Rnn(Model):
             source: A path, the bytes of a file, or an onnx.ModelProto.
             node: Its name, where the model has several. `raggedrnn inspect` lists them.
         """
-        from raggedrnn._importers import onnx
+        from raggedrnn._onnx import nodes
 
-        return cls._from(onnx.find(source), node, "node", precision, isa)
+        return cls._from(nodes.find(source), node, "node", precision, isa)
 
     @classmethod
     def from_keras(
@@ -91,11 +90,11 @@ class Rnn(Model):
             gate_activation: For weights; "sigmoid" by default.
             bidirectional: For weights that could also be those of two stacked layers.
         """
-        from raggedrnn._importers import keras
+        from raggedrnn import _keras
 
         given = {"reset": reset, "activation": activation, "gate_activation": gate_activation}
         options = {name: value for name, value in given.items() if value is not None}
-        return cls([keras.layer_of(source, cls._CELL, options, bidirectional)], precision, isa)
+        return cls([_keras.layer_of(source, cls._CELL, options, bidirectional)], precision, isa)
 
     @classmethod
     def from_paddle(
@@ -119,10 +118,10 @@ class Rnn(Model):
             is_reverse: That of an operator, or of the paddle.nn.RNN that a state dict comes from.
             origin_mode: The attribute of fusion_gru.
         """
-        from raggedrnn._importers import paddle
+        from raggedrnn._paddle import weights
 
         name = None if prefix is None else prefix.removesuffix(".")
-        found = paddle.find(source, activation, is_reverse, origin_mode)
+        found = weights.find(source, activation, is_reverse, origin_mode)
         return cls._from(found, name, "prefix", precision, isa)
 
     @classmethod
@@ -134,7 +133,7 @@ class Rnn(Model):
         precision: str,
         isa: str | None,
     ) -> Self:
-        chosen = _importers.select(found, name, argument, cls._CELL)
+        chosen = select(found, name, argument, cls._CELL)
         model = cls(chosen.layers(), precision, isa)
         chosen.warn(stacklevel=4)
         return model
@@ -169,10 +168,10 @@ def load(
     Args:
         precision: In place of the saved one. JSON has f32.
     """
-    from raggedrnn._importers import whole
+    from raggedrnn import _loading
 
-    with whole.named(source):
-        arguments = whole.read(source)
+    with _loading.named(source):
+        arguments = _loading.read(source)
         if precision is not None:
             arguments["precision"] = precision
         return Rnn(**arguments, isa=isa)

@@ -14,7 +14,7 @@ from raggedrnn import _core, _extras, _options
 if TYPE_CHECKING:  # The provider needs no onnx package, so each function imports what it needs.
     import onnx
 
-    from raggedrnn._importers.onnx_file import Loaded, Source
+    from raggedrnn._onnx.file import Loaded, Source
 
 __all__ = ["Conversion", "Node", "add_provider", "convert", "library_path", "session"]
 
@@ -80,14 +80,14 @@ def convert(
             External data of more than 64 MiB goes beside it, with ".data" added to the name.
         precision: As for `Rnn`.
     """
-    from raggedrnn import _onnx_rewriting
-    from raggedrnn._importers import onnx_file
+    from raggedrnn._onnx import rewriting
+    from raggedrnn._onnx.file import files_of
 
     loaded, nodes = _converted(source, precision)
     if output is None:
-        _onnx_rewriting.store(loaded, None, [])
+        rewriting.store(loaded, None, [])
     else:
-        _onnx_rewriting.store(loaded, Path(output), onnx_file.files_of(source))
+        rewriting.store(loaded, Path(output), files_of(source))
     return Conversion(loaded.model, nodes)
 
 
@@ -112,7 +112,7 @@ def session(
     """
     with _extras.needs("onnx"):
         import onnxruntime
-    from raggedrnn._importers import onnx_data
+    from raggedrnn._onnx.data import external_tensors, resolve_all
 
     if source is None and path is not None:
         source = path
@@ -121,11 +121,9 @@ def session(
     loaded, nodes = _converted(source, precision)
     options = onnxruntime.SessionOptions() if sess_options is None else sess_options
     options.register_custom_ops_library(str(library_path()))
-    if loaded.path and onnx_data.external_tensors(loaded.model):
+    if loaded.path and external_tensors(loaded.model):
         # Older runtimes lack this entry, and newer ones refuse absolute paths.
-        folder = onnx_data.resolve_all(
-            loaded.model, loaded.path, absolute=_version_of(onnxruntime) < (1, 21)
-        )
+        folder = resolve_all(loaded.model, loaded.path, absolute=_version_of(onnxruntime) < (1, 21))
         options.add_session_config_entry(
             "session.model_external_initializers_file_folder_path", str(folder)
         )
@@ -148,18 +146,18 @@ def _version_of(module: Any) -> tuple[int, ...]:
 
 
 def _converted(source: Source, precision: str) -> tuple[Loaded, list[Node]]:
-    from raggedrnn import _onnx_rewriting
-    from raggedrnn._importers import onnx_file
+    from raggedrnn._onnx import rewriting
+    from raggedrnn._onnx.file import load
 
     _options.choice("precision", precision, _core.Precision)
-    loaded = onnx_file.load(source)
-    reasons = _onnx_rewriting.rewrite(loaded, precision)
+    loaded = load(source)
+    reasons = rewriting.rewrite(loaded, precision)
     return loaded, [Node(name, not reason, reason) for name, reason in reasons]
 
 
 def _warn_if_idle(nodes: list[Node], precision: str) -> None:
-    from raggedrnn._importers.onnx import NONE_FOUND
-    from raggedrnn._onnx_rewriting import ALREADY
+    from raggedrnn._onnx.nodes import NONE_FOUND
+    from raggedrnn._onnx.rewriting import ALREADY
 
     if not nodes:
         message = "raggedrnn runs no part of this model, so use a plain InferenceSession"

@@ -10,8 +10,8 @@ import numpy as np
 
 from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import Array, Tensor
+from raggedrnn._paddle.tensor_file import read_tensor, read_tensors
 from raggedrnn._results import Result
-from raggedrnn._tensor_file import read_tensor, read_tensors
 
 __all__ = [
     "FusionGru",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from raggedrnn import _core, _extras, _options
-from raggedrnn._drop_in import causes, classes, modules
-from raggedrnn._drop_in.causes import Cause
-from raggedrnn._drop_in.service import Service, Voice
+from raggedrnn._torch.drop_in import causes, classes, modules
+from raggedrnn._torch.drop_in.causes import Cause
+from raggedrnn._torch.drop_in.service import Service, Voice
 
 with _extras.needs("torch"):
     import torch

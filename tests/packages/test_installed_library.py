@@ -11,7 +11,7 @@ import pytest
 from test_packages import PLUGIN, ROOT, run
 
 import raggedrnn as rr
-from test_guitar import REAL
+from trained_models import GUITAR_FILES
 
 FIXTURE = ROOT / "tests/python/fixtures/model-v1.rrnn"
 
@@ -75,7 +75,7 @@ def test_real_models_give_the_same_bits_in_three_languages(prefix, test_data, tm
     program = built_by_pkg_config(
         prefix, tmp_path / "blocks", "c++", "-std=c++20", ROOT / "tests/packages/blocks.cpp"
     )
-    for path in (test_data / name for name in REAL):
+    for path in (test_data / name for name in GUITAR_FILES):
         x, model = np.load(path.with_name("input.npz"))["x"][1], rr.load(path)
         x.tofile(tmp_path / "x")
         model.save(tmp_path / "m.rrnn")

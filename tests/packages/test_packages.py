@@ -53,7 +53,7 @@ def test_the_repository_and_its_plugin_on_the_newest_and_the_oldest_onnx_runtime
     python = install(tmp_path, f"git+{ROOT.as_uri()}", "pytest", "hypothesis", extras="lac,onnx")
     plugin = run(python, "-c", "import raggedrnn; print(raggedrnn.onnx.library_path())")
     assert plugin.startswith(str(tmp_path))
-    tests = [python, "-m", "pytest", "-q", *ROOT.glob("tests/python/test_onnx_*.py")]
+    tests = [python, "-m", "pytest", "-q", *ROOT.glob("tests/python/onnx/test_onnx_*.py")]
     subprocess.run(tests, check=True, cwd=tmp_path)
     oldest = "onnxruntime==1.20.*; python_version < '3.14'"  # Later Pythons have only later ones.
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", oldest)

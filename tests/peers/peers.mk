@@ -13,7 +13,7 @@ PRINT_SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("platlib")
 
 .PHONY: test-peers test-onnxruntime-abi
 test-peers: $(PEERS_INSTALLED) build/onednn_gru build/onnxruntime_provider test-onnxruntime-abi  ## Compare results with other libraries, which it installs
-	$(PEERS_PYTHON) -m pytest tests/peers -o pythonpath=tests/python $(PEERS_ARGS)
+	$(PEERS_PYTHON) -m pytest tests/peers $(PEERS_ARGS)
 
 test-onnxruntime-abi: $(BENCH_PEERS)/.installed  ## Compare our declarations with the real header
 	$(CXX) -std=c++20 -fsyntax-only -Wno-ignored-attributes -Isrc -isystem $(BENCH_PEERS)/include \

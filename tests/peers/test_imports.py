@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from test_docs import ROOT, examples_of
+from repository import ROOT, examples_of
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from random_models import CELLS, amp, rng
 from stacks import normal
-from test_whole_stacks import CELLS, amp, rng
 
 BUILD = Path(__file__).parents[2] / "build/mingw"
 

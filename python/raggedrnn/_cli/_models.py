@@ -10,7 +10,7 @@ import numpy as np
 from raggedrnn import _core, _formats, _options
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, ElmanCell, GruCell, cells_of
-from raggedrnn._importers import Found, select
+from raggedrnn._found import Found, select
 from raggedrnn._rnn import Rnn, load
 
 PRECISIONS = list(_core.Precision.__members__)
@@ -87,12 +87,12 @@ def find(path: Path, activation: str | None = None) -> list[Found]:
         return [Found(path.stem, kind, lambda: list(model.layers), whole=options)]
     if is_onnx(path):
         _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
-        from raggedrnn._importers import onnx
+        from raggedrnn._onnx import nodes
 
-        return onnx.find(path)
-    from raggedrnn._importers import torch
+        return nodes.find(path)
+    from raggedrnn._torch import weights
 
-    return torch.find(path, activation)
+    return weights.find(path, activation)
 
 
 def build(found: Found, precision: str | None = None) -> Rnn:
@@ -105,18 +105,18 @@ def survey(path: Path) -> tuple[list[Found], list[dict[str, str]]]:
     if not is_onnx(path):
         return find(path), []
     _formats.refuse_others(path, ".onnx")
-    from raggedrnn._importers import onnx
+    from raggedrnn._onnx import nodes
 
-    found, loops = onnx.survey(path)
+    found, loops = nodes.survey(path)
     return found, [{"name": loop.name, "reason": loop.reason} for loop in loops]
 
 
 def files_of(path: Path) -> list[Path]:
     if not is_onnx(path):
         return [path]
-    from raggedrnn._importers import onnx_file
+    from raggedrnn._onnx.file import files_of
 
-    return onnx_file.files_of(path)
+    return files_of(path)
 
 
 def choose(found: list[Found], name: str | None) -> Found:

@@ -18,7 +18,7 @@ from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _share, _whole_model, info
 from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
-from raggedrnn._importers import Found
+from raggedrnn._found import Found
 from raggedrnn._rnn import Rnn
 
 _ROUNDS = 7

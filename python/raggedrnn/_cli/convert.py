@@ -56,7 +56,7 @@ def _write_ours(arguments: argparse.Namespace) -> None:
 
 def _rewrite_onnx(arguments: argparse.Namespace) -> None:
     _formats.refuse_others(arguments.model, ".onnx")
-    from raggedrnn._importers.onnx import NONE_FOUND
+    from raggedrnn._onnx.nodes import NONE_FOUND
     from raggedrnn.onnx import convert
 
     precision = arguments.precision or "f32"

@@ -9,7 +9,7 @@ from typing import Any
 from raggedrnn import _layouts
 from raggedrnn._cell import cells_of
 from raggedrnn._cli import _models, _output, _share
-from raggedrnn._importers import Found
+from raggedrnn._found import Found
 from raggedrnn._rnn import Rnn
 
 _COLUMNS = ["name", "cell", "layers", "direction", "inputs", "hidden", "reset", "activation"]

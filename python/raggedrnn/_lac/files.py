@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from raggedrnn import _core
 from raggedrnn._cell import Cell, Dense, GruCell, Layer
-from raggedrnn._paddle_layout import cell_from_paddle
+from raggedrnn._paddle.layout import cell_from_paddle
+from raggedrnn._paddle.tensor_file import read_tensor
 from raggedrnn._rnn import Gru, Rnn
-from raggedrnn._tensor_file import read_tensor
 
 
 def jieba_folder() -> Path:

@@ -1,0 +1,55 @@
+"""The recurrent parts that an importer finds in a model, and the choice of one."""
+
+import warnings
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from raggedrnn._cell import Cell
+
+_OWNERS = {"GRU": "a GRU's", "LSTM": "an LSTM's", "RNN": "a plain RNN's"}
+
+
+@dataclass(frozen=True)
+class Found:
+    """A GRU, LSTM or plain RNN within a model."""
+
+    name: str
+    kind: type[Cell]
+    # Reads the weights. Raises ValueError with the reason if we cannot compute them exactly.
+    layers: Callable[[], list[Any]]
+    # What the model gives it that its layers do not hold, by the argument that would.
+    caveats: Callable[[], dict[str, str]] = dict
+    # Why it would be left to ONNX Runtime within its model, or "".
+    reason_to_leave: Callable[[], str] = str
+    was_a_loop: bool = False
+    # For a file that holds a whole model: the arguments of its Rnn, but for the layers.
+    whole: dict[str, Any] | None = None
+
+    def warn(
+        self, *, given: Collection[str] = (), stacklevel: int = 2, flags: bool = False
+    ) -> None:
+        for argument, caveat in self.caveats().items():
+            if argument not in given:
+                way = "--activation" if flags and argument == "activation" else f"{argument}="
+                message = f"{self.name or 'the model'} {caveat}: pass it as {way}"
+                warnings.warn(message, stacklevel=stacklevel)
+
+
+def select(found: Sequence[Found], name: str | None, argument: str, kind: type[Cell]) -> Found:
+    """The one of that kind and name, or the only one. `argument` is how the user gives a name."""
+    named = [each for each in found if name in (None, each.name)]
+    matches = [each for each in named if issubclass(each.kind, kind)]
+    for preferred in (matches, [each for each in matches if not each.was_a_loop]):
+        if len(preferred) == 1:
+            return preferred[0]
+    if named and not matches:
+        raise ValueError(
+            f"found no {kind._KIND} node or module, but {_OWNERS[named[0].kind._KIND]} weights: "
+            "import them with Rnn"
+        )
+    names = ", ".join(repr(each.name) for each in found if issubclass(each.kind, kind))
+    if name is not None:
+        raise ValueError(f"{argument}: expected one of {names or 'none'}, got {name!r}")
+    kinds = " and ".join(sorted({f"{each.kind._KIND}s" for each in matches}))
+    raise ValueError(f"the model has {len(matches)} {kinds}, so give {argument} one of: {names}")

@@ -1,0 +1,168 @@
+"""ONNX's GRU, LSTM and RNN nodes."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from raggedrnn import _layouts
+from raggedrnn._arrays import Array
+from raggedrnn._cell import Cell, Layer
+from raggedrnn._found import Found
+from raggedrnn._model import Model
+from raggedrnn._onnx.cells import layer_of
+from raggedrnn._onnx.file import Loaded, Source, load
+from raggedrnn._onnx.graph import STANDARD_DOMAINS, Scope, attributes_of, malformed_as, onnx
+from raggedrnn._onnx.loops import FROM_A_LOOP, LeftLoop, replace_loops
+
+# The operator set of converted models, which docs/onnx.md specifies.
+DOMAIN = "ai.raggedrnn"
+DOMAIN_VERSION = 2
+
+_KINDS = {kind._KIND: kind for kind in _layouts.ONNX}
+_INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P")
+
+NONE_FOUND = (
+    "the model has no GRU node, and no LSTM or RNN; if it was trained with one, its exporter broke "
+    "that into primitive operators"
+)
+
+
+@dataclass(frozen=True)
+class RecurrentNode:
+    name: str
+    node: onnx.NodeProto
+    scope: Scope
+
+    @property
+    def kind(self) -> type[Cell]:
+        return _KINDS[self.node.op_type]
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return attributes_of(self.node)
+
+    @property
+    def was_a_loop(self) -> bool:
+        return bool(self.node.doc_string == FROM_A_LOOP)
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """The names of the inputs that are present, by the standard's names for them."""
+        return {role: name for role, name in zip(_INPUTS, self.node.input, strict=False) if name}
+
+    @property
+    def weight_names(self) -> dict[str, str]:
+        """W and R, and B and P if it has them."""
+        return {"W": "", "R": ""} | {
+            k: v for k, v in self.inputs.items() if k in ("W", "R", "B", "P")
+        }
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for nodes that have the same weights and attributes."""
+        weights = tuple(
+            (role, self.scope.owner(name), name) for role, name in self.weight_names.items()
+        )
+        return self.node.op_type, weights, *(a.SerializeToString() for a in self.node.attribute)
+
+    def weights(self) -> dict[str, Array]:
+        weights = {}
+        for role, name in self.weight_names.items():
+            value = self.scope.constant(name)
+            if value is None and self.scope.is_replaceable(name):
+                raise ValueError(
+                    f"{role} is not a constant, since its initializer is also an input of the "
+                    "graph: remove that input, or export with keep_initializers_as_inputs=False"
+                )
+            if value is None:
+                raise ValueError(f"{role} is not a constant: store it in the model as one")
+            weights[role] = value
+        return weights
+
+    def layer(self) -> Layer:
+        """Raises ValueError with the reason if we cannot compute this node exactly."""
+        with malformed_as("the node is malformed"):
+            return layer_of(self.kind, self.attributes, self.weights())
+
+    def reason_to_leave(self, precision: str = "f32") -> str:
+        """Why ONNX Runtime must run this node itself, or "" if our plug-in can."""
+        try:
+            Model([self.layer()], precision)
+        except (TypeError, ValueError) as error:
+            return str(error)
+        if (dtype := self.weights()["W"].dtype) != np.float32:
+            return f"its type is {dtype}, not float32"
+        return ""
+
+    def caveats(self) -> dict[str, str]:
+        caveats = {}
+        lengths = self.inputs.get("sequence_lens")
+        with malformed_as("the node's inputs are malformed"):
+            for role in ("initial_c", "initial_h"):
+                state = self.inputs.get(role)
+                if state and not self.scope.is_zero_or_fed(state, self.inputs.get("X", "")):
+                    kind = "computed" if self.scope.constant(state) is None else "constant"
+                    caveats["state"] = (
+                        f"has a {kind} {role}, such as a learned state, and here starts from zeros"
+                    )
+            if lengths and self.scope.has_constant_part(lengths):
+                caveats["lengths"] = "has a constant sequence_lens"
+        return caveats
+
+
+def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode]:
+    """A node without a name of its own is told apart by its number: "#0". GRU nodes count first."""
+    for entry in loaded.model.opset_import:
+        if entry.domain == DOMAIN and entry.version > DOMAIN_VERSION:
+            raise ValueError(
+                f"the model has version {entry.version} of {DOMAIN}, and this raggedrnn reads up "
+                f"to {DOMAIN_VERSION}: upgrade it"
+            )
+    nodes = [
+        RecurrentNode("", node, scope)
+        for node, scope in loaded.scope(use_defaults=use_defaults).walk()
+        if node.op_type in _KINDS and node.domain in (*STANDARD_DOMAINS, DOMAIN)
+    ]
+
+    def is_later(each: RecurrentNode) -> bool:
+        return each.node.op_type != "GRU" or each.was_a_loop
+
+    nodes.sort(key=is_later)
+    uses = Counter(each.node.name for each in nodes)
+    uses_by_grus = Counter(each.node.name for each in nodes if not is_later(each))
+
+    def name_of(each: RecurrentNode, number: int) -> str:
+        name = each.node.name
+        is_unique = (uses if is_later(each) else uses_by_grus)[name] == 1
+        return str(name) if name and is_unique else f"{name}#{number}"
+
+    return [replace(each, name=name_of(each, i)) for i, each in enumerate(nodes)]
+
+
+def survey(source: Source) -> tuple[list[Found], list[LeftLoop]]:
+    """The recurrent nodes, and the loops that did not prove to be such."""
+    loaded = load(source)
+    loops = replace_loops(loaded)
+
+    def found(alone: RecurrentNode, in_model: RecurrentNode) -> Found:
+        details = (alone.caveats, in_model.reason_to_leave, alone.was_a_loop)
+        return Found(alone.name, alone.kind, lambda: [alone.layer()], *details)
+
+    both_ways = (recurrent_nodes(loaded, use_defaults=each) for each in (True, False))
+    nodes = list(map(found, *both_ways))
+    if not nodes and not loops:
+        raise ValueError(NONE_FOUND)
+    return nodes, loops
+
+
+def find(source: Source) -> list[Found]:
+    nodes, loops = survey(source)
+    if not nodes:
+        raise ValueError(
+            f"the model has no GRU node, and no LSTM or RNN, and the loop {loops[0].name!r} cannot "
+            f"be taken for one: {loops[0].reason}"
+        )
+    return nodes

@@ -1,0 +1,1 @@
+"""PaddlePaddle: its weights, their layout and their files. Nothing here imports it."""

@@ -1,0 +1,115 @@
+"""One module's packed weights, and its count of calls."""
+
+import sys
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from types import FrameType
+from typing import Any
+
+import torch
+
+from raggedrnn import _core
+from raggedrnn._rnn import Rnn
+from raggedrnn._torch.drop_in import causes
+from raggedrnn._torch.drop_in.causes import Cause
+
+
+class Voice:
+    """Says that raggedrnn is idle, once for each cause. The modules of a model share one."""
+
+    def __init__(self, strict: bool) -> None:
+        self._strict = strict
+        self._said: set[Cause] = set()
+
+    def say(self, subject: str, cause: Cause) -> None:
+        message = f"raggedrnn does not run {subject}, because {cause.text}: {cause.cure}"
+        if self._strict:
+            raise RuntimeError(message)
+        if cause not in self._said:
+            self._said.add(cause)
+            warnings.warn(message, stacklevel=_level_of_users_code())
+
+
+def _level_of_users_code() -> int:
+    level = 1
+    frame: FrameType | None = sys._getframe(level)
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("raggedrnn", "torch"):
+        level, frame = level + 1, frame.f_back
+    return level
+
+
+class Service:
+    """What an accelerated module needs between its calls. Copies and pickles start a new one."""
+
+    def __init__(self, subject: str, precision: str, voice: Voice) -> None:
+        self.served = 0
+        self.fallbacks: Counter[str] = Counter()
+        self._subject = subject
+        self._precision = precision
+        self._voice = voice
+        self._packed: _Packed | None = None
+
+    def __deepcopy__(self, memo: object) -> None:
+        return None
+
+    def forget_weights(self) -> None:
+        self._packed = None
+
+    def step_aside(self, cause: Cause) -> None:
+        self.fallbacks[cause.text] += 1
+        self._voice.say(self._subject, cause)
+
+    def model(
+        self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, input_values: int
+    ) -> _core.Rnn | Cause:
+        """These weights as they are now, packed, for an input of that size."""
+        packed = self._packed
+        if (
+            packed is None
+            or packed.activation != activation
+            or not packed.is_current(weights, input_values)
+        ):
+            for weight in weights:
+                if cause := causes.of_tensor(weight):
+                    return cause
+            packed = self._packed = _Packed(names, weights, activation, self._precision)
+        return packed.model
+
+
+class _Packed:
+    """PyTorch counts most changes to a tensor, but not those through .data, NumPy, another process
+    or a fused optimizer, and none in inference mode. So the values are compared too."""
+
+    def __init__(
+        self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, precision: str
+    ) -> None:
+        self.activation = activation
+        self._fingerprint = _fingerprint(weights)
+        self._memory = [(w, w.detach()) for w in weights]  # So that no address is used again.
+        self._snapshot = _core.Snapshot([(w.data_ptr(), _extent(w)) for w in weights])
+        self._has_gaps = any(_extent(w) > w.numel() for w in weights)  # A sample could miss all.
+        self._input_size = max([1, *weights[0].shape[1:]])
+        self.model: _core.Rnn | Cause
+        try:
+            named = dict(zip(names, weights, strict=True))
+            self.model = Rnn.from_torch(named, precision, activation=activation)._native
+        except ValueError as error:
+            self.model = causes.unpackable(error)
+
+    def is_current(self, weights: list[torch.Tensor], input_values: int) -> bool:
+        try:
+            if _fingerprint(weights) != self._fingerprint:
+                return False
+        except (AttributeError, RuntimeError):  # One is None, or has no memory of its own.
+            return False
+        return self._snapshot.matches(2**31 if self._has_gaps else input_values // self._input_size)
+
+
+def _fingerprint(weights: list[torch.Tensor]) -> list[object]:
+    return [(id(w), w.data_ptr(), w.stride(), w.is_inference() or w._version) for w in weights]
+
+
+def _extent(tensor: torch.Tensor) -> int:
+    """The elements from its first to its last in memory."""
+    return 1 + sum((n - 1) * step for n, step in zip(tensor.shape, tensor.stride(), strict=True))
