@@ -1,4 +1,4 @@
-# Compiles src/kernels/table.cpp once per ISA, and lists the ISAs for src/runtime/isa.cpp.
+# Compiles src/kernels/table.cpp once per ISA, and lists the ISAs for src/platform/isa.cpp.
 
 set(isa_list "")
 

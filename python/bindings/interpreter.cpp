@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "bindings.h"
-#include "runtime/float_mode.h"
-#include "runtime/interruption.h"
-#include "runtime/process.h"
+#include "platform/float_mode.h"
+#include "platform/process.h"
+#include "threads/interruption.h"
 
 namespace raggedrnn::python {
 namespace {

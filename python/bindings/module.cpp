@@ -4,8 +4,8 @@
 #include <exception>
 
 #include "bindings.h"
+#include "platform/isa.h"
 #include "raggedrnn/runtime.h"
-#include "runtime/isa.h"
 #include "views/errors.h"
 
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/packed_cell.h"
-#include "runtime/crew.h"
-#include "runtime/memory.h"
+#include "platform/memory.h"
+#include "threads/crew.h"
 #include "views/elements.h"
 
 namespace raggedrnn::detail {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/float_mode.h"
+#include "platform/float_mode.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {

@@ -7,7 +7,7 @@
 
 #include "cells/plain_cell.h"
 #include "engine/packed_cell.h"
-#include "runtime/isa.h"
+#include "platform/isa.h"
 
 namespace raggedrnn::detail {
 

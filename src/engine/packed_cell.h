@@ -6,8 +6,8 @@
 
 #include "cells/plain_cell.h"
 #include "matrix/packed_matrix.h"
+#include "platform/isa.h"
 #include "raggedrnn/rnn.h"
-#include "runtime/isa.h"
 
 namespace raggedrnn::detail {
 

@@ -7,7 +7,7 @@
 
 #include "engine/dense_rows.h"
 #include "engine/recurrence.h"
-#include "runtime/float_mode.h"
+#include "platform/float_mode.h"
 
 namespace raggedrnn::detail {
 namespace {

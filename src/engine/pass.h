@@ -5,8 +5,8 @@
 
 #include "engine/model.h"
 #include "engine/schedule.h"
-#include "runtime/crew.h"
-#include "runtime/interruption.h"
+#include "threads/crew.h"
+#include "threads/interruption.h"
 #include "views/elements.h"
 
 namespace raggedrnn::detail {

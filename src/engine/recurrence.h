@@ -6,7 +6,7 @@
 #include "engine/input_product.h"
 #include "engine/packed_cell.h"
 #include "kernels/table.h"
-#include "runtime/memory.h"
+#include "platform/memory.h"
 #include "views/elements.h"
 
 namespace raggedrnn::detail {

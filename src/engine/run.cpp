@@ -7,8 +7,8 @@
 
 #include "engine/pass.h"
 #include "engine/sharing.h"
-#include "runtime/memory.h"
-#include "runtime/team.h"
+#include "platform/memory.h"
+#include "threads/team.h"
 
 namespace raggedrnn::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/memory.h"
+#include "platform/memory.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "matrix/packed_matrix.h"
-#include "runtime/crew.h"
+#include "threads/crew.h"
 
 namespace raggedrnn::detail {
 

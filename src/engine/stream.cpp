@@ -10,8 +10,8 @@
 #include "engine/model.h"
 #include "engine/recurrence.h"
 #include "engine/row_offsets.h"
-#include "runtime/float_mode.h"
-#include "runtime/team.h"
+#include "platform/float_mode.h"
+#include "threads/team.h"
 #include "views/checks.h"
 #include "views/errors.h"
 

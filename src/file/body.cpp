@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/isa.h"
+#include "platform/isa.h"
 #include "views/checks.h"
 #include "views/elements.h"
 #include "views/errors.h"

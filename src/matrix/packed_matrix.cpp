@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/isa.h"
+#include "platform/isa.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {

@@ -6,8 +6,8 @@
 
 #include "kernels/table.h"
 #include "matrix/plain_matrix.h"
+#include "platform/memory.h"
 #include "raggedrnn/view.h"
-#include "runtime/memory.h"
 
 namespace raggedrnn::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/isa.h"
+#include "platform/isa.h"
 #include "views/checks.h"
 #include "views/elements.h"
 #include "views/errors.h"

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "runtime/process.h"
+#include "platform/process.h"
 #include "views/errors.h"
 
 namespace raggedrnn::onnxruntime {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "onnxruntime/host_threads.h"
-#include "runtime/memory.h"
+#include "platform/memory.h"
 #include "views/errors.h"
 
 namespace raggedrnn::onnxruntime {

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/float_mode.h"
-#include "runtime/isa.h"
+#include "platform/float_mode.h"
+#include "platform/isa.h"
 #include "views/checks.h"
 #include "views/errors.h"
 

@@ -5,10 +5,10 @@
 #include <string_view>
 
 #include "ops/walk.h"
-#include "runtime/float_mode.h"
-#include "runtime/isa.h"
-#include "runtime/memory.h"
-#include "runtime/team.h"
+#include "platform/float_mode.h"
+#include "platform/isa.h"
+#include "platform/memory.h"
+#include "threads/team.h"
 #include "views/checks.h"
 
 namespace raggedrnn::detail {

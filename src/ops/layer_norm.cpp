@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "ops/context.h"
+#include "platform/memory.h"
 #include "raggedrnn/ops.h"
-#include "runtime/memory.h"
 #include "views/checks.h"
 #include "views/elements.h"
 #include "views/errors.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/float_mode.h"
-#include "runtime/isa.h"
-#include "runtime/memory.h"
-#include "runtime/team.h"
+#include "platform/float_mode.h"
+#include "platform/isa.h"
+#include "platform/memory.h"
+#include "threads/team.h"
 #include "views/checks.h"
 #include "views/errors.h"
 

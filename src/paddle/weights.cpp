@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "cells/gru.h"
-#include "runtime/float_mode.h"
+#include "platform/float_mode.h"
 #include "views/checks.h"
 #include "views/errors.h"
 

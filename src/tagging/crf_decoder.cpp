@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/float_mode.h"
-#include "runtime/team.h"
+#include "platform/float_mode.h"
+#include "threads/team.h"
 #include "views/checks.h"
 #include "views/errors.h"
 

@@ -8,9 +8,9 @@
 
 #include "engine/schedule.h"
 #include "matrix/packed_matrix.h"
+#include "platform/isa.h"
 #include "raggedrnn/runtime.h"
-#include "runtime/interruption.h"
-#include "runtime/isa.h"
+#include "threads/interruption.h"
 
 namespace raggedrnn::detail {
 

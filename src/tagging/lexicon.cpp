@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "runtime/float_mode.h"
+#include "platform/float_mode.h"
 
 namespace raggedrnn::detail {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "runtime/float_mode.h"
+#include "platform/float_mode.h"
 #include "support.h"
 
 namespace raggedrnn::test {

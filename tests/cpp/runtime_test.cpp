@@ -3,9 +3,9 @@
 #include <fstream>
 #include <thread>
 
-#include "runtime/cpu_limits.h"
-#include "runtime/thread_pool.h"
+#include "platform/cpu_limits.h"
 #include "support.h"
+#include "threads/thread_pool.h"
 
 namespace raggedrnn::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "runtime/windows_api.h"
+#include "platform/windows_api.h"
 
 #ifndef _WIN32
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "runtime/cpu_limits.h"
+#include "platform/cpu_limits.h"
 
 #include <algorithm>
 #include <atomic>
@@ -7,10 +7,10 @@
 #include <fstream>
 #include <string>
 
+#include "platform/affinity.h"
+#include "platform/memory.h"
+#include "platform/process.h"
 #include "raggedrnn/runtime.h"
-#include "runtime/affinity.h"
-#include "runtime/memory.h"
-#include "runtime/process.h"
 #include "views/errors.h"
 
 namespace raggedrnn {

@@ -1,13 +1,13 @@
-#include "runtime/crew.h"
+#include "threads/crew.h"
 
 #include <algorithm>
 #include <chrono>
 #include <thread>
 
-#include "runtime/cpu_limits.h"
-#include "runtime/float_mode.h"
-#include "runtime/memory.h"
-#include "runtime/thread_pool.h"
+#include "platform/cpu_limits.h"
+#include "platform/float_mode.h"
+#include "platform/memory.h"
+#include "threads/thread_pool.h"
 
 namespace raggedrnn::detail {
 namespace {

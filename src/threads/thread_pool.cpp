@@ -1,4 +1,4 @@
-#include "runtime/thread_pool.h"
+#include "threads/thread_pool.h"
 
 #include <atomic>
 #include <chrono>
@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/affinity.h"
-#include "runtime/cpu.h"
-#include "runtime/memory.h"
-#include "runtime/process.h"
+#include "platform/affinity.h"
+#include "platform/cpu.h"
+#include "platform/memory.h"
+#include "platform/process.h"
 
 namespace raggedrnn::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/memory.h"
+#include "platform/memory.h"
 
 #ifdef __linux__
 #include <sys/mman.h>

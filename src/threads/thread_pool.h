@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "runtime/interruption.h"
+#include "threads/interruption.h"
 
 namespace raggedrnn::detail {
 

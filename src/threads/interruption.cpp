@@ -1,6 +1,6 @@
-#include "runtime/interruption.h"
+#include "threads/interruption.h"
 
-#include "runtime/float_mode.h"
+#include "platform/float_mode.h"
 
 namespace raggedrnn::detail {
 namespace {

@@ -5,12 +5,12 @@
 #include <atomic>
 #include <functional>
 
+#include "platform/cpu_limits.h"
 #include "raggedrnn/runtime.h"
 #include "raggedrnn/view.h"
-#include "runtime/cpu_limits.h"
-#include "runtime/crew.h"
-#include "runtime/interruption.h"
-#include "runtime/thread_pool.h"
+#include "threads/crew.h"
+#include "threads/interruption.h"
+#include "threads/thread_pool.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {

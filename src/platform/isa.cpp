@@ -1,4 +1,4 @@
-#include "runtime/isa.h"
+#include "platform/isa.h"
 
 #include <algorithm>
 #include <array>
@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "platform/cpu.h"
 #include "raggedrnn/runtime.h"
-#include "runtime/cpu.h"
 #include "views/errors.h"
 
 namespace raggedrnn {

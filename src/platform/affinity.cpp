@@ -1,9 +1,9 @@
-#include "runtime/affinity.h"
+#include "platform/affinity.h"
 
 #include <bit>
 #include <thread>
 
-#include "runtime/windows_api.h"
+#include "platform/windows_api.h"
 
 #ifdef __linux__
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
-#include "runtime/cpu.h"
+#include "platform/cpu.h"
 
-#include "runtime/windows_api.h"
+#include "platform/windows_api.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>

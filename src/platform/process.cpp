@@ -1,6 +1,6 @@
-#include "runtime/process.h"
+#include "platform/process.h"
 
-#include "runtime/windows_api.h"
+#include "platform/windows_api.h"
 
 #ifndef _WIN32
 #include <dlfcn.h>
