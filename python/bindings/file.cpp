@@ -1,8 +1,9 @@
-// An .rrnn file as plain tuples.
+// An .rrnn file as plain tuples, and the drafts through which any file is written.
 #include <nanobind/stl/filesystem.h>
 
 #include "bindings.h"
 #include "file/body.h"
+#include "platform/draft.h"
 
 namespace raggedrnn::python {
 namespace {
@@ -62,8 +63,8 @@ nb::object plain(const Cell& cell) {
   return std::visit([](const auto& kind) { return fields_of(kind); }, cell);
 }
 
-nb::tuple contents_of(std::span<const std::byte> file) {
-  const detail::StoredModel stored = detail::decode_body(detail::unseal(file));
+nb::tuple contents_of(std::span<const std::byte> body) {
+  const detail::StoredModel stored = detail::decode_body(body);
   nb::list layers;
   for (const RnnLayer& layer : stored.layers) {
     layers.append(
@@ -73,15 +74,36 @@ nb::tuple contents_of(std::span<const std::byte> file) {
   return nb::make_tuple(layers, tuple_of(o.precision, o.skip, o.initial_state, o.sample_rate));
 }
 
+/// A file's name need not be valid UTF-8.
+void translate_file_errors(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const detail::FileError& error) {
+    const nb::object text = nb::bytes(error.what()).attr("decode")("utf-8", "surrogateescape");
+    PyErr_SetObject(PyExc_ValueError, text.ptr());
+  } catch (const std::filesystem::filesystem_error& error) {
+    const std::error_condition cause = error.code().default_error_condition();
+    const nb::str name(nb::cast(error.path1()));
+    PyErr_SetObject(PyExc_OSError,
+                    nb::make_tuple(cause.value(), cause.message().c_str(), name).ptr());
+  }
+}
+
 }  // namespace
 
 void bind_file(nb::module_& module) {
+  nb::register_exception_translator(translate_file_errors);
   module.def("read_model", [](const nb::bytes& file) {
-    return contents_of({static_cast<const std::byte*>(file.data()), file.size()});
+    return contents_of(detail::unseal({static_cast<const std::byte*>(file.data()), file.size()}));
   });
   module.def("read_model", [](const std::filesystem::path& path) {
-    return contents_of(detail::read_sealed(path));
+    return contents_of(detail::read_body(path));
   });
+  nb::class_<detail::Draft>(module, "Draft")
+      .def(nb::init<const std::filesystem::path&>(), "path"_a)
+      .def_prop_ro("path", &detail::Draft::path)
+      .def("create", &detail::Draft::create)
+      .def("commit", &detail::Draft::commit);
 }
 
 }  // namespace raggedrnn::python

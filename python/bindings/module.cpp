@@ -14,7 +14,7 @@ using raggedrnn::detail::find_isa;
 
 /// The default ISA, and for each part of its table the ISA that the kernels were compiled for.
 std::pair<std::string_view, std::map<std::string_view, std::string_view>> default_kernels() {
-  const auto& [chosen_name, chosen, narrow] = find_isa({});
+  const auto& [chosen_name, chosen, half_width] = find_isa({});
   std::map<std::string_view, std::string_view> providers;
   for (const std::string_view name : raggedrnn::isas()) {  // A base comes after its extensions.
     const auto& table = find_isa(name).table;

@@ -1,44 +1,24 @@
 """Writing files without ever leaving half of one."""
 
-import os
-import shutil
 import signal
-import stat
 import threading
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+
+from raggedrnn import _core
 
 
 @contextmanager
 def replacing(path: Path, *inputs: Path) -> Iterator[Path]:
     """Yields a file to write, which takes the place of `path` only if all goes well."""
-    target = _checked_target(path, inputs)
-    draft = target.with_name(f".raggedrnn-{uuid.uuid4().hex}")
-    with _removed_at_the_end(draft):
-        draft.touch()
-        if target.exists():
-            shutil.copymode(target, draft)
-        yield draft
-        draft.replace(target)
-
-
-def _checked_target(path: Path, inputs: tuple[Path, ...]) -> Path:
-    """The file that `path` leads to, through any links."""
-    with suppress(FileNotFoundError, NotADirectoryError):
-        mode = path.stat().st_mode  # A loop of links raises OSError here.
-        if any(each.exists() and path.samefile(each) for each in inputs):
-            raise ValueError(f"{path}: the output would overwrite an input")
-        # A rename needs no leave to write the file that it replaces, and root needs none at all.
-        if not (mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) and os.access(path, os.W_OK)):
-            raise ValueError(f"{path}: the file is read-only; make it writable, or name another")
-    target = path.resolve()
-    if not target.parent.is_dir() or (target.exists() and not target.is_file()):
-        raise ValueError(f"{path}: expected a file in a folder that exists")
-    if not os.access(target.parent, os.W_OK):
-        raise ValueError(f"{path}: the folder is read-only; name a file in another")
-    return target
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise ValueError(f"{path}: the output would overwrite an input")
+    draft = _core.Draft(path)
+    with _removed_at_the_end(draft.path):
+        draft.create()
+        yield draft.path
+        draft.commit()
 
 
 @contextmanager

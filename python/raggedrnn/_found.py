@@ -36,6 +36,24 @@ class Found:
                 warnings.warn(message, stacklevel=stacklevel)
 
 
+@dataclass(frozen=True)
+class LeftLoop:
+    """A loop in an ONNX model that did not prove to be a recurrent layer."""
+
+    name: str
+    reason: str
+    multiplies: bool  # Whether it may be a recurrent layer at all.
+
+
+def require_any(found: list[Found], loops: list[LeftLoop]) -> list[Found]:
+    if not found:
+        raise ValueError(
+            f"the model has no GRU node, and no LSTM or RNN, and the loop {loops[0].name!r} cannot "
+            f"be taken for one: {loops[0].reason}"
+        )
+    return found
+
+
 def select(found: Sequence[Found], name: str | None, argument: str, kind: type[Cell]) -> Found:
     """The one of that kind and name, or the only one. `argument` is how the user gives a name."""
     named = [each for each in found if name in (None, each.name)]

@@ -8,6 +8,7 @@ from typing import Any
 
 from raggedrnn import _core, _formats, _guitar
 from raggedrnn._cell import Dense, ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
+from raggedrnn._model import OPTIONS
 
 Source = str | os.PathLike[str] | bytes
 
@@ -58,8 +59,10 @@ def read(source: Source) -> dict[str, Any]:
 
 def _from_ours(source: Path | bytes) -> dict[str, Any]:
     layers, options = _core.read_model(source)
-    names = ("precision", "skip", "initial_state", "sample_rate")
-    return {"layers": [_layer(*each) for each in layers], **dict(zip(names, options, strict=True))}
+    return {
+        "layers": [_layer(*each) for each in layers],
+        **dict(zip(OPTIONS, options, strict=True)),
+    }
 
 
 def _layer(forward: Any, backward: Any, *precisions: str | None) -> Layer | Dense:

@@ -10,6 +10,9 @@ from raggedrnn._arrays import Array, Tensor
 from raggedrnn._cell import Cell, Dense, Layer, cells_of
 from raggedrnn._results import Result
 
+# What a model has besides its layers, in the order of the native module.
+OPTIONS = ("precision", "skip", "initial_state", "sample_rate")
+
 
 def _native_layer(layer: Layer | Dense) -> Any:
     if isinstance(layer, Dense):
@@ -164,8 +167,7 @@ class Model:
             draft.write_bytes(self.to_bytes())
 
     def __getstate__(self) -> dict[str, Any]:
-        names = ("layers", "precision", "skip", "initial_state", "sample_rate")
-        return _pickling.pack(**{name: getattr(self, name) for name in names})
+        return _pickling.pack(layers=self.layers, **options_of(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Model.__init__(self, **_pickling.unpack(state))
@@ -175,3 +177,7 @@ class Model:
             f"<{type(self).__name__} {self.input_size} -> {self.output_size}, "
             f"{len(self._layers)} layer(s), {self.precision} on {self.isa}>"
         )
+
+
+def options_of(model: Model) -> dict[str, Any]:
+    return {name: getattr(model, name) for name in OPTIONS}

@@ -6,7 +6,7 @@ import os
 from typing import Any, Literal, TypeVar
 
 from raggedrnn._cell import Activation, GateActivation, GruCell, LstmCell
-from raggedrnn._found import Found, select
+from raggedrnn._found import Found, require_any, select
 from raggedrnn._model import Model
 from raggedrnn._stream import Stream
 
@@ -66,7 +66,7 @@ class Rnn(Model):
         """
         from raggedrnn._onnx import nodes
 
-        return cls._from(nodes.find(source), node, "node", precision, isa)
+        return cls._from(require_any(*nodes.survey(source)), node, "node", precision, isa)
 
     @classmethod
     def from_keras(

@@ -89,6 +89,13 @@ void check_states(const Model& model, Index sequences, const ConstView& x, const
   if (final && final_c) check_disjoint("final_c", *final_c, "the final state", *final);
 }
 
+Rnn from_body(std::span<const std::byte> body, const LoadOptions& options) {
+  StoredModel stored = decode_body(body);
+  stored.options.precision = options.precision.value_or(stored.options.precision);
+  stored.options.isa = options.isa;
+  return Rnn(stored.layers, stored.options);
+}
+
 }  // namespace
 
 Rnn::Rnn(const std::vector<RnnLayer>& layers, const RnnOptions& options)
@@ -99,7 +106,7 @@ Rnn::Rnn(const std::vector<RnnLayer>& layers, const RnnOptions& options)
   if (layers.empty() || layers.size() > kMaxLayers) {
     fail("layers: expected 1 to ", kMaxLayers, ", got ", layers.size());
   }
-  auto model = std::make_shared<Model>(Arithmetic{options.precision}, options.isa);
+  auto model = std::make_shared<Model>(Arithmetic(options.precision), options.isa);
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const RnnLayer& layer = layers[i];
     const bool has_more = layer.backward || layer.input_precision || layer.recurrent_precision;
@@ -136,14 +143,11 @@ std::vector<std::byte> Rnn::to_bytes() const {
 void Rnn::save(const std::filesystem::path& path) const { replace_file(path, to_bytes()); }
 
 Rnn load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  StoredModel stored = decode_body(unseal(bytes));
-  stored.options.precision = options.precision.value_or(stored.options.precision);
-  stored.options.isa = options.isa;
-  return Rnn(stored.layers, stored.options);
+  return from_body(unseal(bytes), options);
 }
 
 Rnn load(const std::filesystem::path& path, const LoadOptions& options) {
-  return load(read_sealed(path), options);
+  return from_body(read_body(path), options);
 }
 
 void Rnn::run(const ConstView& x, const Batch& batch, const View& y,

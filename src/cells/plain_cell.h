@@ -20,11 +20,12 @@ enum class Part : std::uint8_t {
   work,    ///< What a sweep leaves for the next, in place of the second gate's input sums.
 };
 
-/// In int8, the magnitude that the largest code stands for in a row of a sweep's source.
+/// In int8, each row of a sweep's source is scaled so that some magnitude, its range, gets the code
+/// 127. This says how that magnitude is found.
 enum class Range : std::uint8_t {
-  largest,       ///< The row's largest.
-  at_least_one,  ///< That, or 1 if it is more.
-  as_before,     ///< That of the sweep before, whose source is never smaller.
+  largest,       ///< The largest in the row.
+  at_least_one,  ///< The same, or 1 if that is more. A state within [-1, 1] then has a fixed scale.
+  as_before,     ///< Kept from the sweep before, for a source that cannot exceed that sweep's.
 };
 
 struct PlainSweep {
@@ -36,6 +37,20 @@ struct PlainSweep {
 };
 
 struct PlainCell {
+  /// Sigmoid and tanh, with no clip and no unit weights, as nearly every model has.
+  bool is_usual() const noexcept {
+    return activations.function == kernels::Function::tanh && activations.hard_slope == 0 &&
+           activations.clip == 0 && unit_weights.empty();
+  }
+
+  /// Whether the output is just x W + b.
+  bool is_affine() const noexcept {
+    return finish_input == &kernels::CellKernels::dense &&
+           activations.function == kernels::Function::linear;
+  }
+
+  Index width_of(Part part) const noexcept { return part == Part::output ? outputs : units; }
+
   Index units;
   Index outputs;
   Index memory = 0;   ///< The state is the output, then this many values that no product reads.
@@ -45,6 +60,8 @@ struct PlainCell {
   std::vector<float> unit_weights{};  ///< Blocks of a weight for each unit, for the kernels.
   /// For a cell with no sweeps, and so no state: turns the input's sums into the output.
   kernels::Finish kernels::CellKernels::* finish_input = nullptr;
+  /// In int8, its sweeps keep all the bits of their weights, even where that is slower.
+  bool needs_full_codes = false;
 };
 
 /// Checks a cell of any kind, and copies it. `prefix` goes before the names in error messages.

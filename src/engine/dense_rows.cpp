@@ -10,7 +10,7 @@ void DenseRows::add(const float* addends, const Index* offsets, int rows) noexce
 }
 
 void DenseRows::write(Strided output, const Index* offsets, int rows) noexcept {
-  if (cell_->is_plain_sample && output.type == DataType::f32) {
+  if (cell_->copies_sums && output.type == DataType::f32) {
     for (Index row = 0; row < rows; ++row)
       static_cast<float*>(output.data)[offsets[row]] = *input_.sums(row);
     return;
@@ -30,7 +30,7 @@ void DenseRows::write(Strided output, const Index* offsets, int rows) noexcept {
   };
   step.finishing->finish(step, cell_->input.area(rows), sums);
   for (Index row = 0; row < rows && !kernels_write; ++row) {
-    write_floats(*cell_->vector_kernels, input_.sums(row), cell_->outputs, output.at(offsets[row]));
+    write_floats(*cell_->table->vector, input_.sums(row), cell_->outputs, output.at(offsets[row]));
   }
 }
 

@@ -6,14 +6,6 @@
 
 namespace raggedrnn::detail {
 
-void read_values(const PackedCell& cell, ConstStrided from, Index count, float* to) noexcept {
-  if (from.type == DataType::u8) {
-    read_codes(cell.input.kernels(), cell.arithmetic.grid, from, count, to);
-  } else {
-    read_floats(*cell.vector_kernels, from, count, to);
-  }
-}
-
 InputProduct::InputProduct(const PackedCell& cell, Index most_rows, Crew crew,
                            Arena& arena) noexcept
     : cell_(&cell),
@@ -36,7 +28,8 @@ void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows,
   if (!suits_kernels(input)) {
     for (Index row = 0; row < rows; ++row) {
       gathered_offsets_[row] = row * cell_->inputs;
-      read_values(*cell_, input.at(offsets[row]), cell_->inputs, gathered_ + row * cell_->inputs);
+      cell_->arithmetic.read(*cell_->table, input.at(offsets[row]), cell_->inputs,
+                             gathered_ + row * cell_->inputs);
     }
     values = {gathered_, gathered_offsets_};
   }

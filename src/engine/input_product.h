@@ -14,9 +14,6 @@ bool suits_kernels(const BasicStrided<Void>& elements) noexcept {
   return elements.stride == 1 && elements.type != DataType::u8;
 }
 
-/// Reads elements of any type that the cell's model takes.
-void read_values(const PackedCell& cell, ConstStrided from, Index count, float* to) noexcept;
-
 class InputProduct {
  public:
   /// For at most `most_rows` at once. With an arena that only measures, it must not be used.

@@ -30,7 +30,7 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
            forward->input.rows, " and ", inputs);
     }
     layer.directions.push_back({
-        .cell = {**plain, arithmetic_, products, *isa_},
+        .cell = {**plain, arithmetic_, choose_for(**plain, arithmetic_, products, *isa_)},
         .backward = plain == &backward,
         .number = cell_count_,
         .state_column = state_size_,
@@ -43,12 +43,20 @@ void Model::add_layer(const std::optional<PlainCell>& forward,
     memory_size_ += cell.memory;
     layer.outputs += cell.outputs;
   }
+  if (number > 0) layer.source = make_room();
   layers_.push_back(std::move(layer));
 }
 
 void Model::add_skip(const PlainCell& dense) {
-  PackedLayer& layer = layers_.emplace_back(PackedLayer{{}, dense.outputs, /*is_skip=*/true});
-  layer.directions.push_back({{dense, {Precision::f32}, {}, *isa_}, false, 0, 0, 0, 0});
+  const Arithmetic exact(Precision::f32);
+  PackedLayer layer{.outputs = dense.outputs, .addend = make_room()};
+  layer.directions.push_back(
+      {{dense, exact, choose_for(dense, exact, {}, *isa_)}, false, 0, 0, 0, 0});
+  layers_.push_back(std::move(layer));
+}
+
+Port Model::make_room() noexcept {
+  return layers_.back().target = layers_.size() % 2 == 1 ? kEvenInner : kOddInner;
 }
 
 }  // namespace raggedrnn::detail

@@ -5,28 +5,11 @@
 #include <vector>
 
 #include "cells/plain_cell.h"
+#include "engine/cell_choices.h"
+#include "matrix/arithmetic.h"
 #include "matrix/packed_matrix.h"
-#include "platform/isa.h"
-#include "raggedrnn/rnn.h"
 
 namespace raggedrnn::detail {
-
-/// The public models set only the precision. The rest reproduces Paddle's low precisions.
-struct Arithmetic {
-  Precision precision;
-  /// After every step the state is rounded as an operand would be, and the finer value is lost.
-  bool rounds_state = false;
-  /// In int8, one fixed grid for all operands, in place of a range for each row.
-  kernels::Grid grid{};
-};
-
-/// How one layer's products differ from the model's Arithmetic.
-struct Products {
-  std::optional<Precision> input{};
-  std::optional<Precision> recurrent{};
-  /// In int8, rows of input that one scale cannot cover are multiplied in bf16.
-  bool guards_input = false;
-};
 
 struct Sweep {
   PackedMatrix weights;
@@ -37,14 +20,13 @@ struct Sweep {
 };
 
 struct PackedCell {
-  PackedCell(const PlainCell& plain, const Arithmetic& mode, const Products& products,
-             const Isa& isa);
+  PackedCell(const PlainCell& plain, const Arithmetic& mode, const CellChoices& choices);
 
   bool is_dense() const noexcept { return sweeps.empty(); }
   Index state_width() const noexcept { return is_dense() ? 0 : outputs + memory; }
 
   Arithmetic arithmetic;
-  const kernels::VectorKernels* vector_kernels;
+  const kernels::Table* table;
   Index inputs;
   Index outputs;
   Index memory;
@@ -52,13 +34,13 @@ struct PackedCell {
   Index padded_units;      ///< Rounded up to whole vectors.
   Index work_per_row = 0;  ///< The time of a step of one sequence, in multiply-adds.
   PackedMatrix input;
-  std::optional<PackedMatrix> finer_input;  ///< For the rows that guards_input picks.
+  std::optional<PackedMatrix> finer_input;
   std::vector<float> unit_weights;
   std::vector<Sweep> sweeps;
   kernels::Finishing dense_finishing{};
-  bool is_plain_sample = false;             ///< A dense layer with one output and no activation.
-  kernels::LoneSteps lone_steps = nullptr;  ///< A faster way through the steps of one sequence.
-  Buffer lone_weights;  ///< For those: the sweep's weights again, as kernels::LoneSteps reads them.
+  bool copies_sums;
+  std::optional<LoneChoices> lone;
+  Buffer lone_weights;  ///< The sweep's weights again, as kernels::LoneSteps reads them.
 };
 
 }  // namespace raggedrnn::detail

@@ -7,14 +7,14 @@
 
 #include "engine/dense_rows.h"
 #include "engine/recurrence.h"
+#include "kernels/tuning.h"
 #include "platform/float_mode.h"
 
 namespace raggedrnn::detail {
 namespace {
 
-/// Input rows are multiplied this many at a time. That is enough for tall tiles even with one
-/// sequence, and few enough that the sums are still in the cache when their steps come.
-constexpr int kChunkRows = 64;
+using tuning::kChunkRows;
+using tuning::kMostGroupSequences;
 static_assert(kChunkRows >= kMostGroupSequences);
 
 Recurrence::Capacity capacity_for(Group group) {
@@ -111,13 +111,12 @@ class RowFetcher {
   kernels::Lookahead lookahead_;
 };
 
-/// Smaller arrays are in the cache already, and narrower cells have no tile long enough to fetch
-/// in.
+/// Whether to prefetch each chunk's rows during the chunk before it. The list of what to fetch
+/// serves one thread, so a pass that shares its steps does without.
 bool gains_from_fetching(const Pass& pass, Group group) {
-  constexpr Index kLeastValues = 1 << 15;
-  constexpr Index kLeastOutputs = 64;
-  const Index values = std::ssize(group) * group.front().length * pass.cell->outputs;
-  return values >= kLeastValues && pass.cell->outputs >= kLeastOutputs && pass.crew.size() == 1;
+  const Index width = pass.cell->outputs;
+  return std::ssize(group) * group.front().length * width >= tuning::kLeastValuesToPrefetch &&
+         width >= tuning::kLeastWidthToPrefetch && pass.crew.size() == 1;
 }
 
 void run_dense_pass(const Pass& pass, Group group, Arena& arena, Progress& progress) {

@@ -40,10 +40,6 @@ struct Pass {
   std::optional<Columns<const void>> addend;  ///< For a skip: f32 rows to add to its sums.
 };
 
-/// The most sequences in a group. That many share each read of the weights well enough. Twice as
-/// many are up to 5 % slower, because their scratch memory pushes the weights out of the L2 cache.
-inline constexpr Index kMostGroupSequences = 32;
-
 /// Does not grow with the lengths of the sequences, beyond a fixed size.
 Index pass_scratch_bytes(const PackedCell& cell, Group group) noexcept;
 

@@ -3,14 +3,10 @@
 #include <algorithm>
 
 #include "engine/sharing.h"
+#include "kernels/tuning.h"
 
 namespace raggedrnn::detail {
 namespace {
-
-/// Beginning a step early gains nothing with more slots, whose arithmetic takes longer than reading
-/// the weights, or with weights that fit the L1 cache.
-constexpr Index kMostEarlySlots = 4;
-constexpr Index kLeastEarlyBytes = Index{32} << 10;
 
 /// The sweeps take turns with one set of operands, so it must suit the widest.
 const PackedMatrix& tallest_matrix(const PackedCell& cell) {
@@ -30,7 +26,7 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Are
       state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
       state_operands_(tallest_matrix(cell).take_operands(arena, capacity.slots)),
-      begun_sums_(arena.take<float>(std::min(capacity.slots, kMostEarlySlots) *
+      begun_sums_(arena.take<float>(std::min(capacity.slots, tuning::kMostEarlySlots) *
                                     cell.sweeps.front().weights.padded_columns())) {
   if (state_offsets_ == nullptr) return;
   for (Index slot = 0; slot < capacity.slots; ++slot) {
@@ -45,34 +41,29 @@ Recurrence::Rows Recurrence::rows_of(Part part) const noexcept {
 }
 
 void Recurrence::round_state(Index slot) noexcept {
-  if (!cell_->arithmetic.rounds_state) return;
-  cell_->input.kernels().round(state(slot), cell_->outputs, cell_->arithmetic.grid);
+  cell_->arithmetic.round(*cell_->table, state(slot), cell_->outputs);
 }
 
 void Recurrence::clear_state(Index slot) noexcept {
   std::fill_n(state(slot), state_stride_, 0.0F);
-  round_state(slot);  // A grid need not have a code for zero.
+  round_state(slot);  // Rounding may move even a zero.
 }
 
 void Recurrence::set_memory(Index slot, ConstStrided from) noexcept {
-  read_floats(*cell_->vector_kernels, from, cell_->memory, state(slot) + cell_->memory_start);
+  read_floats(*cell_->table->vector, from, cell_->memory, state(slot) + cell_->memory_start);
 }
 
 void Recurrence::get_memory(Index slot, Strided to) const noexcept {
-  write_floats(*cell_->vector_kernels, state(slot) + cell_->memory_start, cell_->memory, to);
+  write_floats(*cell_->table->vector, state(slot) + cell_->memory_start, cell_->memory, to);
 }
 
 void Recurrence::set_output(Index slot, ConstStrided from) noexcept {
-  read_values(*cell_, from, cell_->outputs, state(slot));
+  cell_->arithmetic.read(*cell_->table, from, cell_->outputs, state(slot));
   round_state(slot);
 }
 
 void Recurrence::get_output(Index slot, Strided to) const noexcept {
-  if (to.type == DataType::u8) {
-    write_codes(cell_->input.kernels(), cell_->arithmetic.grid, state(slot), cell_->outputs, to);
-  } else {
-    write_floats(*cell_->vector_kernels, state(slot), cell_->outputs, to);
-  }
+  cell_->arithmetic.write(*cell_->table, state(slot), cell_->outputs, to);
 }
 
 void Recurrence::multiply_inputs(ConstStrided input, const Index* offsets, int rows) {
@@ -111,8 +102,8 @@ void Recurrence::multiply_half(bool second) noexcept {
 
 void Recurrence::begin_step(int slots) noexcept {
   const Sweep& sweep = cell_->sweeps.front();
-  if (cell_->sweeps.size() > 1 || cell_->lone_steps != nullptr || slots > kMostEarlySlots) return;
-  if (sweep.weights.bytes() < kLeastEarlyBytes) return;
+  if (cell_->sweeps.size() > 1 || cell_->lone || slots > tuning::kMostEarlySlots) return;
+  if (sweep.weights.bytes() < tuning::kBytesWithinL1) return;
   if (crew_.pieces_for(cores_worth(sweep.weights, slots)) > 1) return;
   begun_ = product_of(sweep, slots);
   multiply_half(mirror_step_);
@@ -137,10 +128,10 @@ kernels::Step Recurrence::step_of(const Sweep& sweep, Strided output,
 
 [[gnu::flatten]] void Recurrence::take_steps(int count, int slots, Strided output,
                                              const Index* offsets) {
-  if (slots == 1 && cell_->lone_steps != nullptr && suits_kernels(output)) {
+  if (slots == 1 && cell_->lone && suits_kernels(output)) {
     const Sweep& sweep = cell_->sweeps.front();
-    cell_->lone_steps(reinterpret_cast<const float*>(cell_->lone_weights.data()),
-                      !sweep.weights.is_f32(), step_of(sweep, output, offsets), count);
+    cell_->lone->steps(reinterpret_cast<const float*>(cell_->lone_weights.data()),
+                       cell_->lone->rounds_to_bf16, step_of(sweep, output, offsets), count);
     next_row_ += count;
     return;
   }
@@ -148,7 +139,7 @@ kernels::Step Recurrence::step_of(const Sweep& sweep, Strided output,
 }
 
 inline void Recurrence::step(int slots, Strided output, const Index* offsets) {
-  const bool kernels_write = suits_kernels(output) && !cell_->arithmetic.rounds_state;
+  const bool kernels_write = suits_kernels(output) && !cell_->arithmetic.rounds_state();
   for (const Sweep& sweep : cell_->sweeps) {
     const bool writes = kernels_write && sweep.target == Part::output;
     const kernels::Step step =

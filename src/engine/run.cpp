@@ -7,14 +7,12 @@
 
 #include "engine/pass.h"
 #include "engine/sharing.h"
+#include "kernels/tuning.h"
 #include "platform/memory.h"
 #include "threads/team.h"
 
 namespace raggedrnn::detail {
 namespace {
-
-/// Waking a thread pays only if it gets this many multiply-adds, some 20 microseconds of work.
-constexpr Index kLeastWorkPerThread = 1'000'000;
 
 /// How a layer is shared among threads. There is one pass for each direction and group of
 /// sequences, and no pass waits for another.
@@ -41,14 +39,14 @@ LayerPlan plan_layer(const PackedLayer& layer, const Schedule& schedule, Team& t
   for (const Direction& each : layer.directions) work_per_row += each.cell.work_per_row;
   const Index directions = std::ssize(layer.directions);
   const Index members =
-      team.members_for(schedule.rows(), ceil_div(kLeastWorkPerThread, work_per_row));
+      team.members_for(schedule.rows(), ceil_div(tuning::kLeastWorkPerThread, work_per_row));
   // The fewest groups for which every thread gets the same number of passes.
   const Index shares = members / std::gcd(members, directions);
 
-  LayerPlan plan{.members = 0, .groups = schedule.split(shares, kMostGroupSequences)};
+  LayerPlan plan{.members = 0, .groups = schedule.split(shares, tuning::kMostGroupSequences)};
   const Index passes = directions * std::ssize(plan.groups);
   plan.crew = crew_for(layer, std::ssize(schedule.sequences()), passes, members, team);
-  if (plan.crew.size() > 1) plan.groups = schedule.split(1, kMostGroupSequences);
+  if (plan.crew.size() > 1) plan.groups = schedule.split(1, tuning::kMostGroupSequences);
   plan.members = plan.crew.size() > 1 ? 1 : static_cast<int>(std::min(members, passes));
   for (const Direction& each : layer.directions) {
     for (const Group group : plan.groups) {
@@ -127,29 +125,28 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
   if (schedule.sequences().empty()) return;
   const std::span<const PackedLayer> layers = model.layers();
 
-  // Inner layers write to two buffers in turn, with their rows end to end.
-  std::array<Index, 2> inner_bytes{};
+  std::array<Index, kPortCount> port_bytes{};
   Index team_bytes = 0;
   std::vector<LayerPlan> plans;
   plans.reserve(layers.size());
-  for (std::size_t i = 0; i < layers.size(); ++i) {
-    const LayerPlan& plan = plans.emplace_back(plan_layer(layers[i], schedule, team));
+  for (const PackedLayer& layer : layers) {
+    const LayerPlan& plan = plans.emplace_back(plan_layer(layer, schedule, team));
     team_bytes = std::max(team_bytes, plan.members * plan.scratch_bytes);
-    if (i + 1 < layers.size()) {
-      inner_bytes[i % 2] =
-          std::max(inner_bytes[i % 2],
-                   array_bytes(schedule.rows(), layers[i].outputs * Index{sizeof(float)}));
-    }
+    if (layer.target == kModelOutput) continue;
+    const Index bytes = array_bytes(schedule.rows(), layer.outputs * Index{sizeof(float)});
+    port_bytes[layer.target] = std::max(port_bytes[layer.target], bytes);
   }
-  const Scratch scratch(team_bytes + inner_bytes[0] + inner_bytes[1]);
-  const std::array inner{scratch.data() + team_bytes, scratch.data() + team_bytes + inner_bytes[0]};
+  const Scratch scratch(team_bytes + port_bytes[kEvenInner] + port_bytes[kOddInner]);
 
-  const Columns<const void> first_input{last_axis(x), schedule.row_map(x.strides())};
-  Columns<const void> input = first_input;
+  // What each port holds, once a layer has written it. Inner rows lie end to end.
+  std::array<Columns<const void>, kPortCount> ports{
+      {{last_axis(x), schedule.row_map(x.strides())}}};
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const PackedLayer& layer = layers[i];
     const LayerPlan& plan = plans[i];
-    const Columns<void> inner_output{{inner[i % 2], DataType::f32}, RowMap::ragged(layer.outputs)};
+    const Index start = team_bytes + (layer.target == kOddInner ? port_bytes[kEvenInner] : 0);
+    const Columns<void> inner{{scratch.data() + start, DataType::f32},
+                              RowMap::ragged(layer.outputs)};
     const Index directions = std::ssize(layer.directions);
 
     team.run(plan.members, directions * std::ssize(plan.groups), [&](Member& member, Index task) {
@@ -157,20 +154,19 @@ void run_model(const Model& model, const Schedule& schedule, const ConstView& x,
       const Pass pass{
           .cell = &direction.cell,
           .backward = direction.backward,
-          .input = layer.is_skip ? first_input : input,
-          .output = i + 1 == layers.size()
+          .input = ports[layer.source],
+          .output = layer.target == kModelOutput
                         ? output_columns(y, schedule, direction)
-                        : Columns<void>{inner_output.first_row.at(direction.output_column),
-                                        inner_output.rows},
+                        : Columns<void>{inner.first_row.at(direction.output_column), inner.rows},
           .initial = initial_columns(model, options, direction),
           .final = state_columns(options.final_state, options.final_c, direction),
           .crew = plan.crew,
-          .addend = layer.is_skip ? std::optional(input) : std::nullopt,
+          .addend = layer.addend ? std::optional(ports[*layer.addend]) : std::nullopt,
       };
       run_pass(pass, plan.groups[task / directions],
                scratch.data() + member.number * plan.scratch_bytes, member.progress);
     });
-    input = {{inner_output.first_row.data, DataType::f32}, inner_output.rows};
+    ports[layer.target] = {{inner.first_row.data, DataType::f32}, inner.rows};
   }
   if (schedule.padded()) zero_padding(y, schedule, layers.back(), team);
 }

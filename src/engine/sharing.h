@@ -4,16 +4,16 @@
 #include <algorithm>
 #include <functional>
 
+#include "kernels/tuning.h"
 #include "matrix/packed_matrix.h"
 #include "threads/crew.h"
 
 namespace raggedrnn::detail {
 
-/// How many cores gain from a product. Each must get about 2 microseconds of work, a few times the
-/// cost of a fork and join. A second row costs little more than the first, which waits for weights.
+/// How many cores gain from a product. A second row costs little more than the first, which waits
+/// for the weights.
 inline Index cores_worth(const PackedMatrix& matrix, Index rows) noexcept {
-  constexpr Index kLeastBytes = Index{192} << 10;
-  return matrix.bytes() * ceil_div(rows, 2) / kLeastBytes;
+  return matrix.bytes() * ceil_div(rows, 2) / tuning::kLeastBytesPerCore;
 }
 
 /// Calls visit(area) for areas that cover the product, each with a multiple of `gates` strips.

@@ -6,9 +6,8 @@
 #include <cstdint>
 #include <cstring>
 #include <fstream>
-#include <random>
-#include <string>
 
+#include "platform/draft.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {
@@ -81,11 +80,6 @@ void check_header(std::span<const std::byte> start, std::uint64_t size) {
   }
 }
 
-std::string text_of(const fs::path& path) {
-  const std::u8string text = path.u8string();
-  return {text.begin(), text.end()};
-}
-
 }  // namespace
 
 Bytes seal(std::span<const std::byte> body) {
@@ -111,13 +105,13 @@ std::span<const std::byte> unseal(std::span<const std::byte> file) {
   return file.subspan(sizeof(FileHeader), file.size() - kEnvelopeBytes);
 }
 
-Bytes read_sealed(const fs::path& path) {
+Bytes read_body(const fs::path& path) {
   const std::uintmax_t size = fs::file_size(path);
   std::ifstream stream(path, std::ios::binary);
   const auto read = [&](Bytes& to, std::uintmax_t most) {
     to.resize(std::min<std::uintmax_t>(to.size(), most));
     if (!stream.read(reinterpret_cast<char*>(to.data()), std::ssize(to))) {
-      fail<std::runtime_error>(text_of(path), ": the file cannot be read");
+      throw FileError(path, "the file cannot be read");
     }
   };
   Bytes piece(1 << 16);
@@ -129,37 +123,20 @@ Bytes read_sealed(const fs::path& path) {
     left -= piece.size();
   }
   checksum.expect_intact();
-  Bytes file(size);
-  stream.seekg(0);
-  read(file, size);
-  return file;
+  Bytes body(size - kEnvelopeBytes);
+  stream.seekg(sizeof(FileHeader));
+  read(body, size);
+  return body;
 }
 
 void replace_file(const fs::path& path, std::span<const std::byte> contents) {
-  const fs::path target = fs::weakly_canonical(fs::absolute(path));  // A link stays one.
-  const fs::file_status old = fs::status(target);
-  const auto refuse = [&](const char* cause) {
-    fail<std::runtime_error>(text_of(path), ": ", cause);
-  };
-  if (exists(old) && !is_regular_file(old)) refuse("expected a file, or a new name");
-  if (exists(old) && (old.permissions() & fs::perms::owner_write) == fs::perms::none) {
-    refuse("the file is read-only");
-  }
-  const fs::path draft =
-      target.parent_path() / (".raggedrnn-" + std::to_string(std::random_device()()));
-  try {
-    std::ofstream stream(draft, std::ios::binary);
-    if (!stream) refuse("its folder is missing or read-only");
-    if (exists(old)) fs::permissions(draft, old.permissions());
-    stream.write(reinterpret_cast<const char*>(contents.data()), std::ssize(contents));
-    stream.close();
-    if (!stream) refuse("writing failed; the disk may be full");
-    fs::rename(draft, target);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove(draft, ignored);
-    throw;
-  }
+  const Draft draft(path);
+  draft.create();
+  std::ofstream stream(draft.path(), std::ios::binary);
+  stream.write(reinterpret_cast<const char*>(contents.data()), std::ssize(contents));
+  stream.close();
+  if (!stream) throw FileError(path, "writing failed; the disk may be full");
+  draft.commit();
 }
 
 }  // namespace raggedrnn::detail

@@ -16,8 +16,8 @@ Bytes seal(std::span<const std::byte> body);
 /// The body of a file that is whole and of a version that we read.
 std::span<const std::byte> unseal(std::span<const std::byte> file);
 
-/// Allocates only for a file that `unseal` will accept.
-Bytes read_sealed(const std::filesystem::path& path);
+/// The same from disk. The file is checked a piece at a time, before any room is made for it.
+Bytes read_body(const std::filesystem::path& path);
 
 /// Takes the place of an existing file only once all is written.
 void replace_file(const std::filesystem::path& path, std::span<const std::byte> contents);

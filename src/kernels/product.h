@@ -69,13 +69,19 @@ class Shapes<Dot, std::integer_sequence<int, kIndex...>> {
 /// flight to hide the latency of a multiply-add.
 template <class Dot>
 struct RowTiles {
-  /// Three strips go in one tile even where the tallest has two, which would leave one over.
   constexpr RowTiles(int rows, int strips)
-      : count(1 + (strips == 1   ? (rows - 1) / kMaxTileSide
-                   : strips == 3 ? (rows - 1) / kRowsOfThree
-                                 : (rows - 1) / kTileLimits<Dot>.rows)),
+      : count(tiles_for(rows, strips)),
         height(count == 1 ? rows : (rows - 1) / count + 1),
         shorter(count * height - rows) {}
+
+  /// Each case divides by a constant, which costs a small product less than a real division.
+  static constexpr int tiles_for(int rows, int strips) {
+    // A single strip leaves the registers for the most rows.
+    if (strips == 1) return 1 + (rows - 1) / kMaxTileSide;
+    // The tallest tile may be two strips wide, and would cut three into two and a slow one.
+    if (strips == 3) return 1 + (rows - 1) / kRowsOfThree;
+    return 1 + (rows - 1) / kTileLimits<Dot>.rows;
+  }
 
   /// The fewer the rows, the wider the tiles.
   constexpr int most_strips() const { return kTileLimits<Dot>.strips_by_rows[height]; }

@@ -115,13 +115,16 @@ struct Activations {
 /// What a sweep does with its product, which is the same at every step.
 struct Finishing {
   Finish finish;
-  Finish finish_narrow;  ///< Null, or a narrow one of SweepKernels, to which `finish` hands rows.
+  /// For a cell that fills only part of a vector: `finish` hands each full set of kSideBySideRows
+  /// rows to this one, which puts several rows in a vector. Otherwise null.
+  Finish finish_side_by_side;
   /// The product has this many strips for each vector of units: those of the first vector for each
   /// gate, then those of the second, and so on.
   int gates;
   int units;
   Activations activations;
   const float* unit_weights;  ///< Null, or blocks of a weight for each unit, in whole vectors.
+  bool is_usual;  ///< Sigmoid and tanh, with no clip or unit weights: a formula without branches.
 };
 
 /// What one sweep reads and writes, besides its product.
@@ -169,7 +172,9 @@ struct ProductKernels {
   void (*write_codes)(const float* from, std::uint8_t* to, Index count, Grid) noexcept;
 };
 
-inline constexpr int kNarrowLanes = 8;
+/// The kernels that finish rows side by side take this many, in strips of this many lanes.
+inline constexpr int kSideBySideRows = 8;
+inline constexpr int kSideBySideLanes = 8;
 
 /// Takes `count` steps of one sequence, for a cell with one sweep whose f32 sums fit the registers.
 /// The input sums and the output have a row for each step. `weights` has the bias, and then a row
@@ -182,7 +187,7 @@ inline constexpr int kMostLoneVectors = 4;
 /// The ways to finish one kind of sweep.
 struct SweepKernels {
   Finish any;
-  /// For at most so many units, in strips of kNarrowLanes. Null unless a vector holds more.
+  /// These finish rows of at most so many units side by side. Null unless a vector holds more.
   Finish of_8_units;
   Finish of_4_units;
   /// For units in one vector, two and so on, and the usual activations. Any may be null.
@@ -202,12 +207,14 @@ struct CellKernels {
   Finish dense_sigmoid;
 };
 
-/// A null entry means that of the ISA that this one extends.
+/// An ISA that only adds a dot product to another, as avx_vnni does to avx2, fills in just that
+/// precision. The entries that it leaves null are copied from the other's table at start-up.
 struct Table {
   const ProductKernels* f32 = nullptr;
   const ProductKernels* bf16 = nullptr;
-  const ProductKernels* int8 = nullptr;
-  const ProductKernels* any_int8 = nullptr;  ///< It limits no pairs.
+  const ProductKernels* int8 = nullptr;  ///< The fastest, which may need coarser weights.
+  /// Takes weights of any codes: it never sets `limits_pairs`. With VNNI the two are the same.
+  const ProductKernels* any_int8 = nullptr;
   const CellKernels* cells = nullptr;
   const VectorKernels* vector = nullptr;
 };

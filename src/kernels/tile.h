@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "kernels/table.h"
+#include "kernels/tuning.h"
 #include "simd/dot.h"
 
 namespace raggedrnn::kernels {
@@ -66,12 +67,15 @@ class Tile {
   static constexpr Index kOperandBytes = Dot::kGroup * sizeof(typename Dot::Operand);
   static constexpr Index kWeightBytes = Dot::kGroup * sizeof(typename Dot::Weight) * kLanes;
 
-  /// How far ahead weights are fetched into L1. One row has no load slot to spare for it, and two
-  /// gain 13 %. A tall tile finds them in L2, and gains 3 % only where each fetch is of a new line.
-  static constexpr Index kFetchAheadBytes = kRows == 1                      ? 0
-                                            : kRows > 2 && kRows <= kStrips ? 1024
-                                            : kWeightBytes == kCacheLine    ? 512
-                                                                            : 0;
+  /// How far ahead of its loads the tile prefetches weights into L1, or 0 if it does not.
+  static constexpr Index kFetchAheadBytes = [] {
+    // One row does a load for every multiply-add, and has no time for a prefetch.
+    if (kRows == 1) return 0;
+    // A wide tile runs through its weights quickly, and needs them early.
+    if (kRows > 2 && kRows <= kStrips) return 1024;
+    // Two rows gain 13 % and tall tiles 3 %, unless a line would be fetched more than once.
+    return kWeightBytes == kCacheLine ? 512 : 0;
+  }();
 
   Tile(const Weights& weights, Index column) {
     unrolled<kStrips>([&](Index s) {
@@ -147,8 +151,8 @@ template <class Dot, int kRows, int kStrips, bool kFetchesNext>
   const Column place = column;
   const std::byte* upcoming = place.upcoming;
   const Index tiles = kRows == 1 ? 1 : place.tiles;  // Spares a stream the set-up of a loop.
-  // Two rows lose up to 7 % by fetching weights that are in L1 already.
-  const bool fetches = kRows != 2 || weights.strip_count * weights.strip_bytes > Index{64} << 10;
+  const bool fetches =
+      kRows != 2 || weights.strip_count * weights.strip_bytes > tuning::kBytesWellBeyondL1;
 
   for (Index row = 0; row < tiles * kRows; row += kRows) {
     if (kRows > 2 && weights.groups >= kGroupsPerFetch && product.lookahead != nullptr) {

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/tuning.h"
 #include "platform/isa.h"
 #include "views/errors.h"
 
@@ -13,11 +14,6 @@ namespace raggedrnn::detail {
 namespace {
 
 using kernels::kLargestCode;
-
-/// A larger matrix does not stay in the L2 cache from one product to the next.
-constexpr Index kCachedBytes = Index{512} << 10;
-constexpr Index kL1Bytes = Index{24} << 10;
-constexpr Index kMostL2Bytes = Index{2} << 20;
 
 /// The columns of a plain matrix that fill one strip: at most a vector's worth.
 struct StripSource {
@@ -127,15 +123,28 @@ Quantized quantize(const PlainMatrix& matrix, const kernels::ProductKernels& ker
   return result;
 }
 
+Index strip_bytes_of(Index rows, const kernels::ProductKernels& kernels) {
+  return staggered(round_up(rows, kernels.group) * kernels.lanes * kernels.weight_bytes);
+}
+
 }  // namespace
 
-PackedMatrix::PackedMatrix(const PlainMatrix& matrix, StripOrder order,
-                           const kernels::ProductKernels& kernels, kernels::Grid grid)
-    : kernels_(&kernels), grid_(grid), rows_(static_cast<int>(matrix.rows)) {
-  const std::vector<StripSource> strips = strips_of(matrix.columns, order, kernels.lanes);
+Index MatrixFormat::bytes(Index rows, Index columns) const noexcept {
+  return order.gates * ceil_div(columns / order.gates, kernels->lanes) *
+         strip_bytes_of(rows, *kernels);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): the f32 copy has no copy of its own.
+PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format)
+    : kernels_(format.kernels),
+      grid_(format.grid),
+      rows_(static_cast<int>(matrix.rows)),
+      widened_from_rows_(format.widened_from_rows) {
+  const kernels::ProductKernels& kernels = *kernels_;
+  const std::vector<StripSource> strips = strips_of(matrix.columns, format.order, kernels.lanes);
   const Index lanes = kernels.lanes;
   const Index groups = ceil_div(matrix.rows, kernels.group);
-  const Index strip_bytes = staggered(groups * kernels.group * lanes * kernels.weight_bytes);
+  const Index strip_bytes = strip_bytes_of(matrix.rows, kernels);
   const Index strip_count = std::ssize(strips);
   const Index by_lane_bytes = array_bytes(strip_count * lanes, sizeof(float));
 
@@ -148,7 +157,7 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, StripOrder order,
       .strip_bytes = strip_bytes,
       .strip_count = static_cast<int>(strip_count),
       .groups = static_cast<int>(groups),
-      .beyond_l2 = strip_count * strip_bytes > kCachedBytes,
+      .beyond_l2 = strip_count * strip_bytes > tuning::kBytesWithinEveryL2,
   };
 
   std::vector<float> bias = matrix.bias;
@@ -157,30 +166,25 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, StripOrder order,
   } else if (kernels.weight_bytes == sizeof(kernels::Bf16Bits)) {
     scatter(to_bf16(matrix), matrix.columns, strips, kernels, packed, strip_bytes);
   } else {
-    const Quantized quantized = quantize(matrix, kernels, grid);
+    const Quantized quantized = quantize(matrix, kernels, grid_);
     scatter(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);
     weights_.scales = take_by_lane(arena, quantized.scales, strips, lanes);
     weights_.starts = take_by_lane(arena, quantized.starts, strips, lanes);
     bias = quantized.bias;
   }
   weights_.bias = take_by_lane(arena, bias, strips, lanes);
+
+  if (format.widened == nullptr) return;
+  PlainMatrix rounded = rounded_to_bf16(matrix);
+  // The same row of zeros that pads the last group keeps even the sign of a zero sum the same.
+  rounded.rows = round_up(rounded.rows, kernels.group);
+  rounded.values.resize(rounded.rows * rounded.columns);
+  widened_ = std::make_unique<PackedMatrix>(rounded, MatrixFormat{format.widened, format.order});
 }
 
 PlainMatrix rounded_to_bf16(PlainMatrix matrix) {
   portable_kernels().widen(to_bf16(matrix).data(), matrix.values.data(), std::ssize(matrix.values));
   return matrix;
-}
-
-void PackedMatrix::add_widened(PlainMatrix matrix, StripOrder order,
-                               const kernels::ProductKernels& f32) {
-  matrix = rounded_to_bf16(std::move(matrix));
-  // The same row of zeros that pads the last group keeps even the sign of a zero sum the same.
-  matrix.rows = round_up(matrix.rows, kernels_->group);
-  matrix.values.resize(matrix.rows * matrix.columns);
-  widened_ = std::make_unique<PackedMatrix>(matrix, order, f32);
-  widened_from_rows_ = widened_->bytes() <= kL1Bytes       ? 1
-                       : widened_->bytes() <= kMostL2Bytes ? 4
-                                                           : 9;
 }
 
 kernels::Operands PackedMatrix::take_operands(Arena& arena, Index operand_rows) const noexcept {

@@ -20,20 +20,28 @@ struct StripOrder {
   bool interleaved = false;
 };
 
+/// All that is to be decided about packing a matrix.
+struct MatrixFormat {
+  /// Of a matrix of this size in this format, without any f32 copy.
+  Index bytes(Index rows, Index columns) const noexcept;
+
+  const kernels::ProductKernels* kernels;
+  StripOrder order{};
+  kernels::Grid grid{};  ///< For a matrix of codes: that of the operands that it will multiply.
+  /// Emulated bf16 keeps the rounded weights as f32 too, and multiplies this many rows or more by
+  /// that copy, with these kernels. Both give the same bits.
+  const kernels::ProductKernels* widened = nullptr;
+  int widened_from_rows = 0;
+};
+
 PlainMatrix rounded_to_bf16(PlainMatrix matrix);
 
 class PackedMatrix {
  public:
   PackedMatrix() = default;
-  /// A matrix of codes needs the grid of the operands that it will multiply.
-  PackedMatrix(const PlainMatrix& matrix, StripOrder order, const kernels::ProductKernels& kernels,
-               kernels::Grid grid = {});
+  PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format);
 
-  /// For emulated bf16, keeps the rounded weights as f32 too. Both forms give the same bits.
-  void add_widened(PlainMatrix matrix, StripOrder order, const kernels::ProductKernels& f32);
-
-  /// The form in which to multiply this many rows, once this one has encoded them. Widening takes
-  /// a fifth of the time of many rows, while few rows wait for their weights to arrive.
+  /// The form in which to multiply this many rows, once this one has encoded them.
   const PackedMatrix& form_for(int operand_rows) const noexcept {
     return widened_ && operand_rows >= widened_from_rows_ ? *widened_ : *this;
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "kernels/tuning.h"
 #include "ops/walk.h"
 #include "platform/float_mode.h"
 #include "platform/isa.h"
@@ -71,11 +72,10 @@ class OpContext {
   Team team_;
 };
 
-/// Whether to write a dense output around the caches, which is a fifth to a third faster. A call
-/// that moves this many bytes would have left little of it there, unless it works in place.
+/// Whether to write a dense output around the caches. In place, it has been read into them anyway.
 inline bool bypasses_caches(const ConstView& out, Index read_bytes_each, bool in_place) {
-  constexpr Index kLeastBytes = Index{64} << 20;
-  const Index least_count = ceil_div(kLeastBytes, read_bytes_each + size_of(out.type()));
+  const Index least_count =
+      ceil_div(tuning::kBytesBeyondEveryCache, read_bytes_each + size_of(out.type()));
   return !in_place && element_count(out.shape()) >= least_count;
 }
 

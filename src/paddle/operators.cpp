@@ -25,12 +25,8 @@ DataType output_type_of(const Mode& mode) {
 }
 
 std::shared_ptr<Model> make_model(const Mode& mode, std::string_view isa) {
-  const kernels::Grid grid = checked_grid(mode.data);
-  return std::make_shared<Model>(
-      Arithmetic{.precision = mode.data_type,
-                 .rounds_state = mode.data_type != Precision::f32,
-                 .grid = mode.data_type == Precision::int8 ? grid : kernels::Grid{}},
-      isa);
+  return std::make_shared<Model>(Arithmetic::of_paddle(mode.data_type, checked_grid(mode.data)),
+                                 isa);
 }
 
 /// x as [T, C].

@@ -11,7 +11,7 @@ struct Isa {
   std::string_view name;
   kernels::Table table;
   /// Kernels of the same CPU with vectors half as wide, or else `table` again.
-  kernels::Table narrow;
+  kernels::Table half_width;
 };
 
 /// The ISA of that name, or the default for an empty one. Throws if this CPU does not run it.

@@ -27,7 +27,7 @@ CrfDecoder::CrfDecoder(const CrfWeights& crf, std::string_view isa) : table_(&fi
   output_layer_ = PackedMatrix(
       {"output weights", inputs_, tags_, read_weights("output weights", crf.weights, shape),
        read_weights("output bias", crf.bias, {tags_})},
-      {}, *table_->f32);
+      {table_->f32});
   start_ = read_weights("start scores", crf.start, {tags_});
   end_ = read_weights("end scores", crf.end, {tags_});
 

@@ -10,7 +10,8 @@ import numpy as np
 from raggedrnn import _core, _formats, _options
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, ElmanCell, GruCell, cells_of
-from raggedrnn._found import Found, select
+from raggedrnn._found import Found, LeftLoop, require_any, select
+from raggedrnn._model import options_of
 from raggedrnn._rnn import Rnn, load
 
 PRECISIONS = list(_core.Precision.__members__)
@@ -73,42 +74,32 @@ def is_onnx(path: Path) -> bool:
     return path.suffix.lower() not in (".safetensors", *_formats.WHOLE_MODELS)
 
 
-def find(path: Path, activation: str | None = None) -> list[Found]:
+def survey(path: Path, activation: str | None = None) -> tuple[list[Found], list[LeftLoop]]:
+    """A file's recurrent parts, and the loops of an ONNX model that are left alone."""
     if activation and path.suffix.lower() != ".safetensors":
         raise ValueError("--activation: expected only with a .safetensors file")
     if path.suffix.lower() in _formats.WHOLE_MODELS:
         model = load(path)
-        options = {
-            name: getattr(model, name)
-            for name in ("precision", "skip", "initial_state", "sample_rate")
-        }
         cells = [cell for layer in model.layers for cell in cells_of(layer)]
         kind = type(cells[0]) if cells else ElmanCell
-        return [Found(path.stem, kind, lambda: list(model.layers), whole=options)]
+        return [Found(path.stem, kind, lambda: list(model.layers), whole=options_of(model))], []
     if is_onnx(path):
         _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
         from raggedrnn._onnx import nodes
 
-        return nodes.find(path)
+        return nodes.survey(path)
     from raggedrnn._torch import weights
 
-    return weights.find(path, activation)
+    return weights.find(path, activation), []
+
+
+def find(path: Path, activation: str | None = None) -> list[Found]:
+    return require_any(*survey(path, activation))
 
 
 def build(found: Found, precision: str | None = None) -> Rnn:
     options: dict[str, Any] = (found.whole or {}) | ({"precision": precision} if precision else {})
     return Rnn(found.layers(), **options)
-
-
-def survey(path: Path) -> tuple[list[Found], list[dict[str, str]]]:
-    """Also the loops of an ONNX model that are left alone."""
-    if not is_onnx(path):
-        return find(path), []
-    _formats.refuse_others(path, ".onnx")
-    from raggedrnn._onnx import nodes
-
-    found, loops = nodes.survey(path)
-    return found, [{"name": loop.name, "reason": loop.reason} for loop in loops]
 
 
 def files_of(path: Path) -> list[Path]:

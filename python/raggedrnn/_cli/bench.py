@@ -18,7 +18,7 @@ from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _share, _whole_model, info
 from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
-from raggedrnn._found import Found
+from raggedrnn._found import Found, require_any
 from raggedrnn._rnn import Rnn
 
 _ROUNDS = 7
@@ -38,7 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     _models.check_whole_inputs(arguments)
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
-    found = _models.find(arguments.model, arguments.activation)
+    found, loops = _models.survey(arguments.model, arguments.activation)
+    require_any(found, loops)
     only_one = arguments.name is not None or arguments.input is not None
     if only_one:
         found = [_models.choose(found, arguments.name)]
@@ -57,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     report |= _models.by_kind(found, records)
     if _models.is_onnx(arguments.model) and not only_one:
         report["model"] = _time_model(arguments, records, threads)
-        left = [loop["name"] for loop in _models.survey(arguments.model)[1]]
+        left = [loop.name for loop in loops]
         inputs = (arguments.feed, arguments.batch, arguments.steps)
         report["recurrent_time"] = _share.measure(arguments.model, *inputs, left)
         if not arguments.json:

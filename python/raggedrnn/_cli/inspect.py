@@ -27,12 +27,10 @@ def run(arguments: argparse.Namespace) -> None:
     records = list(map(_describe, found))
     report = _models.by_kind(found, records)
     if _models.is_onnx(arguments.model):
-        report["loops"] = loops
+        report["loops"] = [{"name": loop.name, "reason": loop.reason} for loop in loops]
     if _models.is_onnx(arguments.model) and found:
         inputs = (arguments.feed, arguments.batch, arguments.steps)
-        report["recurrent_time"] = _share.measure(
-            arguments.model, *inputs, [e["name"] for e in loops]
-        )
+        report["recurrent_time"] = _share.measure(arguments.model, *inputs, [e.name for e in loops])
     if arguments.json:
         _output.print_json(report)
         return
@@ -43,9 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
         ]
         for each, record in zip(found, records, strict=True)
     ]
-    rows += [
-        [e["name"], "Loop", *[None] * (len(_COLUMNS) - 2), f"no: {e['reason']}"] for e in loops
-    ]
+    rows += [[e.name, "Loop", *[None] * (len(_COLUMNS) - 2), f"no: {e.reason}"] for e in loops]
     _output.print_table(f"Recurrent layers in {arguments.model}", [*_COLUMNS, "runs"], rows)
     if found and found[0].whole and records[0]["supported"]:
         for key, value in _describe_whole(_models.build(found[0])).items():

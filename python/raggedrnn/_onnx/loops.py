@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from raggedrnn._found import LeftLoop
 from raggedrnn._onnx.editing import constant_node, fresh_names, prune, record_shapes, used_names
 from raggedrnn._onnx.file import Loaded
 from raggedrnn._onnx.graph import (
@@ -33,13 +33,6 @@ from raggedrnn._onnx.symbols import (
 )
 
 FROM_A_LOOP = "It replaces a Loop."  # The doc_string of such a node.
-
-
-@dataclass(frozen=True)
-class LeftLoop:
-    name: str
-    reason: str
-    multiplies: bool  # Whether it may be a recurrent layer at all.
 
 
 def replace_loops(loaded: Loaded) -> list[LeftLoop]:

@@ -10,12 +10,12 @@ import numpy as np
 from raggedrnn import _layouts
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Layer
-from raggedrnn._found import Found
+from raggedrnn._found import Found, LeftLoop
 from raggedrnn._model import Model
 from raggedrnn._onnx.cells import layer_of
 from raggedrnn._onnx.file import Loaded, Source, load
 from raggedrnn._onnx.graph import STANDARD_DOMAINS, Scope, attributes_of, malformed_as, onnx
-from raggedrnn._onnx.loops import FROM_A_LOOP, LeftLoop, replace_loops
+from raggedrnn._onnx.loops import FROM_A_LOOP, replace_loops
 
 # The operator set of converted models, which docs/onnx.md specifies.
 DOMAIN = "ai.raggedrnn"
@@ -156,13 +156,3 @@ def survey(source: Source) -> tuple[list[Found], list[LeftLoop]]:
     if not nodes and not loops:
         raise ValueError(NONE_FOUND)
     return nodes, loops
-
-
-def find(source: Source) -> list[Found]:
-    nodes, loops = survey(source)
-    if not nodes:
-        raise ValueError(
-            f"the model has no GRU node, and no LSTM or RNN, and the loop {loops[0].name!r} cannot "
-            f"be taken for one: {loops[0].reason}"
-        )
-    return nodes

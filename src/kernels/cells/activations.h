@@ -31,11 +31,5 @@ struct AnyActivations {
   Activations chosen;
 };
 
-inline bool has_options(const Finishing& finishing) {
-  const Activations& chosen = finishing.activations;
-  return chosen.function != Function::tanh || chosen.hard_slope != 0 || chosen.clip != 0 ||
-         finishing.unit_weights != nullptr;
-}
-
 }  // namespace
 }  // namespace raggedrnn::kernels

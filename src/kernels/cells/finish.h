@@ -7,7 +7,7 @@
 #include "kernels/cells/activations.h"
 #include "kernels/cells/block.h"
 #include "kernels/cells/lone.h"
-#include "kernels/cells/narrow.h"
+#include "kernels/cells/side_by_side.h"
 #include "kernels/table.h"
 
 namespace raggedrnn::kernels {
@@ -23,14 +23,14 @@ template <class Formula, class Policy>
 template <class Formula>
 void finish(const Step& step, const Area& area, const float* sums) noexcept {
   const Finishing& finishing = *step.finishing;
-  if (has_options(finishing)) {
+  if (!finishing.is_usual) {
     return finish_with<Formula>(step, area, sums, AnyActivations{finishing.activations});
   }
-  if (finishing.finish_narrow == nullptr || area.rows < kNarrowRows) {
+  if (finishing.finish_side_by_side == nullptr || area.rows < kSideBySideRows) {
     return finish_with<Formula>(step, area, sums, SigmoidAndTanh{});
   }
-  const int whole = area.rows / kNarrowRows * kNarrowRows;
-  finishing.finish_narrow(step, {area.first_row, whole, 0, area.strips}, sums);
+  const int whole = area.rows / kSideBySideRows * kSideBySideRows;
+  finishing.finish_side_by_side(step, {area.first_row, whole, 0, area.strips}, sums);
   if (whole == area.rows) return;
   finish_with<Formula>(step, {area.first_row + whole, area.rows - whole, 0, area.strips},
                        sums + Index{whole} * area.strips * kLanes, SigmoidAndTanh{});
@@ -39,8 +39,8 @@ void finish(const Step& step, const Area& area, const float* sums) noexcept {
 template <class Formula>
 constexpr SweepKernels kSweepKernels = {
     .any = finish<Formula>,
-    .of_8_units = narrow_finish<Formula, 8>(),
-    .of_4_units = narrow_finish<Formula, 4>(),
+    .of_8_units = side_by_side_kernel<Formula, 8>(),
+    .of_4_units = side_by_side_kernel<Formula, 4>(),
     .lone = {},
 };
 

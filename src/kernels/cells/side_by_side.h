@@ -1,4 +1,4 @@
-// Finishes cells that are narrower than a vector, with several sequences side by side in each.
+// Finishes cells that fill only part of a vector, with several sequences side by side in each.
 #pragma once
 
 #include <utility>
@@ -9,8 +9,6 @@
 
 namespace raggedrnn::kernels {
 namespace {
-
-constexpr int kNarrowRows = 8;
 
 /// kCount lanes from rows that are `stride` floats apart, kWidth from each.
 template <int kWidth, int kCount = kLanes>
@@ -32,11 +30,11 @@ inline void store_rows(float* first, Index stride, F32 values) {
   unrolled<kLanes / kWidth>([&](int row) { store(first + row * stride, rows.vectors[row]); });
 }
 
-/// Like a Place: the first kWidth units of kNarrowRows rows.
+/// Like a Place: the first kWidth units of kSideBySideRows rows.
 template <int kWidth>
-struct NarrowPlace {
+struct RowsPlace {
   static constexpr int kRowsPerVector = kLanes / kWidth;
-  static constexpr int kSize = kNarrowRows / kRowsPerVector;
+  static constexpr int kSize = kSideBySideRows / kRowsPerVector;
 
   template <class Float>
   struct Part {
@@ -62,10 +60,10 @@ struct NarrowPlace {
   /// Writes the first `units` of each row's values to the output.
   template <class T>
   void write(T* output, const Index* offsets, int units, Bundle<kSize> values) const {
-    T staged[kNarrowRows * kWidth];
+    T staged[kSideBySideRows * kWidth];
     unrolled<kSize>([&](Index i) { store_up_to(staged + i * kLanes, values[i], kLanes); });
     const auto copy = [&](int first, std::size_t count) {
-      unrolled<kNarrowRows>([&](Index i) {
+      unrolled<kSideBySideRows>([&](Index i) {
         __builtin_memcpy(output + offsets[row + i] + first, staged + i * kWidth + first,
                          count * sizeof(T));
       });
@@ -78,13 +76,13 @@ struct NarrowPlace {
 };
 
 template <class Formula, int kWidth>
-[[gnu::flatten]] void finish_narrow(const Step& step, const Area& area,
-                                    const float* sums) noexcept {
-  const Block<Formula::kGates, kNarrowLanes> block(step, {area.first_row, 0, 0, Formula::kGates},
-                                                   sums);
+[[gnu::flatten]] void finish_side_by_side(const Step& step, const Area& area,
+                                          const float* sums) noexcept {
+  const Block<Formula::kGates, kSideBySideLanes> block(
+      step, {area.first_row, 0, 0, Formula::kGates}, sums);
   const auto [output, offsets, is_bf16] = block.output();
   const int units = step.finishing->units;
-  for (NarrowPlace<kWidth> at{0}; at.row < area.rows; at.row += kNarrowRows) {
+  for (RowsPlace<kWidth> at{0}; at.row < area.rows; at.row += kSideBySideRows) {
     const auto result = Formula::result(block, at, SigmoidAndTanh{});
     block.target(at).set(result);
     if (output == nullptr) continue;
@@ -97,9 +95,9 @@ template <class Formula, int kWidth>
 }
 
 template <class Formula, int kWidth>
-constexpr Finish narrow_finish() {
+constexpr Finish side_by_side_kernel() {
   if constexpr (kWidth < kLanes) {
-    return finish_narrow<Formula, kWidth>;
+    return finish_side_by_side<Formula, kWidth>;
   } else {
     return nullptr;
   }

@@ -1,0 +1,84 @@
+#include "engine/cell_choices.h"
+
+#include <algorithm>
+
+#include "kernels/tuning.h"
+
+namespace raggedrnn::detail {
+namespace {
+
+/// A cell that would leave half of every vector empty is 10 to 45 % faster in vectors of half the
+/// width, which divide faster and have more execution ports. With a wide input it is not, since
+/// those kernels lack the native dot products.
+const kernels::Table& table_for(const PlainCell& cell, const Isa& isa) {
+  const Index lanes = isa.half_width.f32->lanes;
+  const bool is_small = std::max(cell.units, cell.outputs) <= lanes && cell.input.rows <= 3 * lanes;
+  return is_small ? isa.half_width : isa.table;
+}
+
+/// It comes from the ISA's widest vectors, even where the products use others.
+kernels::Finish side_by_side_for(const kernels::SweepKernels& widest, Index units,
+                                 const kernels::Table& products) {
+  if (products.f32->lanes != kernels::kSideBySideLanes || units > 8) return nullptr;
+  return units > 4 ? widest.of_8_units : widest.of_4_units;
+}
+
+/// For a small cell with the usual activations, whose only sweep multiplies in f32.
+std::optional<LoneChoices> lone_for(const PlainCell& cell, const CellChoices& choices,
+                                    const Isa& isa) {
+  if (cell.sweeps.size() != 1 || !cell.is_usual()) return std::nullopt;
+  const PlainSweep& sweep = cell.sweeps.front();
+  const MatrixFormat& format = choices.sweeps.front().format;
+  const kernels::Table& table = *choices.table;
+  if (format.kernels != table.f32 && !format.kernels->emulated) return std::nullopt;
+  const Index rows = round_up(sweep.weights.rows, format.kernels->group);
+  if (MatrixFormat{table.f32, format.order}.bytes(rows, sweep.weights.columns) >
+      tuning::kBytesWithinL1) {
+    return std::nullopt;
+  }
+
+  // Units that fill most of one vector go in two of half the width instead. Those have the same
+  // layout and bits, and their divisions end sooner, which shortens a step.
+  const Index padded_units = round_up(cell.units, table.f32->lanes);
+  const bool splits = padded_units == table.f32->lanes && cell.units > isa.half_width.f32->lanes;
+  const kernels::Table& lone = splits ? isa.half_width : table;
+  const Index vectors = padded_units / lone.f32->lanes;
+  if (vectors > kernels::kMostLoneVectors) return std::nullopt;
+  const kernels::LoneSteps steps = (lone.cells->*sweep.finish).lone[vectors - 1];
+  if (steps == nullptr) return std::nullopt;
+  return LoneChoices{steps, {lone.f32, format.order}, format.kernels->emulated};
+}
+
+}  // namespace
+
+CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
+                       const Products& products, const Isa& isa) {
+  const kernels::Table& table = table_for(cell, isa);
+  const Index columns = cell.input.columns;
+  const StripOrder by_gate{static_cast<int>(columns / cell.units)};
+  const Precision of_input =
+      products.input.value_or(arithmetic.precision_for(cell.input.rows, columns));
+  CellChoices choices{&table, arithmetic.format_for(cell.input, by_gate, of_input, table)};
+  if (products.guards_input && of_input == Precision::int8) {
+    choices.finer_input = arithmetic.format_for(cell.input, by_gate, Precision::bf16, table);
+  }
+
+  const Precision of_state =
+      products.recurrent.value_or(arithmetic.precision_for(cell.outputs, columns));
+  for (const PlainSweep& sweep : cell.sweeps) {
+    const Index units = cell.width_of(sweep.target);
+    const StripOrder by_unit{static_cast<int>(sweep.weights.columns / units), /*interleaved=*/true};
+    choices.sweeps.push_back({
+        .format =
+            arithmetic.format_for(sweep.weights, by_unit, of_state, table, cell.needs_full_codes),
+        .finish = (table.cells->*sweep.finish).any,
+        .finish_side_by_side = side_by_side_for(isa.table.cells->*sweep.finish, units, table),
+    });
+  }
+  choices.lone = lone_for(cell, choices, isa);
+  if (cell.sweeps.empty()) choices.finish_input = table.cells->*cell.finish_input;
+  choices.copies_sums = cell.outputs == 1 && cell.is_affine();
+  return choices;
+}
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,50 @@
+// A stack of forward layers at work on a stream.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "engine/dense_rows.h"
+#include "engine/model.h"
+#include "engine/recurrence.h"
+#include "engine/row_offsets.h"
+
+namespace raggedrnn::detail {
+
+/// Steps go through all layers a few at a time, so that a call of any length needs the same memory.
+/// Arguments are valid, as Stream describes them.
+class LayerStream {
+ public:
+  LayerStream(std::shared_ptr<const Model> model, Index batch, Crew crew);
+
+  const Model& model() const noexcept { return *model_; }
+  Index batch() const noexcept { return batch_; }
+
+  void step(const ConstView& x, const View& y);
+  void process(const ConstView& x, const View& y);
+
+  void get_state(Index slot, Strided to) noexcept;
+  void set_state(Index slot, ConstStrided from) noexcept;
+  void reset(Index slot) noexcept;
+
+ private:
+  void lay_out(Arena& arena, Crew crew);
+  void advance(ConstStrided x, Strided y, int steps);
+  void for_each_recurrence(auto visit) noexcept;
+
+  std::shared_ptr<const Model> model_;
+  Index batch_;
+  Index most_steps_;
+  Index work_at_once_ = 0;
+  RowOffsets x_offsets_;
+  RowOffsets y_offsets_;
+  RowOffsets inner_offsets_;
+  Buffer memory_;
+  Index inner_stride_ = 0;
+  std::array<float*, kPortCount> inner_{};  ///< Null for the caller's two ports.
+  std::vector<std::variant<Recurrence, DenseRows>> stages_;
+};
+
+}  // namespace raggedrnn::detail

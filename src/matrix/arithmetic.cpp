@@ -1,0 +1,73 @@
+#include "matrix/arithmetic.h"
+
+#include "kernels/tuning.h"
+#include "views/errors.h"
+
+namespace raggedrnn::detail {
+namespace {
+
+const kernels::ProductKernels* kernels_for(Precision precision, const kernels::Table& table,
+                                           bool full_codes) {
+  switch (precision) {
+    case Precision::f32:
+      return table.f32;
+    case Precision::bf16:
+      return table.bf16;
+    case Precision::int8:
+      return full_codes ? table.any_int8 : table.int8;
+  }
+  fail("precision: expected f32, bf16 or int8, got ", static_cast<int>(precision));
+}
+
+int rows_to_widen(Index f32_bytes) {
+  if (f32_bytes <= tuning::kBytesWellWithinL1) return 1;
+  return f32_bytes <= tuning::kBytesWithinLargestL2 ? tuning::kRowsToWidenInL2
+                                                    : tuning::kRowsToWidenBeyondL2;
+}
+
+}  // namespace
+
+Arithmetic Arithmetic::of_paddle(Precision precision, kernels::Grid grid) noexcept {
+  Arithmetic arithmetic(precision);
+  arithmetic.rounds_state_ = precision != Precision::f32;
+  if (precision == Precision::int8) arithmetic.grid_ = grid;
+  return arithmetic;
+}
+
+/// Where the rows are this short, converting them and their sums takes longer than the cheaper
+/// multiplications save. These sizes change results, and docs/precision.md states them.
+Precision Arithmetic::precision_for(Index rows, Index columns) const noexcept {
+  constexpr Index kMostF32Rows = 4;
+  constexpr Index kMostF32Weights = 768;
+  const bool is_small = rows <= kMostF32Rows || rows * columns <= kMostF32Weights;
+  const bool is_low = precision_ == Precision::bf16 || precision_ == Precision::int8;
+  return is_small && is_low && !rounds_state_ ? Precision::f32 : precision_;
+}
+
+MatrixFormat Arithmetic::format_for(const PlainMatrix& matrix, StripOrder order,
+                                    Precision precision, const kernels::Table& table,
+                                    bool full_codes) const {
+  const bool has_codes = !matrix.code_scales.empty();
+  MatrixFormat format{kernels_for(precision, table, full_codes || has_codes), order, grid_};
+  if (format.kernels->emulated) {
+    const Index rows = round_up(matrix.rows, format.kernels->group);
+    format.widened = table.f32;
+    format.widened_from_rows =
+        rows_to_widen(MatrixFormat{table.f32, order}.bytes(rows, matrix.columns));
+  }
+  return format;
+}
+
+void Arithmetic::read(const kernels::Table& table, ConstStrided from, Index count,
+                      float* to) const noexcept {
+  if (from.type == DataType::u8) return read_codes(*table.any_int8, grid_, from, count, to);
+  read_floats(*table.vector, from, count, to);
+}
+
+void Arithmetic::write(const kernels::Table& table, const float* from, Index count,
+                       Strided to) const noexcept {
+  if (to.type == DataType::u8) return write_codes(*table.any_int8, grid_, from, count, to);
+  write_floats(*table.vector, from, count, to);
+}
+
+}  // namespace raggedrnn::detail

@@ -1,0 +1,47 @@
+// How a model multiplies, and how it rounds what it carries from step to step.
+#pragma once
+
+#include "kernels/table.h"
+#include "matrix/packed_matrix.h"
+#include "raggedrnn/rnn.h"
+#include "views/elements.h"
+
+namespace raggedrnn::detail {
+
+class Arithmetic {
+ public:
+  /// Our own: only the operands of products are rounded, in int8 each row to a range of its own.
+  explicit Arithmetic(Precision precision) noexcept : precision_(precision) {}
+
+  /// Paddle's: below f32 the state itself is rounded after every step, and in int8 the input, the
+  /// state and the output are all codes on this one grid.
+  static Arithmetic of_paddle(Precision precision, kernels::Grid grid) noexcept;
+
+  Precision precision() const noexcept { return precision_; }
+  bool rounds_state() const noexcept { return rounds_state_; }
+
+  /// The precision for a product with this many rows and columns of weights.
+  Precision precision_for(Index rows, Index columns) const noexcept;
+
+  /// With `full_codes`, int8 never coarsens the weights for the sake of a faster multiplication.
+  MatrixFormat format_for(const PlainMatrix& matrix, StripOrder order, Precision precision,
+                          const kernels::Table& table, bool full_codes = false) const;
+
+  /// Rounds a state in whole vectors, if states are rounded.
+  void round(const kernels::Table& table, float* state, Index count) const noexcept {
+    if (!rounds_state_) return;
+    (precision_ == Precision::int8 ? table.any_int8 : table.bf16)->round(state, count, grid_);
+  }
+
+  /// Convert between floats and elements of any type that the model takes.
+  void read(const kernels::Table& table, ConstStrided from, Index count, float* to) const noexcept;
+  void write(const kernels::Table& table, const float* from, Index count,
+             Strided to) const noexcept;
+
+ private:
+  Precision precision_;
+  bool rounds_state_ = false;
+  kernels::Grid grid_{};
+};
+
+}  // namespace raggedrnn::detail
