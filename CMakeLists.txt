@@ -4,9 +4,11 @@ project(raggedrnn VERSION 0.1.0 LANGUAGES CXX)
 option(RAGGEDRNN_BUILD_TESTS "Build the C++ tests" OFF)
 option(RAGGEDRNN_BUILD_PYTHON "Build the Python extension, and install nothing else" OFF)
 option(RAGGEDRNN_BUILD_SHARED "Build the shared library beside the static one" ${PROJECT_IS_TOP_LEVEL})
+option(RAGGEDRNN_BUILD_PLUGIN "Build the plug-in for ONNX Runtime" ${PROJECT_IS_TOP_LEVEL})
+option(RAGGEDRNN_INSTALL "Install the libraries, headers and packages" ${PROJECT_IS_TOP_LEVEL})
 option(RAGGEDRNN_BUILD_FUZZER "Build the fuzzer beside the tests; it needs Clang" OFF)
 option(RAGGEDRNN_WERROR "Treat warnings as errors" $ENV{RAGGEDRNN_WERROR})
-set(RAGGEDRNN_ISAS "" CACHE STRING "Only these kernel tables, each with its base, for quick builds")
+set(RAGGEDRNN_ISAS "" CACHE STRING "Only these ISAs and those that they extend; empty for all")
 set(RAGGEDRNN_TESTS "*" CACHE STRING "Only these of tests/cpp/NAME_test.cpp, for quick builds")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -31,7 +33,9 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
 endif()
 
 include(cmake/compilers.cmake)
-include(GNUInstallDirs)
+if(RAGGEDRNN_INSTALL)
+  include(GNUInstallDirs)
+endif()
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.cpp)
@@ -55,7 +59,8 @@ if(RAGGEDRNN_BUILD_SHARED AND NOT RAGGEDRNN_BUILD_PYTHON)
 endif()
 
 foreach(library IN LISTS libraries)
-  target_compile_features(${library} PUBLIC cxx_std_20)
+  # A project that has not enabled C++ could not resolve the feature.
+  target_compile_features(${library} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
   target_compile_options(${library} PRIVATE ${RAGGEDRNN_WARNINGS} ${RAGGEDRNN_EXACT_MATH})
   # A shared library with one of GCC's unique symbols can never be unloaded. Clang's tools, which
   # read the exported commands, reject the flag.
@@ -69,6 +74,24 @@ foreach(library IN LISTS libraries)
   target_link_libraries(${library} PUBLIC Threads::Threads PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
+raggedrnn_hide_from_hosts(raggedrnn)
+
+# The static library for those who include only c_api.h: it leaves their C++ standard alone.
+add_library(raggedrnn_c INTERFACE)
+add_library(raggedrnn::c ALIAS raggedrnn_c)
+set_target_properties(raggedrnn_c PROPERTIES EXPORT_NAME c)
+target_include_directories(raggedrnn_c
+  INTERFACE $<TARGET_PROPERTY:raggedrnn,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(raggedrnn_c INTERFACE $<LINK_ONLY:raggedrnn>)
+
+# A C program's link must name the C++ runtime, unless the shared library brings it.
+set(runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+list(FILTER runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+list(REMOVE_DUPLICATES runtime)
+foreach(name IN LISTS runtime)
+  target_link_libraries(raggedrnn INTERFACE $<$<LINK_LANGUAGE:C>:${name}>)
+endforeach()
+
 if(RAGGEDRNN_BUILD_FUZZER)
   target_compile_options(raggedrnn PRIVATE -fsanitize=fuzzer-no-link)
 endif()
@@ -79,7 +102,7 @@ add_subdirectory(src/onnxruntime)
 
 if(RAGGEDRNN_BUILD_PYTHON)
   add_subdirectory(python/bindings)
-else()
+elseif(RAGGEDRNN_INSTALL)
   include(cmake/install.cmake)
 endif()
 

@@ -2,10 +2,26 @@
 
 set(isa_list "")
 
+# Each ISA that extends another is followed by that one. A list may name any architecture's.
+set(families "portable" "avx_vnni avx2" "avx512_bf16 avx512_vnni avx512" "neon_bf16 neon_dot neon")
+set(wanted_isas portable)
+if(NOT RAGGEDRNN_ISAS)
+  set(RAGGEDRNN_ISAS "")  # OFF means all, too.
+endif()
+foreach(name IN LISTS RAGGEDRNN_ISAS)
+  if(NOT name MATCHES "^[a-z0-9_]+$" OR NOT ";${families};" MATCHES "[; ](${name}( [^;]*)?);")
+    string(REGEX REPLACE "[; ]" ", " known "${families}")
+    message(FATAL_ERROR "RAGGEDRNN_ISAS: expected some of ${known}, with semicolons between them, "
+                        "got '${name}'")
+  endif()
+  string(REPLACE " " ";" with_bases "${CMAKE_MATCH_1}")
+  list(APPEND wanted_isas ${with_bases})
+endforeach()
+
 # The objects are optimised in every configuration and kept out of link-time optimisation, so that
 # no inline function is left for the linker to share between ISAs.
 function(raggedrnn_add_isa name base)
-  if(RAGGEDRNN_ISAS AND NOT name IN_LIST RAGGEDRNN_ISAS AND NOT name STREQUAL "portable")
+  if(NOT RAGGEDRNN_ISAS STREQUAL "" AND NOT name IN_LIST wanted_isas)
     return()
   endif()
   set_property(GLOBAL APPEND PROPERTY raggedrnn_isas ${name})
@@ -62,6 +78,12 @@ elseif(processor MATCHES "^(aarch64|arm64)$")
   raggedrnn_add_isa(neon none ${base})
   raggedrnn_add_isa(neon_dot neon -DRAGGEDRNN_ADDS_INT8 ${dot})
   raggedrnn_add_isa(neon_bf16 neon_dot -DRAGGEDRNN_ADDS_BF16 ${bf16})
+endif()
+
+get_property(built GLOBAL PROPERTY raggedrnn_isas)
+if(built STREQUAL "portable" AND NOT wanted_isas MATCHES "^(portable;?)+$")
+  message(WARNING "RAGGEDRNN_ISAS names no ISA of ${processor}, so only the slow, portable kernels "
+                  "are built")
 endif()
 
 file(CONFIGURE OUTPUT generated/isas.inc CONTENT "${isa_list}")

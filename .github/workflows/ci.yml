@@ -13,8 +13,8 @@ jobs:
     runs-on: ubuntu-24.04
     container: python:3.12-bookworm
     steps:
-      - uses: actions/checkout@v4
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/checkout@v7
+      - uses: mamba-org/setup-micromamba@v3
       - run: git config --global --add safe.directory '*'
       - run: .ci/run
 
@@ -30,8 +30,8 @@ jobs:
             options: -T ClangCL
     runs-on: ${{ matrix.os }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - run: cmake -B build/native -DRAGGEDRNN_BUILD_TESTS=ON ${{ matrix.options }}

@@ -9,4 +9,4 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(sndfile REQUIRED IMPORTED_TARGET sndfile)
 
 add_executable(play play.c)
-target_link_libraries(play PRIVATE raggedrnn::raggedrnn PkgConfig::sndfile)
+target_link_libraries(play PRIVATE raggedrnn::c PkgConfig::sndfile)

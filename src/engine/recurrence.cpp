@@ -45,6 +45,7 @@ void Recurrence::round_state(Index slot) noexcept {
 }
 
 void Recurrence::clear_state(Index slot) noexcept {
+  begun_.reset();  // A step that an executor's exception cut short leaves sums of the old state.
   std::fill_n(state(slot), state_stride_, 0.0F);
   round_state(slot);  // Rounding may move even a zero.
 }

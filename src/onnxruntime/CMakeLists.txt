@@ -11,6 +11,8 @@ raggedrnn_export_only(raggedrnn_onnxruntime RegisterCustomOps CreateEpFactories 
 
 if(RAGGEDRNN_BUILD_PYTHON)
   install(TARGETS raggedrnn_onnxruntime LIBRARY DESTINATION raggedrnn)
-else()
+elseif(NOT RAGGEDRNN_BUILD_PLUGIN)
+  set_target_properties(raggedrnn_onnxruntime PROPERTIES EXCLUDE_FROM_ALL ON)
+elseif(RAGGEDRNN_INSTALL)
   install(TARGETS raggedrnn_onnxruntime LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

@@ -1,16 +1,13 @@
 #include "onnxruntime/packing.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <list>
 #include <mutex>
-#include <string_view>
 #include <vector>
 
+#include "engine/model.h"
 #include "platform/float_mode.h"
-#include "platform/isa.h"
-#include "views/checks.h"
 #include "views/errors.h"
 
 namespace raggedrnn::onnxruntime {
@@ -102,7 +99,7 @@ class CellReader {
   std::list<std::vector<float>> arrays_;
 };
 
-Rnn model_of(const Recipe& recipe, const NodeWeights& weights) {
+Rnn pack(const Recipe& recipe, const NodeWeights& weights) {
   const detail::PlainArithmetic mode;
   CellReader reader(recipe, weights);
   RnnLayer layer;
@@ -110,24 +107,6 @@ Rnn model_of(const Recipe& recipe, const NodeWeights& weights) {
   if (recipe.direction != Direction::forward) layer.backward = reader.cell(recipe.directions() - 1);
   return Rnn({layer}, {.precision = recipe.precision, .keeps_plain_weights = false});
 }
-
-/// Weights are told apart by their contents, since an address says nothing of what lies there now.
-struct Identity {
-  Identity(const Recipe& of, const NodeWeights& weights)
-      : recipe(of), isa(detail::find_isa({}).name), shape(weights.w->shape) {
-    for (std::size_t i = 0; const auto& tensor : {weights.w, weights.r, weights.b, weights.p}) {
-      const std::size_t bytes = tensor ? detail::element_count(tensor->shape) * sizeof(float) : 0;
-      hashes[i++] = std::hash<std::string_view>()(
-          {tensor ? static_cast<const char*>(tensor->data) : "", bytes});
-    }
-  }
-  bool operator==(const Identity&) const = default;
-
-  Recipe recipe;
-  std::string_view isa;
-  Dims shape;
-  std::array<std::size_t, 4> hashes{};
-};
 
 }  // namespace
 
@@ -137,17 +116,19 @@ void expect_shape(const char* name, const Tensor& tensor, const Dims& shape) {
 
 std::shared_ptr<const Rnn> packed_model(const Recipe& recipe, const NodeWeights& weights) {
   static std::mutex mutex;
-  static std::vector<std::pair<Identity, std::weak_ptr<const Rnn>>> known;
+  static std::vector<std::pair<Recipe, std::weak_ptr<const Rnn>>> known;
   check_shapes(recipe, weights);
-  const Identity identity(recipe, weights);
+  // Only the bytes themselves prove weights equal. Comparing packed ones needs no lasting copy.
+  auto model = std::make_shared<const Rnn>(pack(recipe, weights));
 
   const std::scoped_lock lock(mutex);
   std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-  for (const auto& [other, held] : known) {
-    if (auto model = held.lock(); model && other == identity) return model;
+  for (const auto& [its_recipe, held] : known) {
+    if (its_recipe != recipe) continue;
+    auto other = held.lock();
+    if (other && detail::model_of(*other)->has_weights_of(*detail::model_of(*model))) return other;
   }
-  auto model = std::make_shared<const Rnn>(model_of(recipe, weights));
-  known.emplace_back(identity, model);
+  known.emplace_back(recipe, model);
   return model;
 }
 

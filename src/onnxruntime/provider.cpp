@@ -75,11 +75,10 @@ class Provider : public Ep {
     const Recipe recipe(kind, node, precision_);
     const auto weights =
         NodeWeights::from([&](Input input, const char* role) { return node.weights(input, role); });
-    std::shared_ptr<const Rnn> model = packed_model(recipe, weights);
+    packed_model(recipe, weights);  // It refuses weights that we cannot take.
     if (recipes_.try_emplace({node.name(), node.output_names()}, recipe).first->second != recipe) {
       detail::fail("another node has its name and other attributes");
     }
-    models_.insert(std::move(model));
   }
 
   void warn(const std::string& message) {
@@ -92,7 +91,6 @@ class Provider : public Ep {
   const OrtLogger* logger_;
   Precision precision_;
   std::map<Key, Recipe> recipes_;
-  std::set<std::shared_ptr<const Rnn>> models_;  ///< So that the kernels need not pack them again.
   std::set<std::string> warnings_;
 };
 

@@ -2,7 +2,9 @@
 
 #include <bit>
 #include <thread>
+#include <utility>
 
+#include "platform/process.h"
 #include "platform/windows_api.h"
 
 #ifdef __linux__
@@ -14,7 +16,8 @@
 #include <array>
 #include <cstdlib>
 #include <exception>
-#include <future>
+#include <mutex>
+#include <new>
 #include <string>
 #include <vector>
 #endif
@@ -26,10 +29,9 @@ namespace raggedrnn::detail {
 namespace {
 
 bool openmp_may_bind() noexcept {
-  static const bool asked_to = std::ranges::any_of(
+  return std::ranges::any_of(
       std::array{"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"},
       [](const char* variable) { return std::getenv(variable) != nullptr; });
-  return asked_to;
 }
 
 /// The loaded libraries that may be OpenMP runtimes: libgomp, libomp, libiomp5 and renamed copies.
@@ -47,8 +49,10 @@ std::vector<std::string> openmp_libraries() {
   return paths;
 }
 
-/// An OpenMP runtime divides the CPUs that it found at start-up into "places".
-cpu_set_t with_openmp_places(cpu_set_t cpus) {
+/// An OpenMP runtime divides the CPUs that it found at start-up into "places". This takes the
+/// dynamic loader's lock, which the calling thread may hold already: no other may do it for us.
+cpu_set_t openmp_places() {
+  cpu_set_t cpus{};
   for (const std::string& path : openmp_libraries()) {
     void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;
@@ -67,24 +71,56 @@ cpu_set_t with_openmp_places(cpu_set_t cpus) {
   return cpus;
 }
 
+struct Places {
+  cpu_set_t of_main;  ///< The main thread's CPUs when the runtimes were last asked.
+  cpu_set_t cpus;
+};
+
+std::mutex places_mutex;
+constinit Places known_places{};
+
+Places last_places() {
+  const std::scoped_lock lock(places_mutex);
+  return known_places;
+}
+
+void find_places(const cpu_set_t& of_main) {
+  // LLVM's runtime binds whichever thread asks it, so the thread's own CPUs are put back.
+  cpu_set_t own;
+  if (sched_getaffinity(0, sizeof own, &own) != 0) return;
+  const Places found{of_main, openmp_places()};
+  sched_setaffinity(0, sizeof own, &own);
+  const std::scoped_lock lock(places_mutex);
+  known_places = found;
+}
+
+/// Asking now spares the threads that other static initialisers start, and then wait for.
+[[gnu::constructor(101)]] void find_places_while_loading() {
+  after_fork([] { new (&places_mutex) std::mutex; });
+  CpuSet::of_process();
+}
+
 }  // namespace
 
 CpuSet CpuSet::of_process() noexcept {
-  CpuSet main;
-  if (sched_getaffinity(getpid(), sizeof main.cpus_, &main.cpus_) != 0) return {};
-  if (!openmp_may_bind()) return main;
-
-  constinit thread_local CpuSet known_main;
-  constinit thread_local CpuSet known_process;
-  if (main == known_main) return known_process;
-  try {
-    // On a thread of its own, because LLVM's runtime binds whichever thread asks it.
-    known_process.cpus_ = std::async(std::launch::async, with_openmp_places, main.cpus_).get();
-  } catch (const std::exception&) {
-    return main;  // Out of threads or memory.
+  cpu_set_t main;
+  if (openmp_may_bind() && sched_getaffinity(getpid(), sizeof main, &main) == 0 &&
+      std::cmp_less(CPU_COUNT(&main), std::thread::hardware_concurrency())) {
+    try {
+      if (const Places known = last_places(); !CPU_EQUAL(&main, &known.of_main)) find_places(main);
+    } catch (const std::exception&) {
+      return as_last_known();  // Out of memory.
+    }
   }
-  known_main = main;
-  return known_process;
+  return as_last_known();
+}
+
+CpuSet CpuSet::as_last_known() noexcept {
+  CpuSet process;
+  if (sched_getaffinity(getpid(), sizeof process.cpus_, &process.cpus_) != 0) return {};
+  const Places known = last_places();
+  CPU_OR(&process.cpus_, &process.cpus_, &known.cpus);
+  return process;
 }
 
 int CpuSet::count() const noexcept {
@@ -103,6 +139,7 @@ bool CpuSet::operator==(const CpuSet& other) const noexcept {
 #else
 
 CpuSet CpuSet::of_process() noexcept { return {}; }
+CpuSet CpuSet::as_last_known() noexcept { return {}; }
 
 int CpuSet::count() const noexcept {
 #ifdef _WIN32

@@ -13,6 +13,10 @@ class CpuSet {
   /// thread to one of the CPUs that the process was given, and then the others count too.
   static CpuSet of_process() noexcept;
 
+  /// The same with OpenMP's CPUs as that call last found them. It never waits for the dynamic
+  /// loader, so a worker may call it while its library is being loaded or unloaded.
+  static CpuSet as_last_known() noexcept;
+
   int count() const noexcept;
 
   /// Lets the calling thread run on exactly these.

@@ -111,6 +111,7 @@ class ThreadPool {
       workers_.reserve(wanted);
       for (auto n = static_cast<int>(workers_.size()); n < wanted; ++n) {
         if (!kJoinsAtExit) stay_loaded();
+        CpuSet::of_process();  // The worker cannot ask OpenMP itself.
         auto worker = std::make_unique<Worker>();
         worker->thread = std::thread([this, own = worker.get(), n] { serve(*own, n); });
         workers_.push_back(std::move(worker));
@@ -127,7 +128,7 @@ class ThreadPool {
     const auto has_news = [&] { return worker.offer != nullptr || closed_; };
     CpuSet own;
     while (!closed_) {
-      if (const CpuSet cpus = CpuSet::of_process(); cpus != own) (own = cpus).move_this_thread();
+      if (const CpuSet cpus = CpuSet::as_last_known(); cpus != own) (own = cpus).move_this_thread();
       while (!closed_ && Signal::spin_until(has_news)) take_offer(worker, number);
       worker.offered.sleep_until(has_news, std::chrono::hours(24));
     }

@@ -26,6 +26,8 @@ QEMU_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
 test-arm: build-aarch64
 	$(VENV)/bin/ctest --test-dir build/aarch64 --output-on-failure -R ^Symbols
+	$(QEMU_ARM) -cpu neoverse-n1 build/aarch64/tests/cpp/raggedrnn_tests --gtest_brief=1 \
+	    '--gtest_filter=-Isa/*:$(NO_FORK)'
 	$(call emulate,$(QEMU_ARM),aarch64,cortex-a53,neon)
 	$(call emulate,$(QEMU_ARM),aarch64,neoverse-n1,neon_dot)
 	$(call emulate,$(QEMU_ARM),aarch64,max,neon_bf16)

@@ -1,6 +1,7 @@
 // The library at the edges of its life: unloaded, and called while the process exits.
 #include <dlfcn.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -31,6 +32,22 @@ TEST(Lifetime, UnloadingLeavesNoThreadAndNoCode) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
   EXPECT_EQ(thread_count(), before);
+}
+
+void load_beside_openmp(const char* calls) {
+  alarm(30);
+  setenv("OMP_PROC_BIND", "true", 1);
+  setenv("GUEST_CALLS", calls, 1);
+  if (dlopen("libgomp.so.1", RTLD_NOW) == nullptr) std::_Exit(2);
+  void* library = dlopen(GUEST_LIBRARY, RTLD_NOW);
+  std::_Exit(library != nullptr && dlclose(library) == 0 ? 0 : 1);
+}
+
+TEST(Lifetime, ALibraryMayCallWhileItIsLoadedOrUnloadedBesideABoundOpenMp) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  for (const char* calls : {"loading", "loading, on a thread", "unloading"}) {
+    EXPECT_EXIT(load_beside_openmp(calls), testing::ExitedWithCode(0), "") << calls;
+  }
 }
 
 /// It is made before the library's own static objects, and so destroyed after them.

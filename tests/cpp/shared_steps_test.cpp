@@ -1,5 +1,6 @@
 // One sequence, or one stream, whose steps are shared among threads.
 #include <thread>
+#include <utility>
 
 #include "support.h"
 
@@ -64,6 +65,53 @@ TEST_F(SharedSteps, AnyCountGivesTheSameBits) {
       }).join();
     }
   }
+}
+
+/// Throws at its first job, once the tasks have run or before any has.
+struct FailingOnce : Executor {
+  explicit FailingOnce(bool after_tasks) : runs_first(after_tasks) {}
+
+  void run(int count, const std::function<void(int)>& task) override {
+    for (int i = 0; i < count && (has_failed || runs_first); ++i) task(i);
+    if (!std::exchange(has_failed, true)) throw std::runtime_error("no threads today");
+  }
+  bool runs_first;
+  bool has_failed = false;
+};
+
+// The recurrent weights are large enough for a step to begin early, and too small to be shared. So
+// the executor throws in the input's product, with half of the recurrent one done.
+TEST(AFailedExecutor, LeavesNothingBehindInAStreamOrAModel) {
+  constexpr Index kInputs = 1024, kUnits = 64;
+  std::mt19937 random(1);
+  const RandomCell cell(random, kInputs, kUnits, Reset::after);
+  const Gru gru({{cell.view()}});
+  const Floats x = uniform(random, 2 * kInputs), state = uniform(random, kUnits), zeros(kUnits);
+  const Floats expected = output_of(gru, x, std::vector<Index>{2}, {1});
+  const std::function<void(Stream&)> recoveries[] = {
+      [](Stream& stream) { stream.reset(); }, [](Stream& stream) { stream.reset(0); },
+      [&](Stream& stream) { stream.set_state({zeros.data(), {1, kUnits}}); }};
+  for (const auto& recover : recoveries) {
+    for (const bool runs_first : {false, true}) {
+      std::thread([&] {
+        FailingOnce executor(runs_first);
+        Stream stream(gru, 1, {2, &executor});
+        stream.set_state({state.data(), {1, kUnits}});
+        Floats y(2 * kUnits);
+        EXPECT_THROW(stream.step({x.data(), {1, kInputs}}, {y.data(), {1, kUnits}}),
+                     std::runtime_error);
+        recover(stream);
+        stream.process({x.data(), {2, kInputs}}, {y.data(), {2, kUnits}});
+        EXPECT_EQ(y, expected);
+      }).join();
+    }
+  }
+
+  const Floats many = uniform(random, 64 * kInputs);
+  const std::vector<Index> lengths(8, 8);
+  FailingOnce executor(false);
+  EXPECT_THROW(output_of(gru, many, lengths, {2, &executor}), std::runtime_error);
+  EXPECT_EQ(output_of(gru, many, lengths, {2, &executor}), output_of(gru, many, lengths, {1}));
 }
 
 TEST_F(SharedSteps, AStreamGoesOnAfterAFork) {
