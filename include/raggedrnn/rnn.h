@@ -88,12 +88,9 @@ struct RunOptions {
   std::optional<View> final_c{};
 };
 
-class Rnn;
-
 namespace detail {
 class Model;
-const std::shared_ptr<const Model>& model_of(const Rnn& rnn) noexcept;
-}  // namespace detail
+}
 
 /// Immutable, cheap to copy, and safe to run from many threads at once. Bad arguments throw
 /// std::invalid_argument before anything is written.
@@ -123,7 +120,7 @@ class RAGGEDRNN_API Rnn {
   void save(const std::filesystem::path& path) const;
 
  private:
-  friend const std::shared_ptr<const detail::Model>& detail::model_of(const Rnn& rnn) noexcept;
+  friend class Stream;
 
   std::shared_ptr<const detail::Model> model_;
   std::shared_ptr<const std::vector<std::byte>> unsealed_file_;

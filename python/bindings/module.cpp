@@ -5,6 +5,7 @@
 
 #include "bindings.h"
 #include "platform/isa.h"
+#include "raggedrnn/rnn.h"
 #include "raggedrnn/runtime.h"
 #include "views/errors.h"
 
@@ -43,6 +44,8 @@ NB_MODULE(_core, module) {
   module.def("default_kernels", default_kernels);
   module.def("default_threads", default_threads);
   module.attr("MAX_THREADS") = kMaxThreads;
+  module.attr("MAX_LAYERS") = kMaxLayers;
+  module.attr("MAX_WIDTH") = kMaxWidth;
   module.attr("MAX_RANK") = kMaxRank;
   python::bind_arrays(module);
   python::bind_rnn(module);

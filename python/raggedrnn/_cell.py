@@ -1,5 +1,6 @@
 """The weights of a model, in the one layout that everything else is converted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
@@ -7,6 +8,15 @@ from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
 
 Activation: TypeAlias = Literal["tanh", "relu", "linear"]
+
+
+def check_widths(name: str, shape: Sequence[int], gates: int = 1) -> None:
+    """For weights [inputs, gates * units], before anything is copied: they may be only mapped."""
+    if len(shape) == 2 and max(shape[0], shape[1] / gates) > _core.MAX_WIDTH:
+        raise ValueError(
+            f"{name}: expected widths H and C from 1 to {_core.MAX_WIDTH}, got {shape[0]} inputs "
+            f"and {shape[1] // gates} units"
+        )
 
 
 class _Stored:
@@ -40,6 +50,7 @@ class Cell(_Stored):
     """What every kind of cell has."""
 
     _KIND: ClassVar[str]  # As other frameworks name it.
+    _GATES: ClassVar[int]
 
     input_weights: Array
     recurrent_weights: Array
@@ -49,10 +60,14 @@ class Cell(_Stored):
     def __init__(
         self, input_weights: Tensor, recurrent_weights: Tensor, activation: str, **more: Tensor
     ) -> None:
+        given = {"input_weights": input_weights, "recurrent_weights": recurrent_weights, **more}
+        arrays = {
+            k: _arrays.as_numpy(k, v) for k, v in given.items() if k not in more or v is not None
+        }
+        for name, array in arrays.items():
+            check_widths(name, array.shape, 1 if name == "projection" else self._GATES)
         vars(self).update(
-            input_weights=_arrays.weight_array("input_weights", input_weights),
-            recurrent_weights=_arrays.weight_array("recurrent_weights", recurrent_weights),
-            **{k: None if v is None else _arrays.weight_array(k, v) for k, v in more.items()},
+            dict.fromkeys(given) | {k: _arrays.weight_array(k, v) for k, v in arrays.items()},
             activation=_options.one_of("activation", activation, get_args(Activation)),
         )
 
@@ -107,6 +122,7 @@ class GruCell(Cell):
 
     __module__ = "raggedrnn"
     _KIND = "GRU"
+    _GATES = 3
 
     recurrent_bias: Array | None
     reset: str
@@ -172,6 +188,7 @@ class LstmCell(Cell):
 
     __module__ = "raggedrnn"
     _KIND = "LSTM"
+    _GATES = 4
 
     peepholes: Array | None
     projection: Array | None
@@ -223,6 +240,7 @@ class ElmanCell(Cell):
 
     __module__ = "raggedrnn"
     _KIND = "RNN"
+    _GATES = 1
 
     def __init__(
         self,
@@ -250,6 +268,7 @@ class Dense(_Stored):
     """
 
     __module__ = "raggedrnn"
+    _KIND: ClassVar[str] = "Dense"
 
     weights: Array
     bias: Array | None
@@ -262,6 +281,7 @@ class Dense(_Stored):
         *,
         activation: Activation | Literal["sigmoid"] = "linear",
     ) -> None:
+        check_widths("weights", (weights := _arrays.as_numpy("weights", weights)).shape)
         vars(self).update(
             weights=_arrays.weight_array("weights", weights),
             bias=None if bias is None else _arrays.weight_array("bias", bias),

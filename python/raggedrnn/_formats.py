@@ -1,11 +1,20 @@
 """What to do with a model file that we do not read."""
 
+import re
 from pathlib import Path
 
-ORT = "ONNX Runtime's own .ort format, which we cannot read: use the .onnx that it was made from"
+_ORT = "ONNX Runtime's own .ort format, which we cannot read: use the .onnx that it was made from"
 _PYTORCH = (
     "a PyTorch checkpoint, which is a pickle and is never opened: load it in PyTorch, and use "
     "Rnn.from_torch or save its state_dict with safetensors.torch.save_file"
+)
+_TORCHSCRIPT = (
+    "a TorchScript or other PyTorch archive, which holds pickles and is never opened: load it in "
+    "PyTorch, and pass its state_dict() to Rnn.from_torch or export it to ONNX"
+)
+_JSON = (
+    "a JSON file: pass a guitar model's to raggedrnn.load, and for a bare state dict call "
+    "Rnn.from_torch(json.load(file))"
 )
 _KERAS = "a Keras or HDF5 file: load it in Keras, and pass a layer to Rnn.from_keras"
 _TENSORFLOW = "a TensorFlow model: load it in Keras and use Rnn.from_keras, or export it to ONNX"
@@ -22,15 +31,34 @@ _BY_SUFFIX = {
         [".npz", ".npy"], "NumPy's arrays: load them, and pass them to a cell such as GruCell"
     ),
     ".tflite": _TENSORFLOW,
-    **dict.fromkeys(
-        [".json", ".nam", ".aidax"], "a JSON file: pass a guitar model's to raggedrnn.load"
-    ),
+    **dict.fromkeys([".jit", ".torchscript", ".ptl", ".pt2"], _TORCHSCRIPT),
+    **dict.fromkeys([".json", ".nam", ".aidax"], _JSON),
     ".rrnn": "raggedrnn's own format: pass it to raggedrnn.load",
-    ".ort": ORT,
+    ".ort": _ORT,
     ".onnx": "an ONNX model: pass it to Rnn.from_onnx or raggedrnn.onnx.session",
     ".safetensors": "a safetensors file, with weights but no graph: pass it to Rnn.from_torch, "
     "or to the commands inspect, bench and run",
 }
+
+# For a file whose name does not tell: how it starts.
+_BY_START = {
+    rb"(?s)....ORTM": _ORT,
+    rb"(?s)....TFL3": _TENSORFLOW,
+    rb"(?s)PK\x03\x04.{26}[^/]*/(data\.pkl|data/|code/|version|byteorder|\.data/)": _TORCHSCRIPT,
+    rb"PK\x03\x04": "a zip archive, as PyTorch, Keras and NumPy save: load it in what wrote it",
+    rb"\x80[\x02-\x05]": _BY_SUFFIX[".pkl"],
+    rb"\x89HDF": _KERAS,
+    rb"RRNN": "raggedrnn's own format: end its name in .rrnn, or pass it to raggedrnn.load",
+    rb'(?s)....\0\0\0\0\{"': f"{_BY_SUFFIX['.safetensors']}, named *.safetensors",
+    rb'(\xef\xbb\xbf)?\s*\{\s*"': f"{_JSON}; commands need a name that ends in .json",
+    rb"version https://git-lfs": "a Git LFS pointer, and not the model: run git lfs pull",
+    rb"(?i)\s*<(!doctype|html)": "a web page, and not the model: download the raw file",
+}
+
+
+def described(contents: bytes) -> str:
+    """What a file that we could not read is instead, and what to do with it. Empty if unknown."""
+    return next((text for start, text in _BY_START.items() if re.match(start, contents[:512])), "")
 
 
 def refuse_others(path: Path, *expected_suffixes: str) -> None:

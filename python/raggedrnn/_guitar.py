@@ -2,16 +2,22 @@
 
 import json
 import math
+import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from raggedrnn import _layouts
+from raggedrnn import _core, _formats, _layouts
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Dense, GruCell, Layer, LstmCell
+from raggedrnn._warnings import warn
 
 _DENSE_ACTIVATIONS = ("linear", "tanh", "relu", "sigmoid")
 _SILENT_DECIBELS = -90
+_NAM_VERSIONS = ((0, 5), (0, 7))  # Those whose layout we know: the first and the last.
+# A file states a skip, a gain or a lone activation in a few bytes, and each becomes a matrix.
+_MOST_IMPLIED_WEIGHTS = 1 << 22
 
 
 class _Object:
@@ -47,18 +53,21 @@ class _Object:
             )
         return value
 
-    def size(self, key: str, absent: int | None = None, least: int = 1) -> int:
+    def size(self, key: str, absent: int | None = None, most: int = _core.MAX_WIDTH) -> int:
         """Of a list, the last entry."""
         value = self[key] if absent is None else self.fields.get(key, absent)
         value = value[-1] if isinstance(value, list) and value else value
-        if not isinstance(value, int | float) or value not in range(least, 65537):
-            raise self.fault(key, f"expected an integer from {least} to 65536, got {value!r:.60}")
+        if type(value) not in (int, float) or value not in range(1, most + 1):
+            raise self.fault(key, f"expected an integer from 1 to {most}, got {value!r:.60}")
         return int(value)
 
     def number(self, key: str) -> float:
         """Anything else counts as 0, as it does in AIDA-X."""
-        value = self.fields.get(key)
-        return value if type(value) in (int, float) else 0  # type: ignore[return-value]
+        if type(value := self.fields.get(key)) in (int, float):
+            return value  # type: ignore[return-value]
+        if value not in (None, "", "0", False):
+            warn(f"{self._prefix}{key}: {value!r:.60} is no number, so as in AIDA-X it counts as 0")
+        return 0
 
     def rate(self, key: str) -> float | None:
         value = self.fields.get(key)
@@ -69,17 +78,42 @@ class _Object:
         return rate
 
     def array(self, key: str, value: object, *shapes: tuple[int, ...]) -> Array:
-        try:
-            array = np.array(value)
-        except ValueError:
-            raise self.fault(key, "expected an array, got rows of different lengths") from None
-        if array.dtype.kind not in "if":
-            raise self.fault(key, "expected an array of numbers")
+        array = np.array(value, object)  # Left to itself, NumPy would take true for 1.
+        kinds = set(map(type, array.ravel()))
+        if list in kinds:
+            raise self.fault(key, "expected an array, got rows of different lengths")
+        if not kinds <= {int, float}:
+            other = next(each for each in array.ravel() if type(each) not in (int, float))
+            raise self.fault(key, f"expected an array of numbers, got {json.dumps(other):.30}")
         if shapes and array.shape not in shapes:
             raise self.fault(key, f"expected shape {list(shapes[0])}, got {list(array.shape)}")
-        if not (np.abs(array) <= np.finfo(np.float32).max).all():
-            raise self.fault(key, "expected finite numbers")
-        return array.astype(np.float32)
+        with suppress(OverflowError):
+            if (np.abs(array := array.astype(float)) <= np.finfo(np.float32).max).all():
+                return array.astype(np.float32)
+        raise self.fault(key, "expected finite numbers")
+
+
+class _Implied:
+    """Makes the matrices that a file implies, up to a limit for them all."""
+
+    def __init__(self) -> None:
+        self._weights = 0
+
+    def identity(self, rows: int, columns: int) -> Array:
+        self._count(rows * columns)
+        return np.eye(rows, columns, dtype=np.float32)
+
+    def first_to_all(self, rows: int, columns: int) -> Array:
+        self._count(rows * columns)
+        return np.eye(rows, 1, dtype=np.float32).repeat(columns, 1)
+
+    def _count(self, weights: int) -> None:
+        self._weights += weights
+        if self._weights > _MOST_IMPLIED_WEIGHTS:
+            raise ValueError(
+                f"its skip, gain and activation layers need {self._weights:,} weights or more, "
+                f"and the limit is {_MOST_IMPLIED_WEIGHTS:,}"
+            )
 
 
 def read(data: bytes) -> dict[str, Any]:
@@ -87,23 +121,33 @@ def read(data: bytes) -> dict[str, Any]:
     try:
         file = _Object(json.loads(data), "")
     except (RecursionError, ValueError) as error:
+        if (other := _formats.described(data)) and "JSON" not in other:
+            raise ValueError(f"this is {other}") from None
         raise ValueError(f"neither an .rrnn file nor a guitar model's JSON: {error}") from None
     for key, reader in [("architecture", _nam), ("model_data", _guitarml), ("layers", _rtneural)]:
         if key in file.fields:
             return reader(file)
     raise ValueError(
         "expected the key layers (RTNeural, AIDA-X), model_data (GuitarML) or architecture (NAM); "
-        "a bare state dict does not describe its network, so pass that to Rnn.from_torch"
+        "a bare state dict does not describe its network, so for its recurrent layers call "
+        "Rnn.from_torch(json.load(file))"
     )
 
 
 def _nam(file: _Object) -> dict[str, Any]:
     file.choice("architecture", "LSTM")
+    version = file.fields.get("version")
+    numbers = tuple(map(int, re.findall(r"\d{1,9}", str(version))[:2]))
+    if version is not None and not _NAM_VERSIONS[0] <= numbers <= _NAM_VERSIONS[1]:
+        warn(f"version: {version!r:.60} is read as if it were 0.5 to 0.7, and may sound wrong")
     config = file.child("config")
     width, units = config.size("input_size"), config.size("hidden_size")
     if config.size("in_channels", width) != width:
         raise config.fault("in_channels", f"expected the input_size, {width}")
-    depth, outputs = config.size("num_layers"), config.size("out_channels", 1)
+    depth, outputs = (
+        config.size("num_layers", most=_core.MAX_LAYERS),
+        config.size("out_channels", 1),
+    )
     widths = [width] + [units] * (depth - 1)
     sizes = [n for c in widths for n in (4 * units * (c + units), 4 * units, 2 * units)]
     sizes += [outputs * units, outputs]
@@ -138,7 +182,7 @@ def _guitarml(file: _Object) -> dict[str, Any]:
     inputs, units = config.size("input_size"), config.size("hidden_size")
     outputs, rows = config.size("output_size", 1), len(places) * units
     layers: list[Layer | Dense] = []
-    for k in range(config.size("num_layers", 1)):
+    for k in range(config.size("num_layers", 1, _core.MAX_LAYERS)):
         shapes = {"weight_ih": (rows, units if k else inputs), "weight_hh": (rows, units)}
         arrays = [take(f"rec.{name}_l{k}", *shape) for name, shape in shapes.items()]
         arrays += [take(f"rec.{name}_l{k}", rows) for name in ("bias_ih", "bias_hh")]
@@ -151,27 +195,31 @@ def _guitarml(file: _Object) -> dict[str, Any]:
         raise file.fault("state_dict", f"these weights are left over: {', '.join(sorted(unread))}")
 
     # The training code adds the first `skip` inputs, and one of them goes to every output.
-    count = config.size("skip", 1, least=0)
+    count = config.fields.get("skip", 1)
     if count not in (0, 1, outputs) or count > inputs:
-        raise config.fault("skip", f"expected 0, 1 or the output_size, got {count}")
-    skip = np.eye(inputs, 1).repeat(outputs, 1) if count == 1 else np.eye(inputs, outputs)
-    return {"layers": layers, "skip": skip if count else None}
+        raise config.fault("skip", f"expected 0, 1 or the output_size, got {count!r:.60}")
+    skip = _Implied().first_to_all if count == 1 else _Implied().identity
+    rate = config.rate("sample_rate")
+    return {"layers": layers, "skip": skip(inputs, outputs) if count else None, "sample_rate": rate}
 
 
 def _rtneural(file: _Object) -> dict[str, Any]:
     inputs = width = file.size("in_shape")
     layers: list[Any] = []
+    implied, entries = _Implied(), file.items("layers")
+    if len(entries) > _core.MAX_LAYERS:
+        raise file.fault("layers", f"expected at most {_core.MAX_LAYERS}, got {len(entries)}")
     gain_in, gain_out = (_factor(file, key) for key in ("in_gain", "out_gain"))
     input_scales = np.r_[gain_in, np.ones(inputs - 1)][:, None]  # The knobs are not scaled.
-    for i, entry in enumerate(file.items("layers")):
+    for i, entry in enumerate(entries):
         layer = _Object(entry, f"layers[{i}]")
-        layers.append(_rtneural_layer(layer, width, input_scales if i == 0 else 1))
+        layers.append(_rtneural_layer(layer, width, input_scales if i == 0 else 1, implied))
         width = layer.size("shape", width)
     if gain_out != 1:
-        layers.append(Dense(gain_out * np.eye(width)))
+        layers.append(Dense(gain_out * implied.identity(width, width)))
     if (skips := file.number("in_skip")) not in (0, 1):
         raise file.fault("in_skip", f"expected 0 or 1, got {skips}")
-    skip = gain_in * gain_out * np.eye(inputs, 1).repeat(width, 1) if skips else None
+    skip = gain_in * gain_out * implied.first_to_all(inputs, width) if skips else None
     has_metadata = isinstance(file.fields.get("metadata"), dict)
     rate = (file.child("metadata").rate("samplerate") if has_metadata else None) or file.rate(
         "samplerate"
@@ -185,7 +233,9 @@ def _factor(file: _Object, key: str) -> float:
     return 10 ** (decibels / 20) if decibels > _SILENT_DECIBELS else 0
 
 
-def _rtneural_layer(layer: _Object, inputs: int, input_scales: Any) -> Layer | Dense:
+def _rtneural_layer(
+    layer: _Object, inputs: int, input_scales: Any, implied: _Implied
+) -> Layer | Dense:
     kind = layer.choice("type", "gru", "lstm", "dense", "time-distributed-dense", "activation")
     is_cell = kind in ("gru", "lstm")
     choices = ("tanh",) if is_cell else _DENSE_ACTIVATIONS
@@ -193,7 +243,7 @@ def _rtneural_layer(layer: _Object, inputs: int, input_scales: Any) -> Layer | D
     if kind == "activation":
         if layer.size("shape", inputs) != inputs:
             raise layer.fault("shape", f"expected the width before it, {inputs}")
-        return Dense(input_scales * np.eye(inputs), activation=activation)
+        return Dense(input_scales * implied.identity(inputs, inputs), activation=activation)
     units, given = layer.size("shape"), layer.items("weights")
     columns = units * {"gru": 3, "lstm": 4}.get(kind, 1)
     bias_shapes = [(2, columns), (columns,)] if kind == "gru" else [(columns,)]

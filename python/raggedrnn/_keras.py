@@ -2,13 +2,16 @@
 
 import inspect
 import sys
-import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from raggedrnn import _arrays, _layouts
-from raggedrnn._arrays import Tensor
-from raggedrnn._cell import Cell, ElmanCell, GateActivation, GruCell, HardSigmoid, Layer, LstmCell
+from raggedrnn._arrays import Array, Tensor
+from raggedrnn._cell import Cell, ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
+from raggedrnn._found import home_of
+from raggedrnn._warnings import warn
 
 _PACKAGES = ("keras", "tf_keras", "tensorflow")
 # What a subclass could change a layer's result through.
@@ -18,6 +21,17 @@ _KINDS: dict[str, type[Cell]] = {
     "LSTMCell": LstmCell,
     "SimpleRNNCell": ElmanCell,
 }
+_ACTIVATIONS: dict[Any, Callable[[Array], Array]] = {
+    "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0),
+    "linear": lambda x: x,
+}
+_GATES: dict[Any, Callable[[Array], Array]] = {
+    "sigmoid": lambda x: (1 + np.tanh(x / 2)) / 2,
+    HardSigmoid(0.2): lambda x: np.clip(x / 5 + 0.5, 0, 1),
+    HardSigmoid(1 / 6): lambda x: np.clip(x / 6 + 0.5, 0, 1),
+}
+_SAMPLES = np.array([[-1000, -7, -2.75, -1, -0.25, 0, 0.5, 2, 2.75, 7, 1000]], np.float32)
 
 
 def layer_of(source: Any, kind: type[Cell], options: dict[str, Any], bidirectional: bool) -> Layer:
@@ -31,7 +45,7 @@ def layer_of(source: Any, kind: type[Cell], options: dict[str, Any], bidirection
     if not hasattr(source, "forward_layer"):
         cell = _from_layer(source, kind)
         return Layer(backward=cell) if getattr(source, "go_backwards", False) else Layer(cell)
-    _check_is_plain(source)
+    _warn_unless_plain(source)
     if source.merge_mode != "concat":
         raise ValueError(f"merge_mode: expected 'concat', got {source.merge_mode!r}")
     if source.forward_layer.go_backwards:
@@ -49,11 +63,19 @@ def _from_layer(layer: Any, wanted: type[Cell]) -> Any:
             f"source: expected a Keras {name}, its cell or a Bidirectional, or a list of its "
             f"weights, got {type(layer).__name__}"
         )
-    _check_is_plain(layer)
-    _check_is_plain(cell)
-    options: dict[str, Any] = {"activation": _name_of(cell.activation)}
+    if own := _own_methods(cell):
+        raise ValueError(
+            f"the {type(cell).__name__} has its own {own[0]}, which may change its result: "
+            "to import just its weights, pass its get_weights()"
+        )
+    for part in {id(each): each for each in (layer, cell)}.values():
+        _warn_unless_plain(part)
+    options: dict[str, Any] = {
+        "activation": _meaning_of("activation", cell.activation, _ACTIVATIONS)
+    }
     if hasattr(cell, "recurrent_activation"):
-        options["gate_activation"] = _gates(_name_of(cell.recurrent_activation), base)
+        gates = _meaning_of("recurrent_activation", cell.recurrent_activation, _GATES)
+        options["gate_activation"] = gates
     if kind is GruCell:
         options["reset"] = "after" if cell.reset_after else "before"
     if not cell.weights:
@@ -61,43 +83,53 @@ def _from_layer(layer: Any, wanted: type[Cell]) -> Any:
     return _cell(cell.get_weights(), kind, options)
 
 
-def _name_of(function: Any) -> str:
-    """A user's function is never taken for Keras's of the same name."""
+def _meaning_of(role: str, function: Any, formulas: dict[Any, Callable[[Array], Array]]) -> Any:
+    """Ours for one of Keras's own functions, by its values: hard_sigmoid has had two slopes, and
+    both are still about. Samples prove nothing of a user's function, so that is refused."""
     name = getattr(function, "__name__", type(function).__name__)
-    return name if _is_from_keras(function) else f"a custom {name}"
+    is_keras = home_of(function).partition(".")[0] in _PACKAGES
+    if is_keras and inspect.isroutine(function):
+        values = _values_of(function)
+        for meaning, formula in formulas.items():
+            if values.shape == _SAMPLES.shape and np.allclose(
+                values, formula(_SAMPLES), 1e-5, 1e-5
+            ):
+                return meaning
+    usual = (
+        "'tanh', 'relu' or 'linear'" if formulas is _ACTIVATIONS else "'sigmoid' or 'hard_sigmoid'"
+    )
+    raise ValueError(f"{role}: expected {usual}, got {name if is_keras else f'a custom {name}'!r}")
 
 
-def _gates(name: str, keras_class: type) -> GateActivation:
-    if name == "sigmoid":
-        return "sigmoid"
-    if name != "hard_sigmoid":
-        raise ValueError(
-            f"recurrent_activation: expected 'sigmoid' or 'hard_sigmoid', got {name!r}"
-        )
-    # Keras 3 changed the slope, and kept the name. TensorFlow's own copies are all Keras 2.
-    version = getattr(sys.modules[keras_class.__module__.partition(".")[0]], "__version__", "2")
-    return HardSigmoid(1 / 6 if int(version.partition(".")[0]) >= 3 else 0.2)
+def _values_of(function: Any) -> Array:
+    result = function(_SAMPLES.copy())
+    if hasattr(result, "graph") and not hasattr(result, "numpy"):  # TensorFlow, when not eager.
+        result = sys.modules["tensorflow"].compat.v1.Session(graph=result.graph).run(result)
+    return np.asarray(result.cpu() if _arrays.is_torch(result) else result)
 
 
 def _is_from_keras(thing: object) -> bool:
     return getattr(thing, "__module__", "").partition(".")[0] in _PACKAGES
 
 
-def _check_is_plain(layer: Any) -> None:
+def _own_methods(layer: Any) -> list[str]:
     methods = {name: getattr(layer, name) for name in _COMPUTING_METHODS if hasattr(layer, name)}
-    extras = [f"its own {n}" for n, f in methods.items() if not _is_from_keras(inspect.unwrap(f))]
+    return [name for name, method in methods.items() if not _is_from_keras(inspect.unwrap(method))]
+
+
+def _warn_unless_plain(layer: Any) -> None:
+    extras = [f"its own {name}" for name in _own_methods(layer)]
     if getattr(layer, "_forward_hooks", None) or getattr(layer, "_forward_pre_hooks", None):
         extras.append("forward hooks")
     if extras:
-        raise ValueError(
-            f"the {type(layer).__name__} has {extras[0]}, which may change its result: "
-            "to import just its weights, pass its get_weights()"
+        warn(
+            f"the {type(layer).__name__} has {extras[0]}, which is left out and may change its "
+            "result: if its weights are all that you want, pass its get_weights()"
         )
     if getattr(layer, "stateful", False):
-        warnings.warn(
+        warn(
             f"{layer.name} is stateful, and here each call starts from zeros: use stream(), or "
-            "keep the state and pass it as state=",
-            stacklevel=5,
+            "keep the state and pass it as state="
         )
 
 
@@ -118,9 +150,9 @@ def _from_weights(
     half = len(weights) // 2
     first, second = (_cell(part, kind, options) for part in (weights[:half], weights[half:]))
     if len(second.input_weights) == len(first.recurrent_weights) and not bidirectional:
-        raise ValueError(
-            "source: these could be the weights of two stacked layers; import such layers one by "
-            "one, or pass bidirectional=True if they are a Bidirectional's"
+        warn(
+            "these weights are read as a Bidirectional's, but could be those of two stacked "
+            "layers: import such layers one by one, or pass bidirectional=True"
         )
     return Layer(first, second)
 

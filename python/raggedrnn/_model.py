@@ -9,6 +9,7 @@ from raggedrnn import _arrays, _core, _files, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
 from raggedrnn._cell import Cell, Dense, Layer, cells_of
 from raggedrnn._results import Result
+from raggedrnn._tracing import untraced
 
 # What a model has besides its layers, in the order of the native module.
 OPTIONS = ("precision", "skip", "initial_state", "sample_rate")
@@ -106,6 +107,7 @@ class Model:
         """The states of all cells together. An LSTM's is h, then c."""
         return self._native.state_size
 
+    @untraced
     def __call__(
         self,
         x: Tensor,

@@ -8,6 +8,7 @@ import numpy as np
 from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import F32, Array, Tensor, native
 from raggedrnn._results import Result
+from raggedrnn._tracing import untraced
 
 
 def _operand(name: str, value: Tensor) -> Array:
@@ -28,6 +29,7 @@ def _result(like: Tensor, model: Array, dtype: np.dtype[Any], out: Tensor | None
     return Result(like, model.shape, dtype, order=order)
 
 
+@untraced
 def cast(
     x: Tensor,
     dtype: Literal["f32", "bf16"],
@@ -56,6 +58,7 @@ def cast(
     return result.tensor
 
 
+@untraced
 def layer_norm(
     x: Tensor,
     scale: Tensor | None = None,
@@ -110,6 +113,7 @@ def layer_norm(
     return result.tensor, mean.tensor, variance.tensor
 
 
+@untraced
 def add_n(
     xs: Sequence[Tensor],
     *,

@@ -64,9 +64,11 @@ class Rnn(Model):
             source: A path, the bytes of a file, or an onnx.ModelProto.
             node: Its name, where the model has several. `raggedrnn inspect` lists them.
         """
-        from raggedrnn._onnx import nodes
+        from raggedrnn._onnx import file, nodes
 
-        return cls._from(require_any(*nodes.survey(source)), node, "node", precision, isa)
+        return cls._from(
+            require_any(*nodes.survey(file.load(source))), node, "node", precision, isa
+        )
 
     @classmethod
     def from_keras(
@@ -135,7 +137,7 @@ class Rnn(Model):
     ) -> Self:
         chosen = select(found, name, argument, cls._CELL)
         model = cls(chosen.layers(), precision, isa)
-        chosen.warn(stacklevel=4)
+        chosen.warn()
         return model
 
     def stream(self, batch: int = 1, *, threads: int | None = 1) -> Stream:

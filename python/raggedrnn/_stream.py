@@ -9,6 +9,7 @@ from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
 from raggedrnn._model import Model
 from raggedrnn._results import Result
+from raggedrnn._tracing import untraced
 
 
 class Stream:
@@ -41,14 +42,19 @@ class Stream:
 
     def step(self, x: Tensor, out: Tensor | None = None) -> Tensor:
         """Advances every slot: x [batch, C] gives [batch, H] of the same type."""
-        if (output := self._native.step_f32(x, out)) is not None:
+        if type(x) is np.ndarray and (output := self._native.step_f32(x, out)) is not None:
             return output
+        return self._step_any(x, out)
+
+    @untraced
+    def _step_any(self, x: Tensor, out: Tensor | None) -> Tensor:
         frame = _arrays.input_array("x", x)
         result = Result(x, self._output_shape, frame.dtype, out)
         with result as y:
             self._native.step(_arrays.native(frame), y)
         return result.tensor
 
+    @untraced
     def process(self, x: Tensor, out: Tensor | None = None) -> Tensor:
         """Many steps, with the bits of single ones: x [batch, S, C], or [S, C] for one slot."""
         frames = _arrays.input_array("x", x)
@@ -57,6 +63,7 @@ class Stream:
             self._native.process(_arrays.native(frames), y)
         return result.tensor
 
+    @untraced
     def set_state(self, state: Tensor, slot: int | None = None) -> None:
         """Restores all slots from [batch, state_size], or one from [state_size]."""
         self._native.set_state(_arrays.f32_array("state", state), self._slot(slot))

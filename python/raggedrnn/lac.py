@@ -6,10 +6,11 @@ linear layer, and finds the best path through those scores with Viterbi's algori
 """
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,8 @@ from raggedrnn._lac.files import ModelFolder, jieba_folder
 from raggedrnn._lac.network import Batch, Network, batches, by_sentence, word_texts
 
 __all__ = ["LAC", "Tagger", "Word"]
+
+Item = TypeVar("Item")
 
 
 class Word(NamedTuple):
@@ -41,7 +44,8 @@ class Tagger:
         threads: The most threads that a call may use. By default RAGGEDRNN_THREADS, or else one
             for each available CPU.
         normalize: Looks full-width characters and Chinese punctuation up as their ASCII twins, as
-            in the model's training. The words keep the sentence's own characters.
+            in the model's training, and a letter with its accents as one. The words keep the
+            sentence's own characters.
 
     Raises:
         ModuleNotFoundError: There is neither `model` nor jieba.
@@ -70,6 +74,7 @@ class Tagger:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._parts = parts = _pickling.unpack(state)
         self._network = Network(parts)
+        self._composes = _text.is_normalized(parts["vocabulary"])
         names = parts["tags"]
         self._tag_names = np.array(names, object)
         self._word_tags = np.array([name.partition("-")[0] for name in names], object)
@@ -79,28 +84,55 @@ class Tagger:
 
     def tags(self, sentences: Iterable[str]) -> list[list[str]]:
         """Returns, for each sentence, one tag per character, such as "v-B", "v-I" or "O"."""
-        result: list[list[str]] = []
-        for batch in batches(sentences):
-            tags = self._tag_names[self._decode(batch)].tolist()
-            result += (tags[begin:end] for begin, end in pairwise(batch.offsets.tolist()))
-        return result
+        return self._on_composed(sentences, self._tags_of, self._spread)
 
     def words(self, sentences: Iterable[str]) -> list[list[Word]]:
         """Returns the words of each sentence. Their texts, joined, are exactly that sentence."""
         if not self._is_begin.any() or any(name.startswith("I-") for name in self._tag_names):
             raise ValueError("tag.dic: expected tags such as n-B and n-I to find words; use tags()")
-        result: list[list[Word]] = []
+        return self._on_composed(
+            sentences,
+            self._words_of,
+            lambda sentence, words: [Word(*w) for w in _text.with_own_characters(sentence, words)],
+        )
+
+    def _on_composed(
+        self,
+        sentences: Iterable[str],
+        analyse: Callable[[Batch], list[list[Item]]],
+        restore: Callable[[str, list[Item]], list[Item]],
+    ) -> list[list[Item]]:
+        """`restore` fits the result for a composed sentence to the sentence as it was given."""
+        result: list[list[Item]] = []
         for batch in batches(sentences):
-            tag_ids = self._decode(batch)
-            cluster_starts = _text.cluster_starts(batch.text, batch.offsets.tolist())
-            is_space = _text.whitespace(batch.text, cluster_starts)
-            is_bound = self._word_starts(tag_ids, is_space) & cluster_starts
-            is_bound[batch.offsets] = True
-            bounds = np.flatnonzero(is_bound)
-            tags = np.where(is_space[bounds[:-1]], "w", self._word_tags[tag_ids[bounds[:-1]]])
-            words = list(map(Word, word_texts(batch, bounds), tags.tolist()))
-            result += by_sentence(batch, bounds, words)
+            if not self._composes or _text.composed(batch.text) == batch.text:
+                result += analyse(batch)
+                continue
+            given = word_texts(batch, batch.offsets)
+            result += map(restore, given, analyse(Batch.of(list(map(_text.composed, given)))))
         return result
+
+    def _tags_of(self, batch: Batch) -> list[list[str]]:
+        tags = self._tag_names[self._decode(batch)].tolist()
+        return [tags[begin:end] for begin, end in pairwise(batch.offsets.tolist())]
+
+    def _spread(self, sentence: str, tags: list[str]) -> list[str]:
+        """An accent goes on with its letter's word."""
+        places = _text.places_in_composed(sentence)
+        return [
+            tags[place] if place != before else re.sub("-[BS]$", "-I", tags[place])
+            for before, place in pairwise([-1, *places])
+        ]
+
+    def _words_of(self, batch: Batch) -> list[list[Word]]:
+        tag_ids = self._decode(batch)
+        cluster_starts = _text.cluster_starts(batch.text, batch.offsets.tolist())
+        is_space = _text.whitespace(batch.text, cluster_starts)
+        is_bound = self._word_starts(tag_ids, is_space) & cluster_starts
+        is_bound[batch.offsets] = True
+        bounds = np.flatnonzero(is_bound)
+        tags = np.where(is_space[bounds[:-1]], "w", self._word_tags[tag_ids[bounds[:-1]]])
+        return by_sentence(batch, bounds, list(map(Word, word_texts(batch, bounds), tags.tolist())))
 
     def _decode(self, batch: Batch) -> NDArray[np.int32]:
         return self._network.tag_ids(self._network.rows_of_characters(batch), batch.offsets)

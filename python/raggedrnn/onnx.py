@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-import threading
-import warnings
+import platform
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from raggedrnn import _core, _extras, _options
+from raggedrnn import _core, _options
+from raggedrnn._warnings import warn
 
 if TYPE_CHECKING:  # The provider needs no onnx package, so each function imports what it needs.
     import onnx
@@ -17,9 +18,6 @@ if TYPE_CHECKING:  # The provider needs no onnx package, so each function import
     from raggedrnn._onnx.file import Loaded, Source
 
 __all__ = ["Conversion", "Node", "add_provider", "convert", "library_path", "session"]
-
-_PROVIDER = "raggedrnn"
-_registering = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -41,27 +39,22 @@ def add_provider(sess_options: Any, precision: str = "f32") -> None:
     """Makes sessions with these options run the GRU, LSTM and RNN nodes of an unchanged model.
 
     Give such a session no `providers`, which would replace this one. A node that is left to ONNX
-    Runtime gets a warning in its log.
+    Runtime gets a warning in its log. Of several calls with the same options, the last counts.
     """
-    with _extras.needs("onnx"):
-        import onnxruntime
+    from raggedrnn._onnx import runtime
 
     _options.choice("precision", precision, _core.Precision)
-    if not isinstance(sess_options, onnxruntime.SessionOptions):
+    if not isinstance(sess_options, runtime.onnxruntime.SessionOptions):
         raise TypeError(f"sess_options: expected SessionOptions, got {type(sess_options).__name__}")
-    if _version_of(onnxruntime) < (1, 24):
+    if runtime.version() < (1, 24):
+        is_intel_mac = (sys.platform, platform.machine()) == ("darwin", "x86_64")
+        lacking = "Intel Macs" if is_intel_mac else "Python 3.10" * (sys.version_info < (3, 11))
+        cure = f"there is none for {lacking}, so" if lacking else "upgrade it, or"
         raise RuntimeError(
-            f"add_provider needs ONNX Runtime 1.24 or later, not {onnxruntime.__version__}: "
-            "upgrade it, or use raggedrnn.onnx.session"
+            "add_provider needs ONNX Runtime 1.24 or later, not "
+            f"{runtime.onnxruntime.__version__}: {cure} use raggedrnn.onnx.session"
         )
-
-    def devices() -> list[Any]:
-        return [device for device in onnxruntime.get_ep_devices() if device.ep_name == _PROVIDER]
-
-    with _registering:
-        if not devices():
-            onnxruntime.register_execution_provider_library(_PROVIDER, str(library_path()))
-    sess_options.add_provider_for_devices(devices(), {"precision": precision})
+    runtime.add_provider(sess_options, precision, library_path())
 
 
 def convert(
@@ -106,32 +99,24 @@ def session(
     Args:
         source: A path, the bytes of a file, or a model.
         precision: As for `Rnn`. Nodes that are already converted keep their own.
-        sess_options: The plug-in is registered in them, and the folder of any external data.
+        sess_options: The plug-in is registered in them.
         providers: As for InferenceSession, for the other nodes. By default the CPU's.
         path: Another name for `source`.
     """
-    with _extras.needs("onnx"):
-        import onnxruntime
-    from raggedrnn._onnx.data import external_tensors, resolve_all
+    from raggedrnn._onnx import runtime
+    from raggedrnn._onnx.file import serialized
 
     if source is None and path is not None:
         source = path
     elif source is None or path is not None:
         raise TypeError("source: expected one model, as a path, bytes or a ModelProto")
     loaded, nodes = _converted(source, precision)
-    options = onnxruntime.SessionOptions() if sess_options is None else sess_options
+    options = runtime.onnxruntime.SessionOptions() if sess_options is None else sess_options
     options.register_custom_ops_library(str(library_path()))
-    if loaded.path and external_tensors(loaded.model):
-        # Older runtimes lack this entry, and newer ones refuse absolute paths.
-        folder = resolve_all(loaded.model, loaded.path, absolute=_version_of(onnxruntime) < (1, 21))
-        options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", str(folder)
-        )
-    serialized = loaded.model.SerializeToString()
+    model, folder = serialized(loaded, runtime.version())
     del loaded  # The runtime is about to make its own copy.
-    result = onnxruntime.InferenceSession(
-        serialized, options, providers=["CPUExecutionProvider"] if providers is None else providers
-    )
+    providers = ["CPUExecutionProvider"] if providers is None else providers
+    result = runtime.open_session(model, folder, options, providers)
     _warn_if_idle(nodes, precision)
     return result
 
@@ -139,10 +124,6 @@ def session(
 def library_path() -> Path:
     """The plug-in, which holds the custom operators and the provider, for use from any language."""
     return next(Path(_core.__file__).parent.glob("*raggedrnn_onnxruntime.*"))
-
-
-def _version_of(module: Any) -> tuple[int, ...]:
-    return tuple(map(int, module.__version__.split(".")[:2]))
 
 
 def _converted(source: Source, precision: str) -> tuple[Loaded, list[Node]]:
@@ -161,7 +142,7 @@ def _warn_if_idle(nodes: list[Node], precision: str) -> None:
 
     if not nodes:
         message = "raggedrnn runs no part of this model, so use a plain InferenceSession"
-        warnings.warn(f"{message}: {NONE_FOUND}", stacklevel=3)
+        warn(f"{message}: {NONE_FOUND}")
     # The default precision asks nothing of a converted node.
     harmless = ALREADY if precision == "f32" else ALREADY + precision
     left: dict[str, list[str]] = {}
@@ -170,8 +151,5 @@ def _warn_if_idle(nodes: list[Node], precision: str) -> None:
             left.setdefault(node.reason, []).append(repr(node.name))
     if left:
         causes = "; ".join(f"{', '.join(names)} ({reason})" for reason, names in left.items())
-        warnings.warn(
-            f"raggedrnn leaves these nodes as they are: {causes}. "
-            "To speed them up, export the model again with plain float32 layers",
-            stacklevel=3,
-        )
+        cure = ". To speed those up, export the model in float32" * ("not float32" in causes)
+        warn(f"raggedrnn leaves these nodes as they are: {causes}{cure}")

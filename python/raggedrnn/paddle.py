@@ -12,6 +12,7 @@ from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import Array, Tensor
 from raggedrnn._paddle.tensor_file import read_tensor, read_tensors
 from raggedrnn._results import Result
+from raggedrnn._tracing import untraced
 
 __all__ = [
     "FusionGru",
@@ -143,6 +144,7 @@ class FusionGru:
         )
         self._output_type = _output_type(data_type, force_fp32_output)
 
+    @untraced
     def __call__(
         self,
         x: Tensor,
@@ -218,6 +220,7 @@ class MultiGru:
         )
         self._output_type = _output_type(data_type, force_fp32_output)
 
+    @untraced
     def __call__(
         self, x: Tensor, offsets: Tensor, *, out: Tensor | None = None, threads: int | None = None
     ) -> Tensor:
@@ -242,6 +245,7 @@ def calibrate(x: Tensor) -> tuple[float, float]:
     return _core.calibrate(_arrays.f32_array("x", x).ravel())
 
 
+@untraced
 def quantize(x: Tensor, scale: float, shift: float) -> Tensor:
     """clamp(round(x * scale + shift), 0, 255) as uint8. Ties go to even, and NaN counts as 0."""
     values = _arrays.f32_array("x", x)
@@ -250,6 +254,7 @@ def quantize(x: Tensor, scale: float, shift: float) -> Tensor:
     return codes.tensor
 
 
+@untraced
 def dequantize(codes: Tensor, scale: float, shift: float) -> Tensor:
     """(codes - shift) / scale as float32."""
     array = _arrays.typed_array("codes", codes, ["uint8"])

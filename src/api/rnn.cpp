@@ -166,8 +166,6 @@ void Rnn::run(const ConstView& x, const Batch& batch, const View& y,
   run_model(*model_, schedule, x, y, options);
 }
 
-const std::shared_ptr<const Model>& detail::model_of(const Rnn& rnn) noexcept { return rnn.model_; }
-
 Index Rnn::input_size() const noexcept { return model_->input_size(); }
 Index Rnn::output_size() const noexcept { return model_->output_size(); }
 Index Rnn::state_size() const noexcept { return model_->state_size(); }

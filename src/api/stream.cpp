@@ -24,14 +24,14 @@ class Stream::Impl : public LayerStream {
 
 Stream::Stream(const Rnn& rnn, Index batch, const Threads& threads) {
   if (batch < 1 || batch > kMaxSlots) fail("batch: expected 1 to ", kMaxSlots, ", got ", batch);
-  const std::span<const PackedLayer> layers = model_of(rnn)->layers();
+  const std::span<const PackedLayer> layers = rnn.model_->layers();
   for (std::size_t i = 0; i < layers.size(); ++i) {
     if (layers[i].directions.back().backward) {
       fail("layer ", i, ": a backward cell cannot stream, since its output depends on frames ",
            "that have not arrived; run whole sequences instead");
     }
   }
-  impl_ = std::make_unique<Impl>(model_of(rnn), batch, Team(threads).whole_crew());
+  impl_ = std::make_unique<Impl>(rnn.model_, batch, Team(threads).whole_crew());
 }
 
 Stream::~Stream() = default;

@@ -1,6 +1,5 @@
 #include "engine/model.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "platform/float_mode.h"
@@ -54,19 +53,6 @@ void Model::add_skip(const PlainCell& dense) {
   layer.directions.push_back(
       {{dense, exact, choose_for(dense, exact, {}, *isa_)}, false, 0, 0, 0, 0});
   layers_.push_back(std::move(layer));
-}
-
-bool Model::has_weights_of(const Model& other) const noexcept {
-  const auto same_cell = [](const PackedCell& a, const PackedCell& b) {
-    return a.outputs == b.outputs && a.input == b.input && a.finer_input == b.finer_input &&
-           a.unit_weights == b.unit_weights &&
-           std::ranges::equal(a.sweeps, b.sweeps, {}, &Sweep::weights, &Sweep::weights);
-  };
-  return std::ranges::equal(layers_, other.layers_,
-                            [&](const PackedLayer& a, const PackedLayer& b) {
-                              return std::ranges::equal(a.directions, b.directions, same_cell,
-                                                        &Direction::cell, &Direction::cell);
-                            });
 }
 
 Port Model::make_room() noexcept {

@@ -54,9 +54,6 @@ class Model {
   Precision precision() const noexcept { return arithmetic_.precision(); }
   const Isa& isa() const noexcept { return *isa_; }
 
-  /// Whether all packed weights are equal. Options, such as activations, are not compared.
-  bool has_weights_of(const Model& other) const noexcept;
-
   std::vector<float> initial_state;  ///< Empty for zeros.
 
  private:

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <vector>
 
@@ -186,12 +185,6 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format
 PlainMatrix rounded_to_bf16(PlainMatrix matrix) {
   portable_kernels().widen(to_bf16(matrix).data(), matrix.values.data(), std::ssize(matrix.values));
   return matrix;
-}
-
-bool PackedMatrix::operator==(const PackedMatrix& other) const noexcept {
-  return kernels_ == other.kernels_ && rows_ == other.rows_ &&
-         memory_.size() == other.memory_.size() &&
-         std::memcmp(memory_.data(), other.memory_.data(), memory_.size()) == 0;
 }
 
 kernels::Operands PackedMatrix::take_operands(Arena& arena, Index operand_rows) const noexcept {

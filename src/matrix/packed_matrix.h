@@ -59,9 +59,6 @@ class PackedMatrix {
     return {0, operand_rows, 0, weights_.strip_count};
   }
 
-  /// Whether they have the same kernels and the same bytes, and so give the same products.
-  bool operator==(const PackedMatrix& other) const noexcept;
-
   /// Room for that many rows of operands.
   kernels::Operands take_operands(Arena& arena, Index operand_rows) const noexcept;
 

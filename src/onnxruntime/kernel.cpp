@@ -36,16 +36,19 @@ Kernel::Kernel(const Recipe& recipe, const NodeInfo& node, bool vouched) : recip
     complete = complete && tensor;
     return tensor;
   });
-  if (complete) model_ = packed_model(recipe_, weights);
-  is_packed_ = complete;
+  if (complete) shared_ = packed_node(recipe_, weights);
 }
 
 const Rnn& Kernel::packed(const Call& call) {
-  if (!is_packed_) {
-    const std::scoped_lock lock(packing_);
+  if (is_settled_) return *model_;
+  const std::scoped_lock lock(packing_);
+  if (model_) {
+    shared_.reset();
+    is_settled_ = true;
+  } else {
     const auto read = [&](Input input, const char* name) { return call.input(input, name); };
-    if (!is_packed_) model_ = packed_model(recipe_, NodeWeights::from(read));
-    is_packed_ = true;
+    if (!shared_) shared_ = packed_node(recipe_, NodeWeights::from(read));
+    model_ = shared_->model;
   }
   return *model_;
 }

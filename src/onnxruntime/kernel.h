@@ -24,8 +24,11 @@ class Kernel {
   const Rnn& packed(const Call& call);
 
   Recipe recipe_;
-  std::shared_ptr<const Rnn> model_;
-  std::atomic<bool> is_packed_ = false;
+  std::optional<Rnn> model_;  ///< From the first run on.
+  /// Lets other nodes share the model. By this one's second run they have all been made, and have
+  /// read their weights, so it is then dropped with its copy of them.
+  std::shared_ptr<const PackedNode> shared_;
+  std::atomic<bool> is_settled_ = false;  ///< After that, runs need no lock.
   std::mutex packing_;
   int cpus_ = default_threads();
   std::atomic<int> most_threads_seen_ = 1;

@@ -1,13 +1,16 @@
 #include "onnxruntime/packing.h"
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <list>
 #include <mutex>
+#include <string_view>
 #include <vector>
 
-#include "engine/model.h"
 #include "platform/float_mode.h"
+#include "platform/isa.h"
+#include "views/checks.h"
 #include "views/errors.h"
 
 namespace raggedrnn::onnxruntime {
@@ -99,7 +102,7 @@ class CellReader {
   std::list<std::vector<float>> arrays_;
 };
 
-Rnn pack(const Recipe& recipe, const NodeWeights& weights) {
+Rnn model_of(const Recipe& recipe, const NodeWeights& weights) {
   const detail::PlainArithmetic mode;
   CellReader reader(recipe, weights);
   RnnLayer layer;
@@ -108,28 +111,43 @@ Rnn pack(const Recipe& recipe, const NodeWeights& weights) {
   return Rnn({layer}, {.precision = recipe.precision, .keeps_plain_weights = false});
 }
 
+/// W, R, B and P. One that is left out is empty.
+std::array<std::string_view, 4> bytes_of(const NodeWeights& weights) {
+  const auto bytes = [](const std::optional<Tensor>& tensor) {
+    if (!tensor) return std::string_view();
+    return std::string_view(static_cast<const char*>(tensor->data),
+                            detail::element_count(tensor->shape) * sizeof(float));
+  };
+  return {bytes(weights.w), bytes(weights.r), bytes(weights.b), bytes(weights.p)};
+}
+
 }  // namespace
 
 void expect_shape(const char* name, const Tensor& tensor, const Dims& shape) {
   if (tensor.shape != shape) detail::fail(name, ": expected shape ", shape, ", got ", tensor.shape);
 }
 
-std::shared_ptr<const Rnn> packed_model(const Recipe& recipe, const NodeWeights& weights) {
+std::shared_ptr<const PackedNode> packed_node(const Recipe& recipe, const NodeWeights& weights) {
   static std::mutex mutex;
-  static std::vector<std::pair<Recipe, std::weak_ptr<const Rnn>>> known;
+  static std::vector<std::weak_ptr<const PackedNode>> known;
   check_shapes(recipe, weights);
-  // Only the bytes themselves prove weights equal. Comparing packed ones needs no lasting copy.
-  auto model = std::make_shared<const Rnn>(pack(recipe, weights));
+  const std::string_view isa = detail::find_isa({}).name;
+  const auto bytes = bytes_of(weights);
 
   const std::scoped_lock lock(mutex);
-  std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
-  for (const auto& [its_recipe, held] : known) {
-    if (its_recipe != recipe) continue;
-    auto other = held.lock();
-    if (other && detail::model_of(*other)->has_weights_of(*detail::model_of(*model))) return other;
+  std::erase_if(known, [](const auto& entry) { return entry.expired(); });
+  for (const auto& entry : known) {
+    auto other = entry.lock();
+    // With equal recipes, equal numbers of bytes imply equal shapes.
+    if (other && other->recipe == recipe && other->model.isa() == isa &&
+        std::ranges::equal(other->weights, bytes)) {
+      return other;
+    }
   }
-  known.emplace_back(recipe, model);
-  return model;
+  auto node = std::make_shared<PackedNode>(PackedNode{recipe, {}, model_of(recipe, weights)});
+  std::ranges::copy(bytes, node->weights.begin());
+  known.emplace_back(node);
+  return node;
 }
 
 }  // namespace raggedrnn::onnxruntime

@@ -1,8 +1,10 @@
 // A node's weights, from ONNX's layout to a model.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "onnxruntime/recipe.h"
 
@@ -19,8 +21,16 @@ struct NodeWeights {
   std::optional<Tensor> w, r, b, p;
 };
 
-/// Nodes with equal recipes and weights share one model, for as long as any of them holds it.
-std::shared_ptr<const Rnn> packed_model(const Recipe& recipe, const NodeWeights& weights);
+/// A model, with a copy of what it was made from. Neither an address nor a hash could prove that
+/// another node has the same weights.
+struct PackedNode {
+  Recipe recipe;
+  std::array<std::string, 4> weights;
+  Rnn model;
+};
+
+/// Nodes with equal recipes and weights get the same one, for as long as any of them holds it.
+std::shared_ptr<const PackedNode> packed_node(const Recipe& recipe, const NodeWeights& weights);
 
 void expect_shape(const char* name, const Tensor& tensor, const Dims& shape);
 

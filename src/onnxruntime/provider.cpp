@@ -25,12 +25,25 @@ const EpApi& ep_api() noexcept {
   return functions;
 }
 
+struct ProvidedKernel : KernelImpl {
+  ProvidedKernel(const Recipe& recipe, const NodeInfo& node)
+      : KernelImpl{}, kernel(recipe, node, true) {
+    version = kProviderVersion;
+    compute = [](KernelImpl* self, OrtKernelContext* context) {
+      return guarded([&] { static_cast<ProvidedKernel*>(self)->kernel.compute(context); });
+    };
+    release = [](KernelImpl* self) { delete static_cast<ProvidedKernel*>(self); };
+  }
+
+  Kernel kernel;
+};
+
 class Provider : public Ep {
  public:
   Provider(const OrtSessionOptions* options, const OrtLogger* logger);
 
   /// A kernel cannot read a list of activations, so it looks up what `claim` read from its node.
-  const Recipe& recipe_of(const OrtKernelInfo* info) const {
+  KernelImpl* make_kernel(const OrtKernelInfo* info) const {
     const auto node_name = [&](auto... to) {
       return graph_api().KernelInfo_GetNodeName(info, to...);
     };
@@ -47,7 +60,9 @@ class Provider : public Ep {
       detail::fail("the runtime changed the node '", key.first,
                    "' after raggedrnn took it; use raggedrnn.onnx.session");
     }
-    return found->second;
+    auto kernel = std::make_unique<ProvidedKernel>(found->second, NodeInfo(info));
+    waiting_.erase(key);
+    return kernel.release();
   }
 
  private:
@@ -75,10 +90,12 @@ class Provider : public Ep {
     const Recipe recipe(kind, node, precision_);
     const auto weights =
         NodeWeights::from([&](Input input, const char* role) { return node.weights(input, role); });
-    packed_model(recipe, weights);  // It refuses weights that we cannot take.
-    if (recipes_.try_emplace({node.name(), node.output_names()}, recipe).first->second != recipe) {
+    std::shared_ptr<const PackedNode> packed = packed_node(recipe, weights);
+    const Key key{node.name(), node.output_names()};
+    if (recipes_.try_emplace(key, recipe).first->second != recipe) {
       detail::fail("another node has its name and other attributes");
     }
+    waiting_.insert({key, std::move(packed)});
   }
 
   void warn(const std::string& message) {
@@ -91,28 +108,16 @@ class Provider : public Ep {
   const OrtLogger* logger_;
   Precision precision_;
   std::map<Key, Recipe> recipes_;
+  /// What `claim` has packed, kept for each node's kernel so that it need not be packed again.
+  mutable std::multimap<Key, std::shared_ptr<const PackedNode>> waiting_;
   std::set<std::string> warnings_;
-};
-
-struct ProvidedKernel : KernelImpl {
-  ProvidedKernel(const Recipe& recipe, const NodeInfo& node)
-      : KernelImpl{}, kernel(recipe, node, true) {
-    version = kProviderVersion;
-    compute = [](KernelImpl* self, OrtKernelContext* context) {
-      return guarded([&] { static_cast<ProvidedKernel*>(self)->kernel.compute(context); });
-    };
-    release = [](KernelImpl* self) { delete static_cast<ProvidedKernel*>(self); };
-  }
-
-  Kernel kernel;
 };
 
 OrtStatus* create_provided_kernel(void* /*state*/, const OrtKernelInfo* info, KernelImpl** kernel) {
   return guarded([&] {
     const Ep* provider = nullptr;
     check(ep_api().KernelInfo_GetEp(info, &provider));
-    *kernel =
-        new ProvidedKernel(static_cast<const Provider*>(provider)->recipe_of(info), NodeInfo(info));
+    *kernel = static_cast<const Provider*>(provider)->make_kernel(info);
   });
 }
 

@@ -7,12 +7,22 @@
 NO_FORK := *Fork*
 FUZZ_ARGS ?= -seed=1 -runs=2000
 
-test-asan: build-asan
+test-asan: build-asan build/asan/onnxruntime_provider $(INSTALLED) $(VENV)/.group-test
 	build/asan/tests/cpp/raggedrnn_tests --gtest_brief=1 '--gtest_filter=-$(NO_FORK)'
 	build/asan/tests/cpp/fuzz_entry_points -verbosity=0 -print_funcs=0 -len_control=0 -max_len=256 \
 	    $(FUZZ_ARGS)
 	build/asan/tests/cpp/fuzz_loader -verbosity=0 -print_funcs=0 $(FUZZ_ARGS) \
 	    -seed_inputs=tests/python/fixtures/model-v1.rrnn
+	@# ONNX Runtime keeps what a provider registers until the process ends.
+	ASAN_OPTIONS=detect_leaks=0 PROVIDER_PROGRAM=build/asan/onnxruntime_provider \
+	    PROVIDER_PLUGIN=$(abspath build/asan/src/onnxruntime/libraggedrnn_onnxruntime.so) \
+	    $(PYTHON) -m pytest tests/peers/test_onnxruntime_provider.py
+
+# The plug-in finds the sanitizers' runtime, and the fuzzer's hooks, in the program.
+build/asan/onnxruntime_provider: tests/peers/onnxruntime_provider.cpp $(BENCH_PEERS)/.installed
+	mkdir -p $(@D)
+	clang++ -std=c++20 -fsanitize=address,undefined,fuzzer-no-link -isystem $(BENCH_PEERS)/include $< \
+	    -o $@ -L$(BENCH_PEERS)/lib -Wl,-rpath,$(BENCH_PEERS)/lib -lonnxruntime
 
 # The sanitizer needs a fixed address space on kernels that randomise many bits.
 test-tsan: build-tsan

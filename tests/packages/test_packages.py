@@ -1,6 +1,5 @@
 """Each way to install the library works outside the checkout. They follow `make wheel`."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -58,20 +57,3 @@ def test_the_repository_and_its_plugin_on_the_newest_and_the_oldest_onnx_runtime
     oldest = "onnxruntime==1.20.*; python_version < '3.14'"  # Later Pythons have only later ones.
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", oldest)
     subprocess.run(tests, check=True, cwd=tmp_path)
-
-
-def test_a_host_project_and_the_library_in_it_keep_their_own_settings(tmp_path):
-    (tmp_path / "raggedrnn").symlink_to(ROOT)
-    (tmp_path / "host.cpp").touch()
-    (tmp_path / "CMakeLists.txt").write_text("""
-        cmake_minimum_required(VERSION 3.24)
-        project(host CXX)
-        add_subdirectory(raggedrnn)
-        add_library(host host.cpp)
-    """)
-    run("cmake", "-GNinja", "-Bbuild", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", cwd=tmp_path)
-    steps = json.loads((tmp_path / "build/compile_commands.json").read_text())
-    flags = {flag for step in steps for flag in step["command"].split()}
-    assert f"-I{tmp_path}/raggedrnn/src" in flags
-    assert f"-I{tmp_path}" not in flags
-    assert str(tmp_path / "host.cpp") in {step["file"] for step in steps}

@@ -1,4 +1,4 @@
-// Uses the provider as docs/onnx.md shows: prints who runs each node of a model, and its first
+// Uses the provider as docs/onnx.md shows: prints who runs each node of a model, and its last
 // output.
 //
 //   onnxruntime_provider PLUGIN MODEL      The model has an input X [9, 3, 5] and an output Y.
@@ -29,8 +29,11 @@ int main(int /*argc*/, char** argv) try {
   const auto memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   const auto input = Ort::Value::CreateTensor(memory, x.data(), x.size(), shape.data(), 3);
   const std::array names{"X", "Y"};
-  const auto outputs = session.Run(Ort::RunOptions(), names.data(), &input, 1, &names[1], 1);
-  std::cout << *outputs[0].GetTensorData<float>() << '\n';
+  for (int run = 0; run < 3; ++run) {  // A kernel changes in its first two.
+    const auto outputs = session.Run(Ort::RunOptions(), names.data(), &input, 1, &names[1], 1);
+    const std::size_t count = outputs[0].GetTensorTypeAndShapeInfo().GetElementCount();
+    if (run == 2) std::cout << outputs[0].GetTensorData<float>()[count - 1] << '\n';
+  }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -201,3 +201,11 @@ def layer_and_ours(kind, options, wrapper):
         if wrapper != "mixed":
             ours.append(rr.Rnn.from_paddle(model.state_dict(), **unseen))
         return layer(paddle.to_tensor(x))[0].numpy(), [each(x)[0] for each in ours]
+
+
+def import_a_cell_with_another_function(kind, name):
+    import raggedrnn as rr
+
+    with paddle.base.dygraph.guard():
+        setattr(cell := getattr(paddle.nn, kind)(5, 18), name, paddle.nn.functional.softsign)
+        rr.Rnn.from_paddle(cell)

@@ -1,6 +1,8 @@
 """Gru.from_keras against real Keras."""
 
+import functools
 import os
+import types
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import pytest
 import raggedrnn as rr
 
 os.environ["KERAS_BACKEND"] = "torch"
-from keras import layers
+from keras import activations, layers, ops
 
 rng = np.random.default_rng(0)
 X = rng.standard_normal((3, 7, 5), np.float32)
@@ -77,15 +79,40 @@ def doubling(base):
     "layer",
     [
         doubling(layers.GRU)(2),
-        layers.RNN(doubling(layers.GRUCell)(2)),
         doubling(layers.RNN)(layers.GRUCell(2)),
         doubling(layers.Bidirectional)(layers.GRU(2)),
     ],
 )
-def test_a_subclass_with_its_own_call_is_refused(layer):
+def test_a_layer_with_its_own_call_gets_a_warning(layer):
     layer.build(X.shape)
+    with pytest.warns(UserWarning, match=r"Doubling has its own call.*left out.*get_weights"):
+        gru = rr.Gru.from_keras(layer)
+    assert gru.to_bytes() == rr.Gru.from_keras(layer.get_weights()).to_bytes()
+
+
+def test_a_cell_with_its_own_call_is_refused():
+    (layer := layers.RNN(doubling(layers.GRUCell)(2))).build(X.shape)
     with pytest.raises(ValueError, match=r"Doubling has its own call.*get_weights"):
         rr.Gru.from_keras(layer)
+
+
+def test_a_function_is_known_by_its_values():
+    """Keras 3 keeps the older hard_sigmoid too, as tf.keras.backend.hard_sigmoid."""
+    older = types.FunctionType(
+        (lambda x: ops.clip(ops.convert_to_tensor(x) * 0.2 + 0.5, 0, 1)).__code__,
+        {"__name__": "keras.src.legacy.backend", "ops": ops},
+        "hard_sigmoid",
+    )
+    layer = layers.LSTM(6, recurrent_activation=older, return_sequences=True)
+    wanted = output_of(layer)
+    np.testing.assert_allclose(rr.Rnn.from_keras(layer)(X)[0], wanted, rtol=0, atol=1e-5)
+
+
+def test_a_users_function_in_the_guise_of_keras_is_refused():
+    capped = functools.wraps(activations.relu)(lambda x: activations.relu(x, max_value=1e4))
+    (layer := layers.SimpleRNN(2, activation=capped)).build(X.shape)
+    with pytest.raises(ValueError, match="a custom relu"):
+        rr.Rnn.from_keras(layer)
 
 
 def test_a_stateful_layer_gets_a_warning():

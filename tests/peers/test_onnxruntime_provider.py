@@ -1,25 +1,32 @@
 """The provider from C++, in the oldest runtime that has providers."""
 
+import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
+import raggedrnn as rr
 from onnx_models import PLACEMENTS, gru_weights, run
 from raggedrnn.onnx import library_path
+from repository import ROOT
 
-PROGRAM = Path(__file__).parents[2] / "build/onnxruntime_provider"
+# `make test-asan` names a program and a plug-in that are built with the sanitizers.
+PROGRAM = os.environ.get("PROVIDER_PROGRAM", ROOT / "build/onnxruntime_provider")
+PLUGIN = os.environ.get("PROVIDER_PLUGIN", library_path())
 
 
 @pytest.mark.parametrize("place", PLACEMENTS)
 def test_an_unchanged_file(tmp_path, place):
-    onnx.save(model := place(gru_weights(np.random.default_rng(0))), path := tmp_path / "m.onnx")
-    ran = subprocess.run(
-        [PROGRAM, library_path(), path], capture_output=True, text=True, check=True
+    onnx.save(
+        model := place(gru_weights(np.random.default_rng(0), 5, 40), 40),
+        path := tmp_path / "m.onnx",
     )
-    *providers, first = ran.stdout.split()
+    ran = subprocess.run([PROGRAM, PLUGIN, path], stdout=subprocess.PIPE, text=True, check=True)
+    *providers, last = ran.stdout.split()
     assert "raggedrnn" in providers
-    wanted = run(model, X=np.ones((9, 3, 5), np.float32))[0].flat[0]
-    assert float(first) == pytest.approx(wanted, abs=1e-5)
+    x = np.ones((9, 3, 5), np.float32)
+    wanted = rr.Gru.from_onnx(model, "int8")(x[:, 0])[0][-1, -1]
+    assert float(last) == pytest.approx(wanted, abs=2e-6)
+    assert 1e-5 < abs(float(last) - run(model, X=x)[0].flat[-1]) < 0.02

@@ -49,3 +49,16 @@ def test_the_gru_operator(rng, origin_mode):
     options = {"origin_mode": origin_mode, "activation": "relu", "is_reverse": True}
     wanted = reference.fusion_gru(x, [0, 9], *weights, **options)
     np.testing.assert_allclose(rr.Gru.from_paddle(weights, **options)(x)[0], wanted, 0, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        ("LSTMCell", "_gate_activation"),
+        ("GRUCell", "_activation"),
+        ("SimpleRNNCell", "_activation_fn"),
+    ],
+)
+def test_a_cell_whose_function_was_replaced_is_refused(real_paddle, kind, name):
+    with pytest.raises(ValueError, match=f"its own {name}"):
+        real_paddle.import_a_cell_with_another_function(kind, name)

@@ -1,5 +1,6 @@
 """Gru.from_torch, and tensors as arguments, against real PyTorch."""
 
+import functools
 import json
 import os
 import subprocess
@@ -60,6 +61,12 @@ class Doubling(nn.GRU):
         return super().forward(2 * x)
 
 
+class Disguised(nn.GRU):
+    @functools.wraps(nn.GRU.forward)
+    def forward(self, x):
+        return super().forward(2 * x)
+
+
 def hooked(register):
     register(module := nn.GRU(4, 6), lambda *_: None)
     return module
@@ -78,6 +85,8 @@ def weight_dropped():
     [
         (Doubling(4, 6), "Doubling has its own forward"),
         (accelerate(Doubling(4, 6)), "Doubling has its own forward"),
+        (Disguised(4, 6), "Disguised has its own forward"),
+        (accelerate(Disguised(4, 6)), "Disguised has its own forward"),
         (hooked(nn.Module.register_forward_hook), "forward hooks"),
         (hooked(nn.Module.register_forward_pre_hook), "forward hooks"),
         (
@@ -87,9 +96,12 @@ def weight_dropped():
         (weight_dropped(), "weight_hh_l0 that is computed"),
     ],
 )
-def test_from_torch_refuses_a_module_that_is_more_than_its_weights(module, message):
-    with pytest.raises(ValueError, match=f"{message}.*state_dict"):
-        rr.Gru.from_torch(module)
+def test_from_torch_names_what_it_leaves_out_of_a_module(module, message):
+    with pytest.warns(UserWarning, match=f"{message}.*left out.*state_dict") as warned:
+        gru = rr.Gru.from_torch(module)
+    assert [warning.filename for warning in warned] == [__file__]
+    inner, x = getattr(module, "module", module), torch.randn(3, 4)
+    assert_close(gru(x)[0], nn.GRU.forward(inner, x)[0])
 
 
 def test_from_torch_takes_a_state_dict_and_an_accelerated_module():

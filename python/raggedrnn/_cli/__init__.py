@@ -5,10 +5,11 @@ is its help. It fails by raising: `main` turns the error into one line and an ex
 """
 
 import argparse
+import io
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from raggedrnn import __version__
 from raggedrnn._cli import _output, bench, convert, info, inspect, run, tag
@@ -31,9 +32,11 @@ _PIPE_CLOSED = 141  # 128 + SIGPIPE
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
     try:
-        arguments = _parser().parse_args(argv)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack a name's characters.
+            sys.stdout.reconfigure(errors="backslashreplace")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _report(f"warning: {message}")
+            arguments = _parser().parse_args(argv)
             _COMMANDS[arguments.command].run(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -51,7 +54,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     return _FAILED
 
 
+class _Store(argparse.Action):
+    """Keeps an option's last value, as argparse does, but does not drop another in silence."""
+
+    def __call__(self, parser: Any, given: Any, value: Any, option: str | None = None) -> None:
+        earlier = vars(self).setdefault("first_value", value)
+        if earlier != value:
+            warnings.warn(f"{option} is given more than once: only {value} counts", stacklevel=1)
+        setattr(given, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.register("action", None, _Store)
+
     def error(self, message: str) -> NoReturn:
         _report(f"{message} (see {self.prog} --help)")
         sys.exit(_BAD_USAGE)

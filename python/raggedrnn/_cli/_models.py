@@ -3,16 +3,17 @@
 import argparse
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from raggedrnn import _core, _formats, _options
 from raggedrnn._arrays import Array
-from raggedrnn._cell import Cell, ElmanCell, GruCell, cells_of
+from raggedrnn._cell import Cell, Dense, GruCell, cells_of
 from raggedrnn._found import Found, LeftLoop, require_any, select
 from raggedrnn._model import options_of
 from raggedrnn._rnn import Rnn, load
+from raggedrnn._warnings import warn
 
 PRECISIONS = list(_core.Precision.__members__)
 
@@ -63,6 +64,8 @@ def add_whole_inputs(parser: argparse.ArgumentParser) -> None:
 def check_whole_inputs(arguments: argparse.Namespace) -> None:
     for flag in ("batch", "steps"):
         _options.integer(f"--{flag}", getattr(arguments, flag), 1, 10**7)
+    if arguments.feed and not is_onnx(arguments.model):
+        warn("--feed is left unused: it is for ONNX models, and bench takes --input for any")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
@@ -74,27 +77,34 @@ def is_onnx(path: Path) -> bool:
     return path.suffix.lower() not in (".safetensors", *_formats.WHOLE_MODELS)
 
 
-def survey(path: Path, activation: str | None = None) -> tuple[list[Found], list[LeftLoop]]:
-    """A file's recurrent parts, and the loops of an ONNX model that are left alone."""
+class Survey(NamedTuple):
+    found: list[Found]
+    loops: list[LeftLoop]  # Those of an ONNX model that are left alone.
+    onnx: Any = None  # An ONNX model, as it was loaded.
+
+
+def survey(path: Path, activation: str | None = None) -> Survey:
     if activation and path.suffix.lower() != ".safetensors":
         raise ValueError("--activation: expected only with a .safetensors file")
     if path.suffix.lower() in _formats.WHOLE_MODELS:
         model = load(path)
         cells = [cell for layer in model.layers for cell in cells_of(layer)]
-        kind = type(cells[0]) if cells else ElmanCell
-        return [Found(path.stem, kind, lambda: list(model.layers), whole=options_of(model))], []
+        kind: Any = type(cells[0]) if cells else Dense
+        whole = Found(path.stem, kind, lambda: list(model.layers), whole=options_of(model))
+        return Survey([whole], [])
     if is_onnx(path):
         _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
-        from raggedrnn._onnx import nodes
+        from raggedrnn._onnx import file, nodes
 
-        return nodes.survey(path)
+        loaded = file.load(path)
+        return Survey(*nodes.survey(loaded), loaded)
     from raggedrnn._torch import weights
 
-    return weights.find(path, activation), []
+    return Survey(weights.find(path, activation), [])
 
 
 def find(path: Path, activation: str | None = None) -> list[Found]:
-    return require_any(*survey(path, activation))
+    return require_any(*survey(path, activation)[:2])
 
 
 def build(found: Found, precision: str | None = None) -> Rnn:
@@ -112,6 +122,8 @@ def files_of(path: Path) -> list[Path]:
 
 def choose(found: list[Found], name: str | None) -> Found:
     """Without a name, a model's GRU comes before its other kinds."""
+    if found[0].whole and name in (None, found[0].name):
+        return found[0]
     has_gru = name is None and any(each.kind is GruCell for each in found)
     return select(found, name, "--name", GruCell if has_gru else Cell)
 
@@ -119,10 +131,9 @@ def choose(found: list[Found], name: str | None) -> Found:
 def by_kind(found: list[Found], records: list[dict[str, Any]]) -> dict[str, Any]:
     """Each one's record, under the JSON key for its kind."""
     pairs = list(zip(found, records, strict=True))
-    return {
-        f"{kind.lower()}s": [record for each, record in pairs if kind == each.kind._KIND]
-        for kind in ("GRU", "LSTM", "RNN")
-    }
+    keys = {"GRU": "grus", "LSTM": "lstms", "RNN": "rnns", "Dense": "dense"}
+    lists = {key: [r for each, r in pairs if kind == each.kind._KIND] for kind, key in keys.items()}
+    return {key: listed for key, listed in lists.items() if listed or key != "dense"}
 
 
 def read_arrays(path: Path) -> dict[str, Array]:

@@ -27,13 +27,13 @@ def measure(
         command = [sys.executable, "-m", __name__]
         try:
             run = subprocess.run(
-                command, input=request, capture_output=True, text=True, timeout=_MOST_SECONDS
+                command, input=request.encode(), capture_output=True, timeout=_MOST_SECONDS
             )
         except subprocess.TimeoutExpired:
             return {"reason": f"the model ran for more than {_MOST_SECONDS} s"}
-    if run.returncode != 0:
-        return {"reason": run.stdout.strip() or "ONNX Runtime crashed"}
-    return dict(json.loads(run.stdout))
+    return (
+        dict(json.loads(run.stdout)) if run.returncode == 0 else {"reason": "ONNX Runtime crashed"}
+    )
 
 
 def describe(record: dict[str, Any]) -> str:
@@ -81,5 +81,4 @@ if __name__ == "__main__":
     try:
         print(json.dumps(_profile(*json.load(sys.stdin))))
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        print(error)
-        sys.exit(1)
+        print(json.dumps({"reason": str(error)}))

@@ -14,11 +14,18 @@ from raggedrnn._cli._peers import Contender, onnxruntime_options
 from raggedrnn.onnx import library_path, session
 
 
+def with_plugin(options: Any) -> Any:
+    """For a file that is converted already."""
+    options.register_custom_ops_library(str(library_path()))
+    return options
+
+
 def plain_session(path: Path, options: Any) -> Any:
     import onnxruntime
 
-    options.register_custom_ops_library(str(library_path()))  # For a file that is converted.
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        path, with_plugin(options), providers=["CPUExecutionProvider"]
+    )
 
 
 def feed_for(plain: Any, given: Path | None, batch: int, steps: int) -> dict[str, Array]:

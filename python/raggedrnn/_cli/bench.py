@@ -1,8 +1,8 @@
 """Time a model's recurrent layers in each precision, beside ONNX Runtime and PyTorch if installed.
 
-The error is the largest absolute difference from raggedrnn's f32. It depends on the input, which is
-random unless --input gives a real one. An ONNX model is also timed whole, with and without
-raggedrnn; there the error is against ONNX Runtime alone.
+Each result is compared with the first contender's. On noise a model may be chaotic, so give real
+input: --feed for an ONNX model, whose layers then get the values that reach them, or --input for
+one layer. An ONNX model is also timed whole, with and without raggedrnn.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from raggedrnn._cli import _models, _output, _share, _whole_model, info
 from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
 from raggedrnn._found import Found, require_any
 from raggedrnn._rnn import Rnn
+from raggedrnn._warnings import warn
 
 _ROUNDS = 7
 _TURN_SECONDS = 0.01
@@ -38,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     _models.check_whole_inputs(arguments)
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
-    found, loops = _models.survey(arguments.model, arguments.activation)
+    found, loops, loaded = _models.survey(arguments.model, arguments.activation)
     require_any(found, loops)
     only_one = arguments.name is not None or arguments.input is not None
     if only_one:
@@ -48,11 +49,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}
     report |= {"threads": threads}
+    fed = _fed_inputs(loaded, arguments) if arguments.feed and loaded else {}
     records = []
     if not arguments.json:
         print(f"{report['cpu']}, {report['isa']}, {threads} thread(s)\n")
     for each in found:
-        records.append(_time_alone(each, arguments, threads))
+        records.append(_time_alone(each, fed.get(each.name), arguments, threads))
         if not arguments.json:
             _show(f"{each.kind._KIND} {each.name!r}", records[-1])
     report |= _models.by_kind(found, records)
@@ -68,6 +70,17 @@ def run(arguments: argparse.Namespace) -> None:
         _output.print_json(report)
 
 
+def _fed_inputs(loaded: Any, arguments: argparse.Namespace) -> dict[str, tuple[Array, Array]]:
+    from raggedrnn._onnx.taps import inputs_of_nodes
+
+    feed = _models.read_arrays(arguments.feed)
+    try:
+        return inputs_of_nodes(loaded, feed, _whole_model.with_plugin(onnxruntime_options(1)))
+    except Exception as error:  # ONNX Runtime's errors share no narrower base.
+        warn(f"the layers get random input, since the model does not run on --feed: {error}")
+        return {}
+
+
 def _time_model(
     arguments: argparse.Namespace, nodes: list[dict[str, Any]], threads: int
 ) -> dict[str, Any]:
@@ -81,17 +94,21 @@ def _time_model(
         return {"reason": str(error)}
     return {
         "input": {name: list(x.shape) for name, x in feed.items()},
+        "source": "--feed" if arguments.feed else "random",
         "timings": _time(contenders),
     }
 
 
-def _time_alone(found: Found, arguments: argparse.Namespace, threads: int) -> dict[str, Any]:
+def _time_alone(
+    found: Found, fed: tuple[Array, Array] | None, arguments: argparse.Namespace, threads: int
+) -> dict[str, Any]:
     try:
         layers = found.layers()
         models = [_models.build(found, precision) for precision in _models.PRECISIONS]
     except (TypeError, ValueError) as error:
         return {"name": found.name, "reason": str(error)}
-    x, lengths = _padded_batch(models[0], arguments)
+    source = "--input" if arguments.input else "--feed" if fed else "random"
+    x, lengths = fed if fed and source == "--feed" else _padded_batch(models[0], arguments)
     ours = [
         Contender(
             f"raggedrnn {g.precision}", partial(g, x, lengths, threads=threads), lambda r: r[0]
@@ -99,7 +116,12 @@ def _time_alone(found: Found, arguments: argparse.Namespace, threads: int) -> di
         for g in models
     ]
     timings = _time(ours + ([] if found.whole else peers(layers, x, lengths, threads)))
-    record = {"name": found.name, "input": {"x": list(x.shape)}, "timings": timings}
+    record = {
+        "name": found.name,
+        "input": {"x": list(x.shape)},
+        "source": source,
+        "timings": timings,
+    }
     return record | {"reason": reason} if (reason := found.reason_to_leave()) else record
 
 
@@ -165,6 +187,7 @@ def _show(title: str, record: dict[str, Any]) -> None:
         for timing in record["timings"]
     ]
     shapes = ", ".join(f"{name} {shape}" for name, shape in record["input"].items())
-    _output.print_table(
-        f"{title}, on {shapes}", ["", "least us", "median us", "speed", "error"], rows
-    )
+    origin = "random values" if record["source"] == "random" else f"values from {record['source']}"
+    difference = f"largest difference from {record['timings'][0]['contender']}"
+    header = ["", "least us", "median us", "speed", difference]
+    _output.print_table(f"{title}, on {shapes}, with {origin}", header, rows)

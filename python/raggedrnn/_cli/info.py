@@ -9,13 +9,9 @@ from raggedrnn._cli import _models, _output
 
 # For each operator and type, the part of the kernel table that serves it.
 _KERNELS = {
-    "gru": {"f32": "f32", "bf16": "bf16", "int8": "int8"},
-    "fusion_gru": {"f32": "f32", "bf16": "bf16", "int8": "int8"},
-    "multi_gru": {"f32": "f32", "bf16": "bf16", "int8": "int8"},
-    "cast": {"f32": "vector", "bf16": "vector"},
-    "layer_norm": {"f32": "vector", "bf16": "vector"},
-    "add_n": {"f32": "vector", "bf16": "vector"},
-}
+    name: {precision: precision for precision in _models.PRECISIONS}
+    for name in ("gru", "lstm", "rnn", "dense", "fusion_gru", "multi_gru")
+} | {name: {"f32": "vector", "bf16": "vector"} for name in ("cast", "layer_norm", "add_n")}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,6 @@ An ONNX model is also run, to find the share of its time that they take.
 import argparse
 from typing import Any
 
-from raggedrnn import _layouts
 from raggedrnn._cell import cells_of
 from raggedrnn._cli import _models, _output, _share
 from raggedrnn._found import Found
@@ -23,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     _models.check_whole_inputs(arguments)
-    found, loops = _models.survey(arguments.model)
+    found, loops, _ = _models.survey(arguments.model)
     records = list(map(_describe, found))
     report = _models.by_kind(found, records)
     if _models.is_onnx(arguments.model):
@@ -42,7 +41,13 @@ def run(arguments: argparse.Namespace) -> None:
         for each, record in zip(found, records, strict=True)
     ]
     rows += [[e.name, "Loop", *[None] * (len(_COLUMNS) - 2), f"no: {e.reason}"] for e in loops]
-    _output.print_table(f"Recurrent layers in {arguments.model}", [*_COLUMNS, "runs"], rows)
+    _output.print_table(
+        f"Layers in {arguments.model}"
+        if found and found[0].whole
+        else f"Recurrent layers in {arguments.model}",
+        [*_COLUMNS, "runs"],
+        rows,
+    )
     if found and found[0].whole and records[0]["supported"]:
         for key, value in _describe_whole(_models.build(found[0])).items():
             print(f"{key}: {', '.join(value) if isinstance(value, list) else value}")
@@ -68,7 +73,7 @@ def _describe(found: Found) -> dict[str, object]:
         "layers": len(model.layers),
         "direction": "bidirectional" if len(cells) == 2 else one_way,
         "inputs": model.input_size,
-        "hidden": cells[0].input_weights.shape[1] // len(_layouts.TORCH[found.kind]),
+        "hidden": cells[0].input_weights.shape[1] // cells[0]._GATES,
         "reset": getattr(cells[0], "reset", None),
         "activation": None if "activation" in found.caveats() else activations,
     } | whole

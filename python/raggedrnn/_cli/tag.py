@@ -8,13 +8,15 @@ import json
 import os
 import re
 import stat
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from raggedrnn._cli import _models
 from raggedrnn._cli._lines import line_batches
+from raggedrnn._lac.files import read_lines
+from raggedrnn._lac.text import composed, with_own_characters
 from raggedrnn.lac import LAC, Tagger
 
 # A line is tagged whole, in 2.5 KB a character.
@@ -109,9 +111,17 @@ def _tagger(arguments: argparse.Namespace) -> Callable[[list[str]], Iterable[Wor
     lac = LAC(arguments.model, arguments.mode or "lac", **options)
     if arguments.dictionary is not None:
         lac.load_customization(arguments.dictionary)
-    if arguments.mode == "seg":
-        return lambda lines: map(zip, lac.run(lines))
-    return lambda lines: (zip(*columns, strict=True) for columns in lac.run(lines))
+        for entry in read_lines(Path(arguments.dictionary)):
+            if composed(entry) != entry:
+                lac.add_word(composed(entry))
+
+    def words_of(lines: list[str]) -> Iterator[Words]:
+        """LAC itself does as Baidu's does, and would cut an accent from its letter."""
+        for line, result in zip(lines, lac.run(list(map(composed, lines))), strict=True):
+            words = zip(*([result] if arguments.mode == "seg" else result), strict=True)
+            yield words if composed(line) == line else with_own_characters(line, words)
+
+    return words_of
 
 
 def _read(source: BinaryIO) -> Generator[bytes, None, None]:

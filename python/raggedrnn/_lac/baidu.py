@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -92,14 +93,13 @@ class LAC:
             raise TypeError(f"texts: expected a str or a list of them, got {type(texts).__name__}")
         return [result for batch in batches(texts, "texts") for result in self._results(batch)]
 
-    def add_word(self, word: str, sep: str | None = None) -> None:
+    def add_word(self, word: str | bytes, sep: str | bytes | None = None) -> None:
         """Adds one line of a dictionary, such as "春天/SEASON" or "花/n 开/v"."""
-        if not isinstance(word, str):
-            raise TypeError(f"word: expected str, got {type(word).__name__}")
-        self._custom.add([customization.parse(word, sep)])
+        separator = None if sep is None else _decoded("sep", sep)
+        self._custom.add([customization.parse(_decoded("word", word), separator)])
 
     def load_customization(
-        self, customization_file: str | os.PathLike[str], sep: str | None = None
+        self, customization_file: str | os.PathLike[str], sep: str | bytes | None = None
     ) -> None:
         """Replaces the dictionary by a UTF-8 file. `sep`, or else whitespace, parts the words."""
         lines = read_lines(path := Path(customization_file))
@@ -107,7 +107,8 @@ class LAC:
             raise ValueError(
                 f"{path}: expected UTF-8 text, got the NUL bytes of UTF-16; save it as UTF-8"
             )
-        entries = (customization.parse(line, sep) for line in lines)
+        separator = None if sep is None else _decoded("sep", sep)
+        entries = (customization.parse(line, separator) for line in lines)
         self._custom = customization.Customization(self._labels, entries)
 
     def train(self, *_: object, **__: object) -> NoReturn:
@@ -148,6 +149,18 @@ class LAC:
         of_words, of_tags = ranker["embeddings"]
         x = np.hstack([of_words.take(tokens, axis=0), of_tags.take(tag_ids, axis=0)])
         return ranker["rnn"](x, offsets=offsets, threads=self._network.threads or None)[0].argmax(1)
+
+
+def _decoded(name: str, text: object) -> str:
+    """Baidu's package takes bytes in UTF-8, or else in GBK."""
+    if isinstance(text, str):
+        return text
+    if not isinstance(text, bytes | bytearray):
+        raise TypeError(f"{name}: expected str or bytes, got {type(text).__name__}")
+    for encoding in ("utf-8", "gbk"):
+        with suppress(UnicodeDecodeError):
+            return text.decode(encoding)
+    raise ValueError(f"{name}: expected UTF-8 or GBK, got {text!r:.60}")
 
 
 def _folder_of(model_path: str | os.PathLike[str] | None, mode: str) -> Path:

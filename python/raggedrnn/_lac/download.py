@@ -123,7 +123,8 @@ def _package_index() -> tuple[str, str | None]:
         *map(os.environ.get, ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL")),
         setting("index-url"),
     )
-    return next(filter(None, chosen), "https://pypi.org/simple"), setting("cert")
+    index = next(filter(None, chosen), "https://pypi.org/simple")
+    return re.sub(r"^[\w.-]+=", "", index.strip()), setting("cert")  # uv allows name=url.
 
 
 def _digest(path: Path) -> str:

@@ -1,6 +1,10 @@
-"""What the tagger knows of text without its model: twin characters, whitespace and clusters."""
+"""What the tagger knows of text without its model: twins, accents, whitespace and clusters."""
 
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import regex
@@ -31,6 +35,13 @@ def normalized(vocabulary: dict[str, int]) -> dict[str, int]:
     return vocabulary | {mark: vocabulary.get(twin, unknown) for mark, twin in _TWINS.items()}
 
 
+def is_normalized(vocabulary: dict[str, int]) -> bool:
+    unknown = vocabulary["OOV"]
+    return all(
+        vocabulary.get(mark) == vocabulary.get(twin, unknown) for mark, twin in _TWINS.items()
+    )
+
+
 def cluster_starts(text: str, offsets: list[int]) -> NDArray[np.bool_]:
     """For each place in these sentences, and their end: whether a grapheme cluster starts there."""
     starts = np.ones(len(text) + 1, np.bool_)
@@ -48,3 +59,33 @@ def whitespace(text: str, starts: NDArray[np.bool_]) -> NDArray[np.bool_]:
     for match in _WHITESPACE.finditer(text):
         is_space[match.start() : match.end()] = True
     return is_space[np.maximum.accumulate(np.arange(len(text)) * starts[:-1])]
+
+
+def composed(sentence: str) -> str:
+    """With each accent joined to its letter, which is how the models' vocabularies have them."""
+    return unicodedata.normalize("NFC", sentence)
+
+
+def places_in_composed(sentence: str) -> list[int]:
+    """For each character of a sentence, the one of its composed form that it has become part of."""
+    if composed(sentence) == sentence:
+        return list(range(len(sentence)))
+    places: list[int] = []
+    start = 0
+    for cluster in _CLUSTER.findall(sentence):
+        length = len(composed(cluster))
+        places += (start + min(i, length - 1) for i in range(len(cluster)))
+        start += length
+    return places
+
+
+def with_own_characters(
+    sentence: str, words: Iterable[tuple[Any, ...]]
+) -> Iterator[tuple[Any, ...]]:
+    """From the words of its composed form, each a text and more, to those of the sentence."""
+    places, begin, end_in_composed = places_in_composed(sentence), 0, 0
+    for text, *rest in words:
+        end_in_composed += len(text)
+        if (end := bisect_left(places, end_in_composed)) > begin:
+            yield sentence[begin:end], *rest
+        begin = end

@@ -6,7 +6,7 @@ import numpy as np
 
 from raggedrnn import _arrays, _layouts
 from raggedrnn._arrays import Array
-from raggedrnn._cell import Cell, GruCell, HardSigmoid, Layer, LstmCell
+from raggedrnn._cell import Cell, GruCell, HardSigmoid, Layer, LstmCell, check_widths
 
 _DIRECTIONS = {
     "forward": ["forward"],
@@ -108,7 +108,8 @@ def _check_shapes(
         if weights[role].ndim != 3:
             raise ValueError(f"{role}: expected 3 dimensions, got {list(weights[role].shape)}")
     hidden = weights["R"].shape[2] if hidden is None else hidden
-    columns = len(_layouts.ONNX[kind]) * hidden
+    columns = kind._GATES * hidden
+    check_widths("W", (weights["W"].shape[2], columns), kind._GATES)
     shapes = {
         "W": [directions, columns, weights["W"].shape[2]],
         "R": [directions, columns, hidden],

@@ -82,4 +82,5 @@ def _remove_named(entries: Any, names: set[str]) -> None:
 def _defined_names(graph: onnx.GraphProto) -> Iterator[str]:
     yield from (value.name for value in graph.input)
     yield from (tensor.name for tensor in graph.initializer)
+    yield from (tensor.values.name for tensor in graph.sparse_initializer)
     yield from (name for node in graph.node for name in node.output)

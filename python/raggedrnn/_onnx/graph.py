@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ with _extras.needs("onnx"):
     import onnx as onnx  # Others take it from here, with this message if it is missing.
 
 STANDARD_DOMAINS = ("", "ai.onnx")
+MOST_FOLDED_VALUES = 1 << 23
 # These make their output of elements of their first input, or with Concat of all.
 _COPYING = frozenset(
     "Cast CastLike Concat Expand Flatten Gather Identity Reshape Slice Split Squeeze Tile "  # noqa: SIM905
@@ -62,8 +65,38 @@ def is_pure(node: onnx.NodeProto) -> bool:
     return is_standard and not node.op_type.startswith(_RANDOM) and not list(subgraphs(node))
 
 
+def distinct(labels: list[str], own_names: list[str]) -> list[str]:
+    """A label that we made up gets another "#" for as long as some node is really called so."""
+    taken = {label for label, own in zip(labels, own_names, strict=True) if label == own}
+    result = []
+    for label, own in zip(labels, own_names, strict=True):
+        is_made_up = label != own
+        while is_made_up and label in taken:
+            label += "#"
+        taken.add(label)
+        result.append(label)
+    return result
+
+
 def opset_of(model: onnx.ModelProto) -> int:
     return max((e.version for e in model.opset_import if e.domain in STANDARD_DOMAINS), default=0)
+
+
+def output_shapes(node: onnx.NodeProto, inputs: dict[str, Array], opset: int) -> list[list[int]]:
+    """Without running the node. A size that only running it would show is 0."""
+    types = {
+        name: onnx.helper.make_tensor_type_proto(
+            onnx.helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
+        )
+        for name, x in inputs.items()
+    }
+    small = {k: onnx.numpy_helper.from_array(x, k) for k, x in inputs.items() if x.size <= 64}
+    schema = onnx.defs.get_schema(node.op_type, opset)
+    try:
+        inferred = onnx.shape_inference.infer_node_outputs(schema, node, types, small)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+        return []  # Whatever is wrong with the node shows when it runs.
+    return [[d.dim_value for d in each.tensor_type.shape.dim] for each in inferred.values()]
 
 
 class Scope:
@@ -148,6 +181,7 @@ class Scope:
         """The outputs of a pure node."""
         if node.op_type == "Constant" and node.attribute[0].name == "value":
             return [self._read(node.attribute[0].t)]
+        self._check_size(node, inputs)
         from onnx.reference import ReferenceEvaluator  # Slow to import, and seldom needed.
 
         # The evaluator lacks the older versions of this operator, which mean the same.
@@ -158,6 +192,21 @@ class Scope:
             return list(
                 map(np.asarray, ReferenceEvaluator(function).run(None, inputs, attributes={}))
             )
+
+    def _check_size(self, node: onnx.NodeProto, inputs: dict[str, Array]) -> None:
+        """A few nodes could otherwise make a constant of any size out of a few bytes."""
+        count = max(map(math.prod, output_shapes(node, inputs, opset_of(self.model))), default=0)
+        if count > MOST_FOLDED_VALUES and count > self._stored_values:
+            raise ValueError(
+                f"the constant {node.output[0]} would have {count:,} values, and the limit is "
+                f"{MOST_FOLDED_VALUES:,} or as many as the model stores"
+            )
+
+    @cached_property
+    def _stored_values(self) -> int:
+        tensors = [t for graph in all_graphs(self.model.graph) for t in graph.initializer]
+        tensors += [a.t for node in all_nodes(self.model.graph.node) for a in node.attribute]
+        return sum(math.prod(tensor.dims) for tensor in tensors)
 
     def _value(self, name: str, known: dict[tuple[Scope, str], Array]) -> Array:
         scope = self.owner(name)
@@ -196,7 +245,7 @@ class Scope:
     def _values_in(self, name: str) -> list[Array]:
         """What a value is filled with, even if its shape is not constant. Empty if unknown."""
         node = self._producers.get(name)
-        if node is not None and node.op_type == "ConstantOfShape":
+        if node is not None and node.op_type == "ConstantOfShape" and is_pure(node):
             return [onnx.numpy_helper.to_array(a.t) for a in node.attribute] or [np.zeros(1)]
         return [] if (value := self.constant(name)) is None else [value]
 

@@ -20,7 +20,7 @@ from raggedrnn._onnx.graph import (
     opset_of,
     subgraphs,
 )
-from raggedrnn._onnx.steps import Step, find_step
+from raggedrnn._onnx.steps import Step, find_step, is_projected_lstm
 from raggedrnn._onnx.symbols import (
     Continues,
     Counter,
@@ -109,6 +109,11 @@ class _Loop:
 
         updates = {now: later for now, later in pairs if isinstance(now, State)}
         if (step := find_step(updates)) is None:
+            if is_projected_lstm(updates):
+                raise ValueError(
+                    "it is an LSTM with a projection, which no ONNX node can hold: to run it on "
+                    "raggedrnn, pass its weights to LstmCell or its module to Rnn.from_torch"
+                )
             causes = (value.reason for value in updates.values() if isinstance(value, Unknown))
             raise ValueError(next(causes, "its body is not a GRU, LSTM or simple RNN step"))
         if not continues(inside[next_condition]) or (

@@ -13,8 +13,15 @@ from raggedrnn._cell import Cell, Layer
 from raggedrnn._found import Found, LeftLoop
 from raggedrnn._model import Model
 from raggedrnn._onnx.cells import layer_of
-from raggedrnn._onnx.file import Loaded, Source, load
-from raggedrnn._onnx.graph import STANDARD_DOMAINS, Scope, attributes_of, malformed_as, onnx
+from raggedrnn._onnx.file import Loaded
+from raggedrnn._onnx.graph import (
+    STANDARD_DOMAINS,
+    Scope,
+    attributes_of,
+    distinct,
+    malformed_as,
+    onnx,
+)
 from raggedrnn._onnx.loops import FROM_A_LOOP, replace_loops
 
 # The operator set of converted models, which docs/onnx.md specifies.
@@ -66,7 +73,12 @@ class RecurrentNode:
         weights = tuple(
             (role, self.scope.owner(name), name) for role, name in self.weight_names.items()
         )
-        return self.node.op_type, weights, *(a.SerializeToString() for a in self.node.attribute)
+        return (
+            self.node.domain,
+            self.node.op_type,
+            weights,
+            *(a.SerializeToString() for a in self.node.attribute),
+        )
 
     def weights(self) -> dict[str, Array]:
         weights = {}
@@ -139,12 +151,14 @@ def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode
         is_unique = (uses if is_later(each) else uses_by_grus)[name] == 1
         return str(name) if name and is_unique else f"{name}#{number}"
 
-    return [replace(each, name=name_of(each, i)) for i, each in enumerate(nodes)]
+    names = distinct(
+        [name_of(each, i) for i, each in enumerate(nodes)], [e.node.name for e in nodes]
+    )
+    return [replace(each, name=name) for each, name in zip(nodes, names, strict=True)]
 
 
-def survey(source: Source) -> tuple[list[Found], list[LeftLoop]]:
-    """The recurrent nodes, and the loops that did not prove to be such."""
-    loaded = load(source)
+def survey(loaded: Loaded) -> tuple[list[Found], list[LeftLoop]]:
+    """The recurrent nodes, and the loops that did not prove to be such. Others become nodes."""
     loops = replace_loops(loaded)
 
     def found(alone: RecurrentNode, in_model: RecurrentNode) -> Found:

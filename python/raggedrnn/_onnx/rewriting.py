@@ -37,8 +37,8 @@ def rewrite(loaded: Loaded, precision: str) -> list[tuple[str, str]]:
         if each.identity not in readings:
             reason = _reason_to_leave(each, precision)
             readings[each.identity] = reason, {} if reason else _attributes(each, precision)
-    reasons = {each.name: readings[each.identity][0] for each in nodes}
-    if taken := [(each, readings[each.identity][1]) for each in nodes if not reasons[each.name]]:
+    verdicts = [(each, *readings[each.identity]) for each in nodes]
+    if taken := [(each, attributes) for each, reason, attributes in verdicts if not reason]:
         # The runtime cannot see through our operators, and optimises less without their shapes.
         if any(node.op_type in _USE_SHAPES for node in all_nodes(model.graph.node)):
             record_shapes(model)
@@ -48,7 +48,8 @@ def rewrite(loaded: Loaded, precision: str) -> list[tuple[str, str]]:
         entry = entries[0] if entries else model.opset_import.add(domain=DOMAIN)
         entry.version = max(entry.version, version)
     _record_ranks(model)
-    return [*reasons.items(), *((loop.name, loop.reason) for loop in loops if loop.multiplies)]
+    reasons = [(each.name, reason) for each, reason, _ in verdicts]
+    return reasons + [(loop.name, loop.reason) for loop in loops if loop.multiplies]
 
 
 def store(loaded: Loaded, output: Path | None, inputs: list[Path]) -> None:

@@ -44,6 +44,16 @@ def find_step(updates: dict[State, Any]) -> Step | None:
     return None
 
 
+def is_projected_lstm(updates: dict[State, Any]) -> bool:
+    """Whether some state is an LSTM's output times a matrix."""
+    return any(
+        next(_lstms(h, rows, updates), None)
+        for h, new_h in updates.items()
+        if isinstance(new_h, Affine)
+        for rows in new_h.matrices
+    )
+
+
 def _either_way(value: Any, operator: str) -> list[tuple[Any, ...]]:
     is_it = isinstance(value, Applied) and value.operator == operator
     return [value.operands, value.operands[::-1]] if is_it else []

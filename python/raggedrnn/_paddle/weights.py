@@ -1,6 +1,7 @@
 """Paddle's recurrent layers, and the weights of its recurrent operators."""
 
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,8 +9,8 @@ from typing import Any
 
 from raggedrnn import _arrays, _layouts, _options
 from raggedrnn._arrays import Tensor
-from raggedrnn._cell import GruCell, Layer, LstmCell
-from raggedrnn._found import Found
+from raggedrnn._cell import GruCell, Layer, LstmCell, check_widths
+from raggedrnn._found import Found, home_of
 from raggedrnn._paddle.layout import cell_from_paddle
 from raggedrnn._torch.weights import find as find_by_pytorchs_keys
 
@@ -83,13 +84,14 @@ def _with_pytorchs_keys(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
 
 
 def _of_layer(layer: Any) -> list[Layer]:
-    has_own_forward = not layer.forward.__module__.startswith("paddle.nn.")
+    has_own_forward = not home_of(layer.forward).startswith("paddle.nn.")
     if has_own_forward or layer._forward_pre_hooks or layer._forward_post_hooks:
         raise ValueError(
             f"the {type(layer).__name__} has its own forward or hooks, which may change its "
             "result: to import just its weights, pass its state_dict()"
         )
     if hasattr(layer, "weight_hh"):
+        _check_functions(layer)
         return _found_in(layer).layers()
     if hasattr(layer, "cell_fw"):
         return [Layer(*(_of_layer(cell)[0].forward for cell in (layer.cell_fw, layer.cell_bw)))]
@@ -97,6 +99,23 @@ def _of_layer(layer: Any) -> list[Layer]:
         read = partial(_of_layer, layer.cell)
         return _reversed(read) if layer.is_reverse else read()
     return [each for child in layer.children() for each in _of_layer(child)]
+
+
+def _check_functions(cell: Any) -> None:
+    """A cell calls the functions that it holds, whatever its `activation` says."""
+    paddle = sys.modules["paddle"]
+    simple = paddle.nn.functional.relu if getattr(cell, "activation", "") == "relu" else paddle.tanh
+    usual = {
+        "_gate_activation": paddle.nn.functional.sigmoid,
+        "_activation": paddle.tanh,
+        "_activation_fn": simple,
+    }
+    for name, function in usual.items():
+        if getattr(cell, name, function) is not function:
+            raise ValueError(
+                f"the {type(cell).__name__} has its own {name}: to import just its weights, pass "
+                "its state_dict()"
+            )
 
 
 def _reversed(read: Callable[[], list[Layer]]) -> list[Layer]:
@@ -110,6 +129,8 @@ def _of_operator(weights: Sequence[Tensor], activation: Any, origin_mode: bool) 
     if len(weights) not in (2, 3):
         raise ValueError(f"source: expected WeightX, WeightH and Bias, got {len(weights)} arrays")
     names = ("WeightX", "WeightH", "Bias")
+    for name, matrix in zip(names[:2], weights, strict=False):
+        check_widths(name, _arrays.as_numpy(name, matrix).shape, LstmCell._GATES)
     w, u, *bias = (
         _arrays.weight_array(*each)
         for each in zip(names, weights, strict=False)

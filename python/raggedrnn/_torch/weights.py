@@ -13,8 +13,9 @@ import numpy as np
 
 from raggedrnn import _arrays, _extras, _formats, _layouts
 from raggedrnn._arrays import Array, Tensor
-from raggedrnn._cell import Cell, GruCell, Layer, LstmCell
-from raggedrnn._found import Found
+from raggedrnn._cell import Cell, GruCell, Layer, LstmCell, check_widths
+from raggedrnn._found import Found, home_of
+from raggedrnn._warnings import warn
 
 _PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 # A cell's keys have no layer number.
@@ -58,7 +59,7 @@ def find(source: Any, activation: str | None = None) -> list[Found]:
                 raise ValueError("activation: expected only for the weights of a plain RNN")
             result = _layers(owner, keys, read, kind, own or activation or "tanh")
             if module is not None:
-                _check_is_plain(source, name)
+                _warn_unless_plain(source, name)
             return result
 
         def caveats() -> dict[str, str]:
@@ -93,12 +94,12 @@ def _weight_names(module: Any) -> Sequence[str]:
     return getattr(module, "_flat_weights_names", _PARTS)
 
 
-def _check_is_plain(model: Any, path: str) -> None:
+def _warn_unless_plain(model: Any, path: str) -> None:
     module = model.get_submodule(path)
     if extra := _more_than_weights(module) or _weight_kept_outside(model, path):
-        raise ValueError(
-            f"the {type(module).__name__} has {extra}, which may change its result: "
-            "to import just its weights, pass its state_dict()"
+        warn(
+            f"the {type(module).__name__} has {extra}, which is left out and may change its "
+            "result: if its weights are all that you want, pass its state_dict()"
         )
 
 
@@ -140,8 +141,10 @@ def _more_than_weights(module: Any) -> str:
 
 def _is_pytorchs_method(cls: type, name: str) -> bool:
     """The drop-in's count too, since they compute the same."""
-    owner = getattr(getattr(cls, name, None), "__module__", "torch.nn.modules.")
-    return owner.startswith(("torch.nn.modules.", "raggedrnn."))
+    method = getattr(cls, name, None)
+    if cls.__dict__.get("_raggedrnn_original") and name == "forward":  # Ours may wrap the user's.
+        method = getattr(method, "__wrapped__", method)
+    return method is None or home_of(method).startswith(("torch.nn.modules.", "raggedrnn."))
 
 
 def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tensor]]:
@@ -153,6 +156,9 @@ def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tens
         file: Any = safetensors.safe_open(path, "numpy")
     except safetensors.SafetensorError as error:
         _formats.refuse_others(path, ".safetensors")
+        with path.open("rb") as stream:
+            if (other := _formats.described(stream.read(512))) and "a safetensors" not in other:
+                raise ValueError(f"{path}: this is {other}") from None
         raise ValueError(f"{path}: not a valid safetensors file ({error})") from None
 
     def read(key: str) -> Tensor:
@@ -196,7 +202,9 @@ def _layers(
     def weight(key: str) -> Array:
         if key not in keys:
             raise ValueError(f"the key {key} is missing")
-        return _arrays.weight_array(key, read(key))
+        array = _arrays.as_numpy(key, read(key))
+        check_widths(key, array.shape[::-1], kind._GATES)
+        return _arrays.weight_array(key, array)
 
     def cell(suffix: str) -> Any:
         names = [owner + part + suffix for part in parts]

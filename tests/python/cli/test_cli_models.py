@@ -1,7 +1,6 @@
 """The commands that take a model file: info, inspect, run and bench."""
 
 import contextlib
-import json
 import pickle
 import signal
 import subprocess
@@ -15,41 +14,13 @@ import pytest
 from safetensors.numpy import save_file
 
 import raggedrnn as rr
+from commands import WEIGHTS, X, assert_fails, report
 from onnx_models import gru_node, gru_weights, in_float16, model_of, one_gru
-from raggedrnn._cli import main
 from raggedrnn._cli._models import read_batch
 from stacks import assert_same_bits, normal
 from torch_weights import torch_weights
 
 rng = np.random.default_rng(0)
-X = normal(rng, 9, 5)
-WEIGHTS = gru_weights(rng)
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capfd):
-    """Runs a command line in a folder with two models and a batch."""
-    monkeypatch.chdir(tmp_path)
-    onnx.save(one_gru(gru_weights(rng), linear_before_reset=1), "model.onnx")
-    save_file(torch_weights("rnn."), "model.safetensors")
-    np.savez("in.npz", x=X, lengths=[2, 4, 3])
-
-    def run(line):
-        return main(line.split()), *capfd.readouterr()
-
-    return run
-
-
-def report(cli, line):
-    status, output, errors = cli(f"{line} --json")
-    assert (status, errors) == (0, "")
-    return json.loads(output)
-
-
-def assert_fails(result, message):
-    status, output, errors = result
-    assert (status, output, errors.count("\n")) == (1, "", 1)
-    assert message in errors
 
 
 def test_info(cli, monkeypatch):
@@ -57,7 +28,7 @@ def test_info(cli, monkeypatch):
     facts = report(cli, "info")
     assert (facts["isa"], facts["isas"]) == ("portable", rr.isas())
     assert facts["kernels"]["cast"] == {"f32": "portable", "bf16": "portable"}
-    assert "fusion_gru" in cli("info")[1]
+    assert all(name in cli("info")[1] for name in ("fusion_gru", "lstm", "rnn", "dense"))
     monkeypatch.setenv("RAGGEDRNN_ISA", "mmx")
     assert_fails(cli("info"), "RAGGEDRNN_ISA")
 
@@ -74,12 +45,15 @@ def test_inspect_gives_shapes_and_reasons_and_keeps_names_as_text(cli):
     assert_fails(cli("run TWO.ONNX in.npz -o out.npz"), "give --name one of")
 
 
-@pytest.mark.parametrize(
-    ("model", "load"), [("model.onnx", rr.Gru.from_onnx), ("model.safetensors", rr.Gru.from_torch)]
-)
-def test_run(cli, model, load, precision):
-    assert cli(f"run {model} in.npz -o out --precision {precision}")[0] == 0
-    y, state = load(model, precision)(X, [2, 4, 3])
+@pytest.mark.parametrize("suffix", ["onnx", "safetensors"])
+def test_run(cli, suffix, precision):
+    weights = gru_weights(rng, 5, 40)  # A smaller cell would stay f32.
+    onnx.save(one_gru(weights, hidden_size=40), "wide.onnx")
+    save_file({"weight_ih": weights["W"][0], "weight_hh": weights["R"][0]}, "wide.safetensors")
+    load = rr.Gru.from_onnx if suffix == "onnx" else rr.Gru.from_torch
+    assert cli(f"run wide.{suffix} in.npz -o out --precision {precision}")[0] == 0
+    y, state = load(f"wide.{suffix}", precision)(X, [2, 4, 3])
+    assert np.array_equal(y, load(f"wide.{suffix}")(X, [2, 4, 3])[0]) == (precision == "f32")
     with np.load("out") as saved:
         assert_same_bits(saved["y"], y)
         assert_same_bits(saved["state"], state)
@@ -215,7 +189,7 @@ def test_a_signal_during_convert_leaves_nothing(cli, tmp_path, name):
     program = f"""if True:
         import pathlib, signal, raggedrnn._cli
         signal.signal(signal.{name}, signal.SIG_DFL)
-        pathlib.Path.replace = lambda *_: signal.raise_signal(signal.{name})
+        pathlib.Path.write_bytes = lambda *_: signal.raise_signal(signal.{name})
         raggedrnn._cli.main(["convert", "model.onnx", "-o", "out.onnx"])
     """
     before = set(tmp_path.iterdir())

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+import unicodedata
 from importlib.metadata import version
 from itertools import repeat
 from subprocess import PIPE
@@ -22,6 +23,7 @@ from raggedrnn._cli import main
 from raggedrnn._cli._lines import line_batches
 from raggedrnn._cli.tag import MAX_LINE_LENGTH
 from raggedrnn._lac import files
+from raggedrnn.lac import Tagger
 
 COMMAND = [sys.executable, "-m", "raggedrnn", "tag"]
 SENTENCE = "我来到北京清华大学\n"
@@ -273,3 +275,22 @@ def test_the_progress_bar_needs_a_terminal(on_terminal):
             shown += piece
     os.close(screen)
     assert (b"Tagging" in shown) if on_terminal else (shown == b"")
+
+
+ACCENTED = "我在café喝咖啡\n他叫José，住在São Paulo\npīn yīn是拼音\n한국어和がぎ很难\n"
+
+
+@pytest.mark.parametrize("options", [[], ["--mode", "seg"], ["--mode", "rank"]])
+def test_decomposed_accents_give_the_same_words_in_their_own_characters(tag, request, options):
+    if options:
+        request.getfixturevalue("test_data")  # Baidu's models are a download.
+    status, output, errors = tag(ACCENTED, *options)
+    assert (status, errors) == (0, "")
+    assert tag(unicodedata.normalize("NFD", ACCENTED), *options)[1] == unicodedata.normalize(
+        "NFD", output
+    )
+
+
+def test_an_accent_gets_a_tag_that_goes_on_with_its_letters_word():
+    composed, decomposed = Tagger().tags(["和が很难", unicodedata.normalize("NFD", "和が很难")])
+    assert decomposed == [*composed[:2], composed[1].replace("-B", "-I"), *composed[2:]]

@@ -1,6 +1,9 @@
 """Steps that several cores share, and cells that share a vector, give the bits of plain ones."""
 
+import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -24,6 +27,24 @@ def test_one_sequence_and_a_stream_on_any_threads(isa, precision, make):
         assert_same_bits(stream.state, final)
 
 
+@pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs /proc, two CPUs"
+)
+@pytest.mark.parametrize("call", ["model(x, threads=N)", "model.stream(threads=N).step(x[:1])"])
+def test_such_a_model_does_share_its_steps(call):
+    """One sequence is one pass, so only a shared step can start a worker."""
+    program = f"""if True:
+        import os, numpy as np, raggedrnn as rr
+        cell = rr.ElmanCell(np.zeros((450, 650)), np.zeros((650, 650)))
+        model, x = rr.Rnn([rr.Layer(cell)], "int8"), np.ones((12, 450), np.float32)
+        for N in (1, 2):
+            {call}
+            print(len(os.listdir("/proc/self/task")))
+    """
+    alone, shared = map(int, subprocess.check_output([sys.executable, "-c", program]).split())
+    assert shared == alone + 1
+
+
 def test_a_stream_keeps_its_threads_in_a_pickle_and_checks_them():
     model = rr.Rnn([rr.Layer(CELLS["lstm"](3, 4))])
     assert pickle.loads(pickle.dumps(model.stream(threads=2))).__getstate__()["threads"] == 2
@@ -33,7 +54,7 @@ def test_a_stream_keeps_its_threads_in_a_pickle_and_checks_them():
 
 @every_cell
 @pytest.mark.parametrize("hidden", range(1, 9))
-def test_narrow_cells_in_a_batch_and_alone(isa, make, hidden):
+def test_cells_of_a_few_units_in_a_batch_and_alone(isa, make, hidden):
     model = rr.Rnn([rr.Layer(make(3, hidden), make(3, hidden))], isa=isa)
     x = normal(rng, 27, 5, 3)
     x[4, 2] = np.nan

@@ -84,7 +84,10 @@ def test_aida_x_gains_skip_and_rate():
         | {"in_skip": 1, "in_gain": 6, "out_gain": -20, "metadata": {"samplerate": "44100"}}
     )
     np.testing.assert_allclose(model(X)[0], wanted, rtol=0, atol=1e-6)
-    assert (model.sample_rate, load(RTNEURAL | {"in_gain": "x"}).sample_rate) == (44100, None)
+    assert model.sample_rate == 44100
+    for key, value in [("in_gain", "6"), ("in_skip", True)]:
+        with pytest.warns(UserWarning, match=f"{key}: .* counts as 0"):
+            assert load(RTNEURAL | {key: value}).to_bytes() == load(RTNEURAL).to_bytes()
     assert not load(RTNEURAL | {"out_gain": -90})(X)[0].any()
 
 
@@ -92,6 +95,31 @@ def test_guitarml_adds_the_audio_and_not_the_knob():
     weights = {k: np.float32(v) for k, v in GUITARML["state_dict"].items()}
     wanted = rr.Gru.from_torch(weights)(X)[0] @ weights["lin.weight"].T + X[:, :1]
     np.testing.assert_allclose(load(GUITARML)(X)[0], wanted, rtol=0, atol=1e-6)
+
+
+def test_guitarml_keeps_its_rate():
+    file = GUITARML | {"model_data": GUITARML["model_data"] | {"sample_rate": 96000}}
+    assert (load(file).sample_rate, load(GUITARML).sample_rate) == (96000, None)
+
+
+@pytest.mark.parametrize("other", [True, False, None, "1", {}])
+def test_only_numbers_are_weights_or_sizes(other):
+    with pytest.raises(
+        ValueError, match=f"weights: expected an array of numbers, got {json.dumps(other)}"
+    ):
+        load(NAM | {"weights": [*NAM["weights"][1:], other]})
+    with pytest.raises(ValueError, match="num_layers: expected an integer"):
+        load(NAM | {"config": NAM["config"] | {"num_layers": other}})
+
+
+@pytest.mark.parametrize("version", ["9.0.0", "0.8.0", "0.4.1", "new"])
+def test_a_nam_of_an_unknown_version_gets_a_warning(version):
+    with pytest.warns(UserWarning, match=f"version: '{version}'") as warned:
+        assert (
+            load(NAM | {"version": version}).to_bytes()
+            == load(NAM | {"version": "0.7.3"}).to_bytes()
+        )
+    assert [warning.filename for warning in warned] == [__file__]
 
 
 def test_nam_keeps_each_layers_state():

@@ -63,6 +63,7 @@ def test_keras_weights_show_their_reset_in_the_bias(after):
 
 def test_keras_weights_that_could_be_two_stacked_layers():
     weights = [normal(rng, *shape) for shape in [(4, 12), (4, 12), (2, 12)] * 2]
-    with pytest.raises(ValueError, match=r"two stacked layers.*bidirectional=True"):
-        rr.Gru.from_keras(weights)
+    with pytest.warns(UserWarning, match=r"two stacked layers.*bidirectional=True"):
+        guessed = rr.Gru.from_keras(weights)
+    assert guessed.to_bytes() == rr.Gru.from_keras(weights, bidirectional=True).to_bytes()
     assert rr.Gru.from_keras(weights, bidirectional=True).output_size == 8

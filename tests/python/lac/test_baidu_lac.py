@@ -186,3 +186,13 @@ def test_low_precisions_keep_the_word_f1(test_data, isa, mode):
     print(f"F1 {scores}")
     assert scores[0] > 0.7
     assert scores[1:] == pytest.approx([scores[0]] * 2, abs=0.003)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+def test_add_word_takes_bytes_as_baidus_does(models, encoding):
+    of_bytes, of_text = LAC(models), LAC(models)
+    of_bytes.add_word("山a/X，水/Y".encode(encoding), "，".encode(encoding))
+    of_text.add_word("山a/X，水/Y", "，")
+    assert of_bytes.run("山a水") == of_text.run("山a水") == [["山a", "水"], ["X", "Y"]]
+    with pytest.raises(ValueError, match="UTF-8 or GBK"):
+        of_bytes.add_word(b"\xff\xff")

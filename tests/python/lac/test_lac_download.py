@@ -119,3 +119,9 @@ def test_an_archive_as_the_model_path(index, tmp_path):
     path.write_bytes(index.archive)
     assert LAC(path, "rank").run("山水a火") == index.wanted
     assert not index.requests
+
+
+def test_uvs_index_may_have_a_name(index, monkeypatch):
+    monkeypatch.delenv("PIP_INDEX_URL")
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"my-index={index.url}")
+    assert LAC(mode="rank").run("山水a火") == index.wanted

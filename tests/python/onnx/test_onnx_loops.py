@@ -140,3 +140,11 @@ def test_every_small_change_to_a_keras_body(test_data, name):
         assert_same_results(model, feed, wanted)
         compared += 1
     assert compared >= 20
+
+
+def test_a_projected_lstm_is_called_one_and_gets_no_false_advice():
+    change = ("y = Mul o shown", "wide = Mul o shown; y = MatMul wide M")
+    model = loop_model("lstm", change=change, M=np.eye(6, dtype=np.float32) / 2)
+    with pytest.warns(UserWarning, match="an LSTM with a projection") as warned:
+        session(model)
+    assert "float32" not in str(warned[0].message)

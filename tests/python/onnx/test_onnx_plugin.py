@@ -69,7 +69,7 @@ def test_random_nodes(isa, monkeypatch, seed, inputs, hidden):
 
 @pytest.mark.parametrize("place", onnx_models.PLACEMENTS)
 def test_nodes_are_taken_wherever_they_are(place, precision):
-    model = place(WEIGHTS)
+    model = place(gru_weights(rng, 5, 40), 40)  # A smaller cell would stay f32.
     before = model.SerializeToString()
     conversion = convert(model, precision)
     converted = conversion.model
@@ -78,6 +78,7 @@ def test_nodes_are_taken_wherever_they_are(place, precision):
     assert converted.ByteSize() < len(before) + 600, "the old weights are gone"
 
     wanted = rr.Gru.from_onnx(model, precision)(X.swapaxes(0, 1))[0].swapaxes(0, 1)[:, None]
+    assert np.allclose(wanted, run(model, X=X)[0], rtol=0, atol=1e-5) == (precision == "f32")
     assert_same_bits(session(converted).run(None, {"X": X})[0], wanted)
     assert_same_bits(session(before, precision).run(None, {"X": X})[0], wanted)
     assert_same_bits(rr.Gru.from_onnx(converted, precision)(X[:, 0])[0], wanted[:, 0, 0])

@@ -94,3 +94,10 @@ def test_a_missing_package_names_its_extra(extra, use):
     code = f"import sys, raggedrnn; sys.modules['{extra}'] = None; {use}"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert f'pip install "raggedrnn[{extra}]"' in result.stderr
+
+
+@pytest.mark.parametrize("name", ["read_tensor", "read_tensors"])
+def test_a_function_is_found_under_the_module_that_it_once_had(name):
+    function = getattr(rr.paddle, name)
+    assert pickle.loads(f"craggedrnn._tensor_file\n{name}\n.".encode()) is function
+    assert b"raggedrnn.paddle" in pickle.dumps(function)

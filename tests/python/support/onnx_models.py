@@ -40,8 +40,8 @@ def gru_node(inputs=("X", "W", "R", "B"), outputs=("Y",), hidden_size=7, **attri
     return helper.make_node("GRU", inputs, outputs, hidden_size=hidden_size, **attributes)
 
 
-def one_gru(weights, **attributes):
-    return model_of([gru_node(**attributes)], ["X"], ["Y"], weights)
+def one_gru(weights, hidden_size=7, **attributes):
+    return model_of([gru_node(hidden_size=hidden_size, **attributes)], ["X"], ["Y"], weights)
 
 
 def run(model, **feed):
@@ -52,17 +52,19 @@ def constant(name, array):
     return helper.make_node("Constant", [], [name], value=numpy_helper.from_array(array))
 
 
-def in_constant_nodes(weights):
-    return model_of([*(constant(*item) for item in weights.items()), gru_node()], ["X"], ["Y"])
+def in_constant_nodes(weights, units=7):
+    return model_of(
+        [*(constant(*item) for item in weights.items()), gru_node(hidden_size=units)], ["X"], ["Y"]
+    )
 
 
-def behind_rearranging_nodes(weights):
+def behind_rearranging_nodes(weights, units=7):
     nodes = [
         helper.make_node("Transpose", ["WT"], ["W0"]),
         helper.make_node("Constant", [], ["axes"], value_ints=[0]),
         helper.make_node("Unsqueeze", ["W0", "axes"], ["W"]),
         helper.make_node("Identity", ["R0"], ["R"]),
-        gru_node(),
+        gru_node(hidden_size=units),
     ]
     constants = {"WT": weights["W"][0].T, "R0": weights["R"], "B": weights["B"]}
     return model_of(nodes, ["X"], ["Y"], constants)
@@ -77,9 +79,9 @@ def in_float16(weights):
     return model_of(nodes, ["X"], ["Y"], {name: np.float16(w) for name, w in weights.items()})
 
 
-def in_a_subgraph(weights):
+def in_a_subgraph(weights, units=7):
     """The weights are outside it. The condition is true, but not constant."""
-    taken = graph_of([gru_node(outputs=["inner"])], [], ["inner"])
+    taken = graph_of([gru_node(outputs=["inner"], hidden_size=units)], [], ["inner"])
     other = graph_of([helper.make_node("Unsqueeze", ["X", "one"], ["unused"])], [], ["unused"])
     nodes = [
         helper.make_node("Size", ["X"], ["size"]),
@@ -89,14 +91,14 @@ def in_a_subgraph(weights):
     return model_of(nodes, ["X"], ["Y"], weights | {"one": np.int64([1])})
 
 
-def in_a_function(weights):
+def in_a_function(weights, units=7):
     node = helper.make_node("GRU", ["x", "w", "r", "b"], ["y"])
     node.attribute.add(name="hidden_size", ref_attr_name="size", type=2)
     node.attribute.add(name="linear_before_reset", ref_attr_name="after", type=2)
     opsets = [helper.make_opsetid("", 17)]
     function = helper.make_function("local", "Block", node.input, ["y"], [node], opsets, ["size"])
     function.attribute_proto.append(helper.make_attribute("after", 1))  # A default.
-    call = helper.make_node("Block", ["X", "W", "R", "B"], ["Y"], domain="local", size=7)
+    call = helper.make_node("Block", ["X", "W", "R", "B"], ["Y"], domain="local", size=units)
     return model_of([call], ["X"], ["Y"], weights, functions=[function])
 
 

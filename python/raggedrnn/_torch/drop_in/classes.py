@@ -39,12 +39,14 @@ class _EqualToOriginal(type):
 def install(module: nn.Module) -> None:
     if not isinstance(module, modules.Accelerated):
         _change_class(module, accelerated_class)
+        modules.BY_ID[id(module)] = module
         if "forward" in vars(module):
             vars(module)["_raggedrnn_was_wrapped"] = True
 
 
 def uninstall(module: nn.Module) -> None:
     _change_class(module, lambda ours: ours._raggedrnn_original)
+    modules.BY_ID.pop(id(module), None)
     for name in [name for name in vars(module) if name.startswith(_PREFIX)]:
         del vars(module)[name]
 

@@ -4,6 +4,8 @@ The classes here define no helper methods, since a user's subclass could have on
 Whatever we cannot serve goes to PyTorch, bad input too, so that errors are PyTorch's own.
 """
 
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -12,6 +14,12 @@ from torch import nn
 from raggedrnn._torch.drop_in import calls, causes
 from raggedrnn._torch.drop_in.causes import Cause
 from raggedrnn._torch.drop_in.service import Service, Voice
+from raggedrnn._tracing import untraced
+
+# The compiler can pass a number to a function that it runs while tracing, but not a module.
+BY_ID: "weakref.WeakValueDictionary[int, Accelerated]" = weakref.WeakValueDictionary()
+
+_IS_OLD = torch.__version__ < (2, 10)
 
 
 class Accelerated(nn.Module):
@@ -20,6 +28,10 @@ class Accelerated(nn.Module):
     _raggedrnn_was_wrapped = False
     _raggedrnn_service: Service | None = None
     _raggedrnn_obstacle: Cause | None = None  # Set for a class that we can never serve.
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        BY_ID[id(self)] = self
 
     def extra_repr(self) -> str:
         return f"{super().extra_repr()}, raggedrnn={self._raggedrnn_precision}"
@@ -39,14 +51,11 @@ class _Sequences(Accelerated):
     def forward(self, input: Any, hx: Any = None) -> Any:
         if not isinstance(self, Accelerated):  # Someone kept this method from before restore().
             return _pytorchs_forward(self, input, hx)
-        if not torch.compiler.is_compiling():
-            outcome = _run_sequences(self, input, hx)
-        elif torch.compiler.is_exporting():
-            _note_compilation(self)
-            return super().forward(input, hx)
-        else:  # A graph break, as for PyTorch's own module.
-            outcome = torch.compiler.disable(_run_sequences)(self, input, hx)
-        return _fall_back(self, input, hx, outcome) if isinstance(outcome, Cause) else outcome
+        if torch.compiler.is_compiling() and torch.compiler.is_exporting():
+            _note_compilation(id(self))
+            return self(input, hx) if _exports_whole(self) else super().forward(input, hx)
+        # Under the compiler this is a graph break, as PyTorch's own module is.
+        return _serve(calls.run_sequences, self, input, hx)
 
 
 class _Steps(Accelerated):
@@ -54,10 +63,9 @@ class _Steps(Accelerated):
         if not isinstance(self, Accelerated):
             return _pytorchs_forward(self, input, hx)
         if torch.compiler.is_compiling():  # It takes a cell into its graph, which we would break.
-            _note_compilation(self)
+            _note_compilation(id(self))
             return super().forward(input, hx)
-        outcome = calls.run_step(self, service_of(self), input, hx)
-        return _fall_back(self, input, hx, outcome) if isinstance(outcome, Cause) else outcome
+        return _serve(calls.run_step, self, input, hx)
 
 
 # Our subclass of each of PyTorch's modules.
@@ -71,22 +79,25 @@ OURS = {
 }
 
 
-def _run_sequences(module: Accelerated, input: Any, hx: Any) -> Any:
-    return calls.run_sequences(module, service_of(module), input, hx)
+@untraced
+def _serve(run: Callable[..., Any], module: Accelerated, input: Any, hx: Any) -> Any:
+    outcome = run(module, service := service_of(module), input, hx)
+    if not isinstance(outcome, Cause):
+        return outcome
+    result = _pytorchs_forward(module, input, hx)  # First, so that bad input gets no warning.
+    service.step_aside(outcome)
+    return result
+
+
+def _exports_whole(module: Any) -> bool:
+    """Before 2.10 a strict export cannot trace into the forward, but can record a module call."""
+    is_pytorchs = type(module).__module__ == nn.GRU.__module__
+    has_hooks = module._forward_hooks or module._forward_pre_hooks
+    return _IS_OLD and torch.compiler.is_dynamo_compiling() and is_pytorchs and not has_hooks
 
 
 def _pytorchs_forward(module: nn.Module, input: Any, hx: Any) -> Any:
     return next(cls for cls in OURS if isinstance(module, cls)).forward(module, input, hx)
-
-
-def _fall_back(module: Accelerated, input: Any, hx: Any, cause: Cause) -> Any:
-    result = _pytorchs_forward(module, input, hx)  # First, so that bad input gets no warning.
-
-    def note() -> None:
-        service_of(module).step_aside(cause)
-
-    (torch.compiler.disable(note) if torch.compiler.is_dynamo_compiling() else note)()
-    return result
 
 
 def service_of(module: Accelerated) -> Service:
@@ -96,8 +107,9 @@ def service_of(module: Accelerated) -> Service:
     return module._raggedrnn_service
 
 
-def _note_compilation(module: Accelerated) -> None:
-    service_of(module).step_aside(causes.TRACING)
+def _note_compilation(key: int) -> None:
+    if (module := BY_ID.get(key)) is not None:
+        service_of(module).step_aside(causes.TRACING)
 
 
 # The compiler runs such a function once, while it traces, and leaves it out of the graph. This is

@@ -1,10 +1,7 @@
 """One module's packed weights, and its count of calls."""
 
-import sys
-import warnings
 from collections import Counter
 from collections.abc import Sequence
-from types import FrameType
 from typing import Any
 
 import torch
@@ -13,6 +10,7 @@ from raggedrnn import _core
 from raggedrnn._rnn import Rnn
 from raggedrnn._torch.drop_in import causes
 from raggedrnn._torch.drop_in.causes import Cause
+from raggedrnn._warnings import warn
 
 
 class Voice:
@@ -28,15 +26,7 @@ class Voice:
             raise RuntimeError(message)
         if cause not in self._said:
             self._said.add(cause)
-            warnings.warn(message, stacklevel=_level_of_users_code())
-
-
-def _level_of_users_code() -> int:
-    level = 1
-    frame: FrameType | None = sys._getframe(level)
-    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("raggedrnn", "torch"):
-        level, frame = level + 1, frame.f_back
-    return level
+            warn(message)
 
 
 class Service:
