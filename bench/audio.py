@@ -4,15 +4,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.cases import Check, RecurrentCase
-from bench.contenders import OURS, RELEASE, Contender, Entry
-from bench.paths import FIRST_RELEASE, PROGRAMS
+from bench.contenders import OURS, Contender, Entry, baseline
+from bench.paths import PROGRAMS
 from bench.workloads import Kind, Workload
 
 SIZES = (8, 12, 16, 24, 32, 40)
 SAMPLE_RATE = 48_000
 
-_OURS = Contender(OURS, (str(PROGRAMS / "audio_worker"),))
-_RELEASE = Contender(RELEASE, (str(FIRST_RELEASE.with_name("audio_worker")),))
+_CONTENDERS = [Contender(OURS, (str(PROGRAMS / "audio_worker"),)), *baseline("audio")]
 
 
 def name_of(kind: Kind, hidden: int) -> str:
@@ -27,12 +26,9 @@ class AudioCase(RecurrentCase):
 
     def prepare(self, entry: Entry, scratch: Path) -> tuple[Path, Check]:
         directory, check = super().prepare(entry, scratch)
-        if entry.contender is _OURS:
-            check = replace(check, expected=check.expected.mean(axis=1))
-        return directory, check
+        return directory, replace(check, expected=check.expected.mean(axis=1))
 
 
 def pairs(hidden: int, isa: str) -> list[tuple[AudioCase, Entry]]:
-    gru, lstm = AudioCase("after", hidden), AudioCase("lstm", hidden)
-    chosen = [(gru, _OURS), (gru, _RELEASE), (lstm, _OURS)]
-    return [(case, Entry(contender, "", "f32", 1, isa)) for case, contender in chosen]
+    cases = AudioCase("after", hidden), AudioCase("lstm", hidden)
+    return [(case, Entry(each, "", "f32", 1, isa)) for case in cases for each in _CONTENDERS]

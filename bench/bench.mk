@@ -1,18 +1,26 @@
 # make bench BENCH_ARGS="--workload tagger --threads 1"     (--help lists the options)
+# make bench AGAINST=main                                   (that commit is one more contender)
 
 BENCH_BUILD := build/bench
-FIRST_RELEASE := $(BENCH_BUILD)/first-release
+
+ifdef AGAINST
+AGAINST_COMMIT := $(shell git rev-parse --verify --quiet '$(AGAINST)^{commit}')
+$(if $(AGAINST_COMMIT),,$(error AGAINST: this clone has no commit $(AGAINST)))
+export BENCH_BASELINE := $(abspath $(BENCH_BUILD))/baseline-$(AGAINST_COMMIT)
+BASELINE_WORKERS := $(BENCH_BASELINE)/workers/.built
+BASELINE_SITE := $(BENCH_BASELINE)/site
+endif
 
 .PHONY: bench bench-sweep bench-drop-in bench-docs bench-workers lint-bench
 
-bench: bench-workers $(FIRST_RELEASE)/audio_worker  ## Time the cells and the small operators beside their peers
+bench: bench-workers $(BASELINE_WORKERS)  ## Time the cells and the small operators beside their peers
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
-bench-sweep: bench-workers $(FIRST_RELEASE)/workers  ## Look for cliffs over hidden sizes and batches
+bench-sweep: bench-workers $(BASELINE_WORKERS)  ## Look for cliffs over hidden sizes and batches
 	$(PYTHON) -m bench.sweep $(BENCH_ARGS)
 
-bench-drop-in: $(FIRST_RELEASE)/site  ## Time accelerate beside nn.GRU and the first release
+bench-drop-in: $(BASELINE_SITE)  ## Time accelerate beside nn.GRU
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PEERS_PYTHON) -m bench.drop_in
 
@@ -29,17 +37,18 @@ bench-workers: $(INSTALLED) $(VENV)/.group-test $(BENCH_BUILD)/workers/build.nin
 $(BENCH_BUILD)/workers/build.ninja: $(BENCH_PEERS)/.installed | $(INSTALLED)
 	cmake -S bench -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
 
-# The first release's sources, with its workers and, in site/, its package.
-$(FIRST_RELEASE):
-	mkdir -p $@
-	git archive 0b20e16 | tar -x -C $@
+# Another commit's sources, with its own workers and, in site/, its package.
+ifdef AGAINST
+$(BENCH_BASELINE)/CMakeLists.txt:
+	mkdir -p $(@D)
+	git archive $(AGAINST_COMMIT) | tar -x -C $(@D)
 
-$(FIRST_RELEASE)/workers: | $(FIRST_RELEASE) $(BENCH_PEERS)/.installed $(VENV)/.group-build
-	cmake -S $(@D)/bench -B $@ -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
-	cmake --build $@ --target raggedrnn_worker raggedrnn_operators_worker
+$(BASELINE_WORKERS): | $(BENCH_BASELINE)/CMakeLists.txt $(BENCH_PEERS)/.installed $(VENV)/.group-build
+	cmake -S $(BENCH_BASELINE)/bench -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Release \
+	    -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
+	cmake --build $(@D)
+	touch $@
 
-$(FIRST_RELEASE)/audio_worker: $(addprefix bench/native/,audio.cpp main.cpp problem.cpp) | $(FIRST_RELEASE)/workers
-	$(CXX) -std=c++20 -O2 -DFIRST_RELEASE -I$(@D)/include $^ $(@D)/workers/raggedrnn/libraggedrnn.a -pthread -o $@
-
-$(FIRST_RELEASE)/site: | $(FIRST_RELEASE) $(VENV)/.group-build
-	$(PIP_INSTALL) --no-build-isolation --no-deps --target $@ ./$(@D)
+$(BASELINE_SITE): | $(BENCH_BASELINE)/CMakeLists.txt $(VENV)/.group-build
+	$(PIP_INSTALL) --no-build-isolation --no-deps --target $@ $(BENCH_BASELINE)
+endif

@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import raggedrnn
-from bench import machine
-from bench.paths import FIRST_RELEASE_PROGRAMS, PEERS_PYTHON, PROGRAMS, ROOT
+from bench import machine, paths
+from bench.paths import PEERS_PYTHON, PROGRAMS, ROOT
 from bench.workloads import Kind, Workload
 
 OURS = "raggedrnn"
 OURS_FROM_PYTHON = "raggedrnn-python"
-OUR_GRU = "raggedrnn-gru"  # In the shape of an LSTM workload.
-RELEASE = "first-release"
-CAPS = ("avx2", "avx512")  # The ISAs that lack every native dot product.
+BASELINE = "baseline"  # Another commit of ours.
 NO_AMX = "-no-amx"  # Ends the name of a contender that is capped below AMX.
 PRECISIONS = ("f32", "bf16", "int8")
 
@@ -31,7 +29,7 @@ _CUT_STEPS = 32  # Keeps oneDNN's projected input in cache on long sequences.
 
 
 def is_ours(contender: str) -> bool:
-    return contender.startswith((OURS, RELEASE))
+    return contender.startswith((OURS, BASELINE))
 
 
 def capped(contender: str, isa: str) -> str:
@@ -149,10 +147,6 @@ def _onnxruntime(workload: Workload, precision: str) -> list[str]:
     return ["", *_buckets(workload)] if precision == "f32" or workload.kind == "lstm" else []
 
 
-def _only(*kinds: Kind) -> Callable[[Workload, str], list[str]]:
-    return lambda workload, _: [""] if workload.kind in kinds else []
-
-
 def _onednn_kind(kind: Kind, precision: str) -> Kind:
     return "before" if kind == "after" and precision == "int8" else kind
 
@@ -177,20 +171,22 @@ def _below(isa: str, contender: Contender, *precisions: str) -> Contender:
     return replace(contender, name=capped(contender.name, isa), cap=isa, precisions=precisions)
 
 
+def baseline(name: str, precisions: tuple[str, ...] = PRECISIONS) -> list[Contender]:
+    """That worker of the commit to compare with, if there is one and it has such a worker."""
+    program = paths.BASELINE and paths.BASELINE / "workers" / f"{name}_worker"
+    if not (program and program.exists()):
+        return []
+    return [Contender(BASELINE, (str(program),), precisions=precisions)]
+
+
 RAGGEDRNN = Contender(OURS, _native("raggedrnn"))
-_RELEASE = Contender(
-    RELEASE, (str(FIRST_RELEASE_PROGRAMS / "raggedrnn_worker"),), _only("before", "after")
-)
 _PADDED = Contender("onednn-padded", _native("onednn"), _onednn_padded, kind_for=_onednn_kind)
 _ONEDNN = Contender("onednn", _native("onednn"), _onednn_best, kind_for=_onednn_kind)
 
 CONTENDERS = (
     RAGGEDRNN,
-    _RELEASE,
+    *baseline("raggedrnn"),
     _below("avx2", RAGGEDRNN, *PRECISIONS),
-    _below("avx512", RAGGEDRNN, "int8"),
-    *(_below(isa, _RELEASE, "int8") for isa in CAPS),
-    Contender(OUR_GRU, RAGGEDRNN.program, _only("lstm"), kind_for=lambda kind, _: "after"),
     Contender(
         OURS_FROM_PYTHON,
         (sys.executable, "-m", "bench.python.raggedrnn_steps"),
@@ -208,10 +204,6 @@ CONTENDERS = (
 
 OPERATOR_CONTENDERS = (
     Contender(OURS, _native("raggedrnn_operators"), precisions=("f32", "bf16")),
-    Contender(
-        RELEASE,
-        (str(FIRST_RELEASE_PROGRAMS / "raggedrnn_operators_worker"),),
-        precisions=("f32", "bf16"),
-    ),
+    *baseline("raggedrnn_operators", ("f32", "bf16")),
     Contender("onednn", _native("onednn_operators"), precisions=("f32", "bf16")),
 )

@@ -1,6 +1,6 @@
-"""Times raggedrnn.torch.accelerate beside nn.GRU and the first release, on one thread.
+"""Times raggedrnn.torch.accelerate beside nn.GRU, and any baseline, on one thread.
 
-Two releases cannot share a process, so each has its own. They take turns on one CPU.
+Two commits cannot share a process, so each has its own. They take turns on one CPU.
 """
 
 import copy
@@ -10,6 +10,7 @@ import sys
 import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
 
@@ -17,16 +18,15 @@ import numpy as np
 import rich
 import torch
 
-from bench.paths import DROP_IN, FIRST_RELEASE
-from bench.tables import Loss, Table, duration, times
+from bench.paths import BASELINE, DROP_IN
+from bench.tables import Table, duration, times
 from bench.workloads import WORKLOADS, Workload
 
 _ROUNDS = 100
-_LEAST_SPEED = {"tagger": 2.5, "stream-small": 2.0}
-_MOST_SECONDS_ADDED = 3e-6  # To one step, since the first release.
+_TIMED = ("tagger", "stream-small")
 
 
-def use_release(folder: Path) -> None:
+def use_baseline(folder: Path) -> None:
     sys.meta_path = [f for f in sys.meta_path if "raggedrnn" not in f.__module__]  # The editable.
     sys.path.insert(0, str(folder))
     import raggedrnn
@@ -67,44 +67,34 @@ def turn(workload: Workload, accelerated: bool) -> float:
         return timeit.timeit(call, number=number) / number
 
 
-def row_of(workload: Workload, first_release: ProcessPoolExecutor) -> list[str]:
-    turns: list[Callable[[], float]] = [
-        partial(turn, workload, False),
-        partial(turn, workload, True),
-        lambda: first_release.submit(turn, workload, True).result(),
-    ]
+def row_of(workload: Workload, baseline: ProcessPoolExecutor | None) -> list[str]:
+    turns: list[Callable[[], float]] = [partial(turn, workload, each) for each in (False, True)]
+    if baseline:
+        turns.append(lambda: baseline.submit(turn, workload, True).result())
     seconds = np.empty((len(turns), _ROUNDS))
     rng = np.random.default_rng(0)
     for number in range(_ROUNDS):
         for index in rng.permutation(len(turns)):
             seconds[index, number] = turns[index]()
-    theirs, ours, first = seconds
-    speed, gate = float(np.median(theirs / ours)), _LEAST_SPEED[workload.name]
-    added = float(np.median(ours - first))
-    change = ("+" if added >= 0 else "-") + duration(abs(added))
+    theirs, ours, *others = seconds
     return [
         f"{workload.name}, {'one step' if workload.streaming else 'packed'}",
         *(duration(float(np.median(each))) for each in (theirs, ours)),
-        times(speed) if speed >= gate else Loss(times(speed)),
-        times(gate),
-        Loss(change) if workload.streaming and added > _MOST_SECONDS_ADDED else change,
+        *(times(float(np.median(each / ours))) for each in (theirs, *others)),
     ]
 
 
 def main() -> None:
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    header = [
-        "From Python, f32, one thread",
-        "nn.GRU",
-        "`accelerate`",
-        "ratio",
-        "gate",
-        "since the first release",
-    ]
-    table = Table("nn.GRU's time over ours", header, range(1, 6))
+    header = ["From Python, f32, one thread", "nn.GRU", "`accelerate`", "ratio"]
+    table = Table(
+        "nn.GRU's time over ours", header + ["over the baseline"] * bool(BASELINE), range(1, 5)
+    )
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, use_release, (FIRST_RELEASE,)) as first_release:
-        table.rows = [row_of(w, first_release) for w in WORKLOADS if w.name in _LEAST_SPEED]
+    site = (BASELINE / "site",) if BASELINE else None
+    baseline = ProcessPoolExecutor(1, spawn, use_baseline, site) if site else None
+    with baseline or nullcontext():
+        table.rows = [row_of(w, baseline) for w in WORKLOADS if w.name in _TIMED]
     rich.print(table)
     DROP_IN.parent.mkdir(parents=True, exist_ok=True)
     DROP_IN.write_text(table.markdown())

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.cases import Case
-from bench.contenders import Entry
+from bench.contenders import OURS, Entry
 from bench.results import Method, Timing
 from bench.worker import Pool, Worker, WorkerError
 
@@ -89,7 +89,7 @@ class _Trial:
         try:
             yield
         except WorkerError as error:
-            if self.entry.contender.ours:
+            if self.entry.contender.name.startswith(OURS):  # An older commit may lack a cell.
                 raise RuntimeError(f"{self._case.name}: {self.entry}: {error}") from error
             self.failure = str(error)
 

@@ -1,11 +1,12 @@
 """Where bench.mk puts things."""
 
+import os
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build" / "bench"
 PROGRAMS = BUILD / "workers"
 DROP_IN = BUILD / "drop-in.md"
-FIRST_RELEASE = BUILD / "first-release" / "site"
-FIRST_RELEASE_PROGRAMS = BUILD / "first-release" / "workers"
+# With `make bench AGAINST=REF`, that commit's sources and builds.
+BASELINE = Path(folder) if (folder := os.environ.get("BENCH_BASELINE")) else None
 PEERS_PYTHON = ROOT / "build" / "peers" / "bin" / "python"

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from bench import audio
-from bench.contenders import OURS, PRECISIONS, RELEASE
+from bench.contenders import OURS, PRECISIONS
 from bench.gates import judge
 from bench.results import Results, Timing, ratio
 from bench.tables import Loss, Table, duration, times
@@ -84,8 +84,8 @@ def own_table(results: Results, cases: list[str]) -> Table:
 
 
 def audio_table(results: Results) -> Table:
-    header = ["units", "GRU", "real time", "over the first release", "LSTM", "real time"]
-    table = Table("Time for a sample, and multiples of real time at 48 kHz", header, range(6))
+    header = ["units", "GRU", "real time", "LSTM", "real time"]
+    table = Table("Time for a sample, and multiples of real time at 48 kHz", header, range(5))
     for hidden in audio.SIZES:
         gru, lstm = (results.ours(audio.name_of(kind, hidden), "f32") for kind in ("after", "lstm"))
         if gru and lstm:
@@ -93,8 +93,7 @@ def audio_table(results: Results) -> Table:
                 [f"{t.median * 1e9:.0f} ns", f"{1 / (t.median * audio.SAMPLE_RATE):.0f}x"]
                 for t in (gru, lstm)
             ]
-            gain = times(ratio(results.best(gru.case, [RELEASE], "f32"), gru))
-            table.rows.append([str(hidden), *cells[0], gain, *cells[1]])
+            table.rows.append([str(hidden), *cells[0], *cells[1]])
     return table
 
 

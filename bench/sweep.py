@@ -11,7 +11,7 @@ from rich.console import Console
 
 from bench import options, report
 from bench.cases import RecurrentCase
-from bench.contenders import CONTENDERS, OURS, PRECISIONS, RELEASE, Selection
+from bench.contenders import BASELINE, CONTENDERS, OURS, PRECISIONS, Selection
 from bench.measure import Timer
 from bench.results import Results, ratio
 from bench.tables import Loss, Table
@@ -49,7 +49,7 @@ class Comparison:
 _COMPARISONS = (
     Comparison("The faster of oneDNN and ONNX Runtime", "f32", _PEERS, "f32", 1 / 1.05),
     *(Comparison("Our f32", low, [OURS], "f32", 0.95) for low in ("bf16", "int8")),
-    *(Comparison("The first release", each, [RELEASE], each, 0.97) for each in PRECISIONS),
+    *(Comparison("The baseline", each, [BASELINE], each, 0.97) for each in PRECISIONS),
 )
 
 
@@ -102,7 +102,7 @@ def main() -> None:
     options.add_common(parser, turn_ms=5)
     arguments = parser.parse_args()
 
-    ours = Selection([OURS, RELEASE], ["f32", *arguments.precision], [1], arguments.isa)
+    ours = Selection([OURS, BASELINE], ["f32", *arguments.precision], [1], arguments.isa)
     peers = Selection(_PEERS, ["f32"], [1], arguments.isa)
     points = product(arguments.hidden, arguments.batch)
     workloads = {_name(h, n): _workload(h, n, arguments.kind) for h, n in points}

@@ -18,7 +18,7 @@ from raggedrnn.onnx import session
 from tests.python.support import whole_models
 from tests.python.support.onnx_loops import loop_model
 
-KERAS_LOOP = "a Keras GRU loop, 64 to 128, 100 steps"
+_KERAS_LOOP = "a Keras GRU loop, 64 to 128, 100 steps"
 _FRAMES = slice(30)  # Of a model that takes one a call.
 _ROUND_SECONDS = 0.005
 _CASE_SECONDS = 3
@@ -33,7 +33,7 @@ def measure() -> Iterator[WholeModel]:
     def error(runner: Any) -> float:
         return float(np.abs(runner.run(None, feed)[0] - wanted).max() / np.abs(wanted).max())
 
-    yield _timed(KERAS_LOOP, source, lambda runner: runner.run(None, feed), error)
+    yield _timed(_KERAS_LOOP, source, lambda runner: runner.run(None, feed), error)
     for name in whole_models.MODELS if (folder := os.environ.get("RAGGEDRNN_TEST_DATA")) else ():
         model = whole_models.Model(Path(str(folder)), name)
         label = name.partition("/")[2].removesuffix(".onnx")

@@ -1,7 +1,5 @@
 // A block of audio through a small cell, with the state carried from call to call.
-//
-// Ours goes through Stream::process and a dense output, the mean of the units. Built against the
-// first release, which has neither, this runs Gru::run on the same block.
+// The output is a dense layer that takes the mean of the units.
 #include <algorithm>
 #include <memory>
 #include <string>
@@ -43,30 +41,6 @@ class Audio : public Task {
     return result;
   }
 
-#ifdef FIRST_RELEASE
-  void run() override {
-    const rr::View state(state_.data(), {1, hidden_});
-    std::fill_n(state_.data(), hidden_, 0.0F);
-    for (Index t = 0; t < y_.rows(); t += kBlock) {
-      model_.run({problem_.input.row(t), {kBlock, 1}}, {},
-                 {y_.row(t),
-                  { kBlock,
-                    hidden_ }},
-                 {state, state, {1}});
-    }
-  }
-
- private:
-  rr::Gru make_model(const std::string& isa) {
-    return rr::Gru({{ gru_of(problem_.cell(0, 0), recurrent_bias_) }}, {.isa = isa});
-  }
-
-  Problem problem_;
-  Index hidden_ = problem_.hidden_size;
-  Matrix recurrent_bias_{3, hidden_};
-  rr::Gru model_;
-  Matrix state_{1, hidden_};
-#else
   void run() override {
     stream_.reset();
     for (Index t = 0; t < y_.rows(); t += kBlock) {
@@ -95,7 +69,6 @@ class Audio : public Task {
   Matrix recurrent_bias_{3, hidden_};
   rr::Rnn model_;
   rr::Stream stream_{model_};
-#endif
   Matrix y_{problem_.rows(), model_.output_size()};
 };
 

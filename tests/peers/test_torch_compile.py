@@ -61,10 +61,14 @@ def test_the_first_call_and_the_first_with_new_weights(make, prepare):
     )
 
 
-@pytest.mark.parametrize("name", ["gru", "lstm", "cell", "network"])
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("strict", [False, True])
 def test_export(name, strict):
     wanted = (model := MODELS[name]())(X)
+    try:
+        torch.export.export(copy.deepcopy(model), (X,), strict=strict)
+    except Exception as error:
+        pytest.skip(f"this PyTorch cannot export the plain model: {type(error).__name__}")
     exported = torch.export.export(accelerate(model), (torch.zeros_like(X),), strict=strict)
     torch.testing.assert_close(exported.module()(X), wanted)
 

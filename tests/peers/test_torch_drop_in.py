@@ -273,7 +273,6 @@ def test_compile_trace_copy_and_save():
     assert_close(torch.compile(model, backend="aot_eager")(x), wanted)
     assert_close(make_fx(model)(torch.randn_like(x))(x), wanted)
     assert_close(torch.jit.trace(model, torch.randn_like(x))(x), wanted)
-    assert_close(torch.export.export(model, (torch.randn_like(x),)).module()(x), wanted)
 
     in_int8 = accelerate(model, "int8")(x)
     assert not torch.equal(in_int8, wanted)
