@@ -7,9 +7,12 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <atomic>
 #include <optional>
 #include <span>
+#include <stdexcept>
 
+#include "raggedrnn/cells.h"
 #include "raggedrnn/view.h"
 
 namespace raggedrnn::python {
@@ -33,6 +36,34 @@ class WithoutGil {
   PyThreadState* thread_;
 };
 
+/// Steps run without the GIL, so two Python threads could be in one stream at once.
+class Guard {
+ public:
+  class Use {
+   public:
+    explicit Use(Guard& guard) : in_use_(guard.in_use_) {
+      if (in_use_.test_and_set(std::memory_order_acquire)) {
+        throw std::runtime_error("this stream is in use by another thread; give each its own");
+      }
+    }
+    ~Use() { in_use_.clear(std::memory_order_release); }
+    Use(const Use&) = delete;
+    Use& operator=(const Use&) = delete;
+
+   private:
+    std::atomic_flag& in_use_;
+  };
+
+ private:
+  std::atomic_flag in_use_;
+};
+
+/// A cell that keeps its arrays alive.
+struct OwnedCell {
+  Cell cell;
+  std::vector<std::optional<Input>> arrays;
+};
+
 ConstView view_of(const Input& array);
 View view_of(const Output& array);
 
@@ -49,6 +80,7 @@ void bind_rnn(nb::module_& module);
 void bind_interpreter(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_paddle(nb::module_& module);
+void bind_program(nb::module_& module);
 void bind_stream(nb::module_& module);
 void bind_tagging(nb::module_& module);
 void bind_torch(nb::module_& module);

@@ -53,6 +53,7 @@ NB_MODULE(_core, module) {
   python::bind_interpreter(module);
   python::bind_ops(module);
   python::bind_paddle(module);
+  python::bind_program(module);
   python::bind_stream(module);
   python::bind_tagging(module);
   python::bind_torch(module);

@@ -10,12 +10,6 @@ namespace {
 
 using Optional = std::optional<Input>;
 
-/// A cell that keeps its arrays alive.
-struct OwnedCell {
-  Cell cell;
-  std::vector<Optional> arrays;
-};
-
 GateActivation gates_of(std::optional<float> hard_slope) {
   return hard_slope ? GateActivation(HardSigmoid{*hard_slope}) : Sigmoid{};
 }

@@ -1,20 +1,13 @@
 #include "raggedrnn/stream.h"
 
 #include <array>
-#include <atomic>
-#include <memory>
-#include <stdexcept>
 
 #include "bindings.h"
-
-// After Python.h.
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
-#include <numpy/arrayobject.h>
+#include "numpy.h"
 
 namespace raggedrnn::python {
 namespace {
 
-/// Steps run without the GIL, so two Python threads could be in one stream at once.
 class GuardedStream {
  public:
   GuardedStream(const Rnn& rnn, Index batch, int threads)
@@ -22,22 +15,15 @@ class GuardedStream {
 
   template <class Use>
   void use(Use use) {
-    if (in_use_.test_and_set(std::memory_order_acquire)) {
-      throw std::runtime_error("this stream is in use by another thread; give each its own");
-    }
-    const std::unique_ptr<std::atomic_flag, Clear> clear(&in_use_);
+    const Guard::Use in_use(guard_);
     use(stream_);
   }
 
   std::array<npy_intp, 2> output_shape;
 
  private:
-  struct Clear {
-    void operator()(std::atomic_flag* flag) const { flag->clear(std::memory_order_release); }
-  };
-
   Stream stream_;
-  std::atomic_flag in_use_;
+  Guard guard_;
 };
 
 void step(GuardedStream& self, const Input& x, const Output& y) {
@@ -56,12 +42,8 @@ void process(GuardedStream& self, const Input& x, const Output& y) {
 
 /// The view of an f32 NumPy matrix that has these flags.
 std::optional<View> f32_matrix(nb::handle object, int flags) {
-  if (!PyArray_CheckExact(object.ptr())) return std::nullopt;
-  auto* array = reinterpret_cast<PyArrayObject*>(object.ptr());
-  if (PyArray_TYPE(array) != NPY_FLOAT || PyArray_NDIM(array) != 2 ||
-      !PyArray_ISNOTSWAPPED(array) || !PyArray_CHKFLAGS(array, flags)) {
-    return std::nullopt;
-  }
+  PyArrayObject* array = f32_array(object, flags);
+  if (array == nullptr || PyArray_NDIM(array) != 2) return std::nullopt;
   const npy_intp* shape = PyArray_DIMS(array);
   const npy_intp* bytes = PyArray_STRIDES(array);
   constexpr Index kSize = sizeof(float);
@@ -104,7 +86,7 @@ void reset(GuardedStream& self, std::optional<Index> slot) {
 }  // namespace
 
 void bind_stream(nb::module_& module) {
-  if (_import_array() < 0) throw nb::python_error();
+  import_numpy();
   module.attr("MAX_SLOTS") = kMaxSlots;
   nb::class_<GuardedStream>(module, "Stream")
       .def(nb::init<const Rnn&, Index, int>(), "rnn"_a, "batch"_a, "threads"_a)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from raggedrnn._cell import Dense, ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
     from raggedrnn._ops import add_n, cast, layer_norm
     from raggedrnn._options import isas
+    from raggedrnn._program import Program
     from raggedrnn._rnn import Gru, Lstm, Rnn, load
     from raggedrnn._stream import Stream
 
@@ -24,6 +25,7 @@ __all__ = [
     "Layer",
     "Lstm",
     "LstmCell",
+    "Program",
     "Rnn",
     "Stream",
     "add_n",
@@ -40,6 +42,7 @@ _HOMES = {
     **dict.fromkeys(["Dense", "ElmanCell", "GruCell", "HardSigmoid", "Layer", "LstmCell"], "_cell"),
     **dict.fromkeys(["Gru", "Lstm", "Rnn", "load"], "_rnn"),
     **dict.fromkeys(["add_n", "cast", "layer_norm"], "_ops"),
+    "Program": "_program",
     "Stream": "_stream",
     "isas": "_options",
 }

@@ -1,15 +1,17 @@
-"""Runs the recurrent nodes of an ONNX model on raggedrnn, and the rest on ONNX Runtime as usual."""
+"""ONNX models: compiled whole, or with their recurrent nodes on raggedrnn in ONNX Runtime."""
 
 from __future__ import annotations
 
 import os
 import platform
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from raggedrnn import _core, _options
+from raggedrnn._program import Feed, Program
 from raggedrnn._warnings import warn
 
 if TYPE_CHECKING:  # The provider needs no onnx package, so each function imports what it needs.
@@ -17,7 +19,7 @@ if TYPE_CHECKING:  # The provider needs no onnx package, so each function import
 
     from raggedrnn._onnx.file import Loaded, Source
 
-__all__ = ["Conversion", "Node", "add_provider", "convert", "library_path", "session"]
+__all__ = ["Conversion", "Node", "add_provider", "compile", "convert", "library_path", "session"]
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,49 @@ def add_provider(sess_options: Any, precision: str = "f32") -> None:
     runtime.add_provider(sess_options, precision, library_path())
 
 
+def compile(
+    source: Source,
+    example: Feed | None = None,
+    *,
+    state: Mapping[str, str] | None = None,
+    precision: str = "f32",
+    isa: str | None = None,
+    sample_rate: float | None = None,
+    delay: int = 0,
+) -> Program:
+    """Compiles a whole streaming model for frames of one shape. It needs no ONNX Runtime.
+
+    Args:
+        source: A path, the bytes of a file, or a model. It is never changed.
+        example: A feed. It is needed only for inputs whose shape is open, and for integer and
+            boolean inputs, which are fixed at their values.
+        state: For streams: the output that feeds each input on the next frame, by name. One "*"
+            stands for the same text on both sides, as in {"*_cache": "*_cache_out"}.
+        precision: For the products that it makes faster. The others stay f32.
+        isa: One of `isas()`. By default the environment's RAGGEDRNN_ISA, or else the best.
+        sample_rate: In Hz. It is only kept, for the host to read.
+        delay: Likewise: by how many samples the model's output lags its input.
+
+    Raises:
+        ValueError: With every node that a program cannot have, or with what is to be passed.
+    """
+    from raggedrnn._onnx.compiler.model import USE_SESSION, blueprint_of
+    from raggedrnn._onnx.file import load
+
+    _options.choice("precision", precision, _core.Precision)
+    _options.isa_name(isa)
+    rate = None if sample_rate is None else _options.positive("sample_rate", sample_rate)
+    delay = _options.integer("delay", delay, 0, 2**31 - 1)
+    try:
+        with _core.NearestRounding():
+            blueprint = blueprint_of(
+                load(source), {} if example is None else example, {} if state is None else state
+            )
+        return Program(blueprint, precision, isa, rate, delay)
+    except _core.LimitError as error:
+        raise ValueError(f"this model is too large to compile: {error}. {USE_SESSION}") from None
+
+
 def convert(
     source: Source,
     precision: str = "f32",
@@ -94,7 +139,8 @@ def session(
 ) -> Any:
     """An onnxruntime.InferenceSession whose recurrent layers run on raggedrnn, on its threads.
 
-    One warning names the nodes that are left to ONNX Runtime, with the causes.
+    A model that takes a frame a call spends most of its time in other nodes, and gains little:
+    `compile` it instead. One warning names the nodes that are left to ONNX Runtime, with the causes.
 
     Args:
         source: A path, the bytes of a file, or a model.

@@ -7,15 +7,6 @@
 namespace raggedrnn::detail {
 namespace {
 
-/// A cell that would leave half of every vector empty is 10 to 45 % faster in vectors of half the
-/// width, which divide faster and have more execution ports. With a wide input it is not, since
-/// those kernels lack the native dot products.
-const kernels::Table& table_for(const PlainCell& cell, const Isa& isa) {
-  const Index lanes = isa.half_width.f32->lanes;
-  const bool is_small = std::max(cell.units, cell.outputs) <= lanes && cell.input.rows <= 3 * lanes;
-  return is_small ? isa.half_width : isa.table;
-}
-
 /// It comes from the ISA's widest vectors, even where the products use others.
 kernels::Finish side_by_side_for(const kernels::SweepKernels& widest, Index units,
                                  const kernels::Table& products) {
@@ -51,9 +42,17 @@ std::optional<LoneChoices> lone_for(const PlainCell& cell, const CellChoices& ch
 
 }  // namespace
 
+/// A cell that would leave half of every vector empty is 10 to 45 % faster in vectors of half the
+/// width, which divide faster and have more execution ports. With a wide input it is not, since
+/// those kernels lack the native dot products.
+const kernels::Table& table_for(Index units, Index outputs, Index inputs, const Isa& isa) {
+  const Index lanes = isa.half_width.f32->lanes;
+  return std::max(units, outputs) <= lanes && inputs <= 3 * lanes ? isa.half_width : isa.table;
+}
+
 CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
                        const Products& products, const Isa& isa) {
-  const kernels::Table& table = table_for(cell, isa);
+  const kernels::Table& table = table_for(cell.units, cell.outputs, cell.input.rows, isa);
   const Index columns = cell.input.columns;
   const StripOrder by_gate{static_cast<int>(columns / cell.units)};
   const Precision of_input =

@@ -43,6 +43,9 @@ struct CellChoices {
   bool copies_sums = false;
 };
 
+/// The kernels for a cell of these widths, whose vectors its rows are padded to.
+const kernels::Table& table_for(Index units, Index outputs, Index inputs, const Isa& isa);
+
 /// It reads sizes and options, and no weights.
 CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
                        const Products& products, const Isa& isa);

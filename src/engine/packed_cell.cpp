@@ -78,4 +78,9 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Cel
   }
 }
 
+kernels::Operands PackedCell::take_state_operands(Arena& arena, Index rows) const noexcept {
+  const auto depth_of = [](const Sweep& sweep) { return sweep.weights.rows(); };
+  return std::ranges::max_element(sweeps, {}, depth_of)->weights.take_operands(arena, rows);
+}
+
 }  // namespace raggedrnn::detail

@@ -12,6 +12,13 @@
 namespace raggedrnn::detail {
 
 struct Sweep {
+  /// Makes operands of its source's rows.
+  void encode(const kernels::Rows<const void>& from, int rows,
+              kernels::Operands& to) const noexcept {
+    to.least_range = range == Range::at_least_one ? 1 : kLeastRange;
+    weights.kernels().encode(from, rows, weights.rows(), to, range == Range::as_before);
+  }
+
   PackedMatrix weights;
   Part source;
   Part target;
@@ -24,6 +31,9 @@ struct PackedCell {
 
   bool is_dense() const noexcept { return sweeps.empty(); }
   Index state_width() const noexcept { return is_dense() ? 0 : outputs + memory; }
+
+  /// Room for the one set of operands that its sweeps take turns with.
+  kernels::Operands take_state_operands(Arena& arena, Index rows) const noexcept;
 
   Arithmetic arithmetic;
   const kernels::Table* table;

@@ -6,16 +6,6 @@
 #include "kernels/tuning.h"
 
 namespace raggedrnn::detail {
-namespace {
-
-/// The sweeps take turns with one set of operands, so it must suit the widest.
-const PackedMatrix& tallest_matrix(const PackedCell& cell) {
-  return std::ranges::max_element(cell.sweeps, {},
-                                  [](const Sweep& sweep) { return sweep.weights.rows(); })
-      ->weights;
-}
-
-}  // namespace
 
 Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Arena& arena) noexcept
     : cell_(&cell),
@@ -25,7 +15,7 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Are
       input_offsets_(arena.take<Index>(capacity.slots)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
-      state_operands_(tallest_matrix(cell).take_operands(arena, capacity.slots)),
+      state_operands_(cell.take_state_operands(arena, capacity.slots)),
       begun_sums_(arena.take<float>(std::min(capacity.slots, tuning::kMostEarlySlots) *
                                     cell.sweeps.front().weights.padded_columns())) {
   if (state_offsets_ == nullptr) return;
@@ -85,9 +75,7 @@ kernels::Product Recurrence::product_of(const Sweep& sweep, int slots) noexcept 
     product.operands.rows = reinterpret_cast<std::byte*>(source.first);
     product.operands.row_bytes = source.stride * Index{sizeof(float)};
   } else {
-    product.operands.least_range = sweep.range == Range::at_least_one ? 1 : kLeastRange;
-    matrix.kernels().encode({source.first, source.offsets}, slots, matrix.rows(), product.operands,
-                            sweep.range == Range::as_before);
+    sweep.encode({source.first, source.offsets}, slots, product.operands);
   }
   return product;
 }

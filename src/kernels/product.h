@@ -9,14 +9,11 @@
 namespace raggedrnn::kernels {
 namespace {
 
-/// Each row and strip of a tile needs a general register, and x86-64 has 15.
-constexpr int kMaxTileSide = 8;
-
 /// The longest other side of a tile that has this side. A tile's registers hold its sums, all
 /// vectors of its shorter side, and one of the longer side.
 template <class Dot>
 constexpr int longest_side(int side) {
-  int other = kMaxTileSide;
+  int other = kMostTileSide;
   while (side * other + (side < other ? side : other) + 1 + Dot::kTemporaries > kRegisters) --other;
   return other;
 }
@@ -28,17 +25,17 @@ struct TileLimits {
   constexpr TileLimits() {
     if (2 * longest_side<Dot>(2) > 3 * rows) rows = longest_side<Dot>(2);
     for (int r = 1; r <= rows; ++r) strips_by_rows[r] = longest_side<Dot>(r);
-    for (int r = rows + 1; r <= kMaxTileSide; ++r) strips_by_rows[r] = 1;  // For a lone strip.
+    for (int r = rows + 1; r <= kMostTileSide; ++r) strips_by_rows[r] = 1;  // For a lone strip.
   }
   int rows = longest_side<Dot>(3);
-  int strips_by_rows[kMaxTileSide + 1] = {};
+  int strips_by_rows[kMostTileSide + 1] = {};
 };
 
 template <class Dot>
 constexpr TileLimits<Dot> kTileLimits;
 
 /// The kernel of every shape within those limits.
-template <class Dot, class = std::make_integer_sequence<int, kMaxTileSide * kMaxTileSide>>
+template <class Dot, class = std::make_integer_sequence<int, kMostTileSide * kMostTileSide>>
 class Shapes;
 
 template <class Dot, int... kIndex>
@@ -57,11 +54,11 @@ class Shapes<Dot, std::integer_sequence<int, kIndex...>> {
   }
   template <bool kFetchesNext>
   static constexpr Multiply kAll[] = {
-      shape<kIndex / kMaxTileSide + 1, kIndex % kMaxTileSide + 1, kFetchesNext>()...};
+      shape<kIndex / kMostTileSide + 1, kIndex % kMostTileSide + 1, kFetchesNext>()...};
 
  public:
   static Multiply of(int rows, int strips, bool fetches_next) {
-    return (fetches_next ? kAll<true> : kAll<false>)[(rows - 1) * kMaxTileSide + strips - 1];
+    return (fetches_next ? kAll<true> : kAll<false>)[(rows - 1) * kMostTileSide + strips - 1];
   }
 };
 
@@ -77,7 +74,7 @@ struct RowTiles {
   /// Each case divides by a constant, which costs a small product less than a real division.
   static constexpr int tiles_for(int rows, int strips) {
     // A single strip leaves the registers for the most rows.
-    if (strips == 1) return 1 + (rows - 1) / kMaxTileSide;
+    if (strips == 1) return 1 + (rows - 1) / kMostTileSide;
     // The tallest tile may be two strips wide, and would cut three into two and a slow one.
     if (strips == 3) return 1 + (rows - 1) / kRowsOfThree;
     return 1 + (rows - 1) / kTileLimits<Dot>.rows;

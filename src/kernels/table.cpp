@@ -3,6 +3,7 @@
 
 #include "kernels/cell_kernels.h"
 #include "kernels/product_kernels.h"
+#include "kernels/program_kernels.h"
 #include "kernels/vector_kernels.h"
 
 namespace raggedrnn::kernels {
@@ -21,6 +22,7 @@ extern constinit const Table RAGGEDRNN_TABLE = {
     .any_int8 = &kProductKernels<Int8Dot>,
     .cells = &kCellKernels,
     .vector = &kVectorKernels,
+    .program = &kProgramKernels,
 #endif
 };
 

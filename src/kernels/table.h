@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/program_table.h"
 #include "kernels/vector_table.h"
 
 namespace raggedrnn::kernels {
@@ -192,6 +193,7 @@ struct SweepKernels {
   Finish of_4_units;
   /// For units in one vector, two and so on, and the usual activations. Any may be null.
   LoneSteps lone[kMostLoneVectors];
+  BraidKernels braids;
 };
 
 /// The gate arithmetic of every cell, which is f32 in all precisions. kernels/cells/ describes
@@ -217,6 +219,7 @@ struct Table {
   const ProductKernels* any_int8 = nullptr;
   const CellKernels* cells = nullptr;
   const VectorKernels* vector = nullptr;
+  const ProgramKernels* program = nullptr;
 };
 
 }  // namespace raggedrnn::kernels

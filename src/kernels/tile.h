@@ -86,8 +86,8 @@ class Tile {
     });
   }
 
-  /// Adds the products of one group of k.
-  void add(const Cursor<kRows>& rows, Cursor<kStrips>& strips) {
+  /// Adds the products of one group of k, whose operands are at rows[0], rows[1] and so on.
+  void add(const auto& rows, Cursor<kStrips>& strips) {
     unrolled<Dot::kParts>([&](int part) {
       if (part > 0) strips.advance(0);  // Loads the weights again: no register could keep them.
       unrolled<kRows * kStrips>([&](int i) {
@@ -99,6 +99,8 @@ class Tile {
       });
     });
   }
+
+  auto sum(int row, int strip) const { return sums_[row][strip]; }
 
   /// Codes are scaled on the way, as Weights describes.
   void write(const Weights& weights, Index column, const float* ranges, float* out,

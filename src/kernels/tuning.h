@@ -44,6 +44,9 @@ inline constexpr int kRowsToWidenBeyondL2 = 9;
 /// sequence, and few enough that the sums are still in the cache when their steps come.
 inline constexpr int kChunkRows = 64;
 
+/// The same for a step of a program. It is a multiple of every tile's height but one.
+inline constexpr Index kProgramRows = 240;
+
 /// The same for a stream, few enough that a small cell's sums stay in L1.
 inline constexpr Index kStreamRows = 32;
 

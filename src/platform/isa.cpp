@@ -34,6 +34,7 @@ void prefer(std::vector<Isa>& isas, std::string_view name, kernels::Table table,
     if (table.any_int8 == nullptr) table.any_int8 = base->table.any_int8;
     if (table.cells == nullptr) table.cells = base->table.cells;
     if (table.vector == nullptr) table.vector = base->table.vector;
+    if (table.program == nullptr) table.program = base->table.program;
   }
   const auto half = std::ranges::find(isas, "avx2", &Isa::name);
   const bool has_half = half != isas.end() && half->table.f32->lanes < table.f32->lanes;

@@ -10,6 +10,7 @@
 namespace raggedrnn::detail {
 
 inline constexpr Index kCacheLine = 64;
+inline constexpr Index kFloatsPerLine = kCacheLine / sizeof(float);
 
 constexpr Index ceil_div(Index value, Index unit) { return (value + unit - 1) / unit; }
 constexpr Index round_up(Index value, Index unit) { return ceil_div(value, unit) * unit; }

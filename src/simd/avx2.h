@@ -17,6 +17,9 @@ inline F32 fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
 inline F32 at_most(F32 x, F32 limit) { return _mm256_min_ps(limit, x); }
 inline F32 at_least(F32 x, F32 limit) { return _mm256_max_ps(limit, x); }
 
+inline F32 square_root(F32 x) { return _mm256_sqrt_ps(x); }
+inline F32 permute(F32 x, I32 lanes) { return _mm256_permutevar8x32_ps(x, as<__m256i>(lanes)); }
+
 inline bool any_lane(I32 mask) { return _mm256_movemask_ps(as<F32>(mask)) != 0; }
 
 inline __m256i first_lanes(int count) {

@@ -24,6 +24,9 @@ inline F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
 inline F32 at_most(F32 x, F32 limit) { return _mm512_min_ps(limit, x); }
 inline F32 at_least(F32 x, F32 limit) { return _mm512_max_ps(limit, x); }
 
+inline F32 square_root(F32 x) { return _mm512_sqrt_ps(x); }
+inline F32 permute(F32 x, I32 lanes) { return _mm512_permutexvar_ps(as<__m512i>(lanes), x); }
+
 inline bool any_lane(I32 mask) { return _mm512_movepi32_mask(as<__m512i>(mask)) != 0; }
 
 inline __mmask16 first_lanes(int count) { return static_cast<__mmask16>((1U << count) - 1); }

@@ -50,13 +50,13 @@ inline F32 narrow_two(F32 first, F32 second) {
   }(std::make_integer_sequence<int, 2 * kLanes>());
 }
 
-/// Zeroes the lanes from `count` on.
-inline F32 keep_first(F32 values, std::int64_t count) {
+/// Takes the lanes from `count` on from `rest`.
+inline F32 keep_first(F32 values, std::int64_t count, F32 rest = F32{}) {
   if (count >= kLanes) return values;
   const I32 lanes = []<int... kLane>(std::integer_sequence<int, kLane...>) {
     return I32{kLane...};
   }(std::make_integer_sequence<int, kLanes>());
-  return lanes < splat(static_cast<std::int32_t>(count)) ? values : F32{};
+  return lanes < splat(static_cast<std::int32_t>(count)) ? values : rest;
 }
 
 /// Folds all lanes with an associative operation, and leaves the result in each.

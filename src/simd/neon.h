@@ -16,6 +16,13 @@ inline F32 fma(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
 inline F32 at_most(F32 x, F32 limit) { return vminq_f32(x, limit); }
 inline F32 at_least(F32 x, F32 limit) { return vmaxq_f32(x, limit); }
 
+inline F32 square_root(F32 x) { return vsqrtq_f32(x); }
+
+inline F32 permute(F32 x, I32 lanes) {
+  const U32 bytes = as<U32>(lanes & 3) * 0x04040404 + 0x03020100;
+  return as<F32>(vqtbl1q_u8(as<uint8x16_t>(x), as<uint8x16_t>(bytes)));
+}
+
 inline U32 load_halves(const std::uint16_t* from) { return vmovl_u16(vld1_u16(from)); }
 inline void store_halves(std::uint16_t* to, U32 value) { vst1_u16(to, vmovn_u32(value)); }
 

@@ -14,6 +14,15 @@ inline F32 fma(F32 a, F32 b, F32 c) { return a * b + c; }
 inline F32 at_most(F32 x, F32 limit) { return limit < x ? limit : x; }
 inline F32 at_least(F32 x, F32 limit) { return limit > x ? limit : x; }
 
+inline F32 square_root(F32 x) {
+  return F32{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
+             __builtin_sqrtf(x[3])};
+}
+
+inline F32 permute(F32 x, I32 lanes) {
+  return F32{x[lanes[0] & 3], x[lanes[1] & 3], x[lanes[2] & 3], x[lanes[3] & 3]};
+}
+
 using U16 = std::uint16_t __attribute__((vector_size(16)));
 using HalfU16 = std::uint16_t __attribute__((vector_size(8)));
 

@@ -4,6 +4,8 @@
 //   fma(a, b, c)               a * b + c, fused where the ISA can
 //   at_most(x, limit)          the minimum, and NaN if x is
 //   at_least(x, limit)         the maximum, and NaN if x is
+//   square_root(x)
+//   permute(x, lanes)          x[lanes[i] % kLanes] in lane i
 //   any_lane(mask)             whether a comparison holds in any lane
 //   load_first(from, n)        n < kLanes floats, then zeros; touches no other memory
 //   store_first(to, x, n)      likewise

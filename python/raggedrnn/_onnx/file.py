@@ -35,9 +35,9 @@ class Loaded:
     path: Path | None  # Where its external data is looked for.
 
     def scope(self, *, use_defaults: bool) -> Scope:
-        return Scope(self.model, self.model.graph, self._read, use_defaults=use_defaults)
+        return Scope(self.model, self.model.graph, self.read, use_defaults=use_defaults)
 
-    def _read(self, tensor: onnx.TensorProto) -> Array:
+    def read(self, tensor: onnx.TensorProto) -> Array:
         if onnx.external_data_helper.uses_external_data(tensor):
             embed(tensor := copy.deepcopy(tensor), self.path)
         return onnx.numpy_helper.to_array(tensor)
@@ -66,6 +66,12 @@ def load(source: Source) -> Loaded:
     if in_functions & {"GRU", "LSTM", "RNN", "Loop"}:
         model = _inline_functions(model)
     return Loaded(model, path)
+
+
+def without_functions(loaded: Loaded) -> Loaded:
+    return (
+        Loaded(_inline_functions(loaded.model), loaded.path) if loaded.model.functions else loaded
+    )
 
 
 def files_of(source: Source) -> list[Path]:

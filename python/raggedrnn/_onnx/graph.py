@@ -82,8 +82,8 @@ def opset_of(model: onnx.ModelProto) -> int:
     return max((e.version for e in model.opset_import if e.domain in STANDARD_DOMAINS), default=0)
 
 
-def output_shapes(node: onnx.NodeProto, inputs: dict[str, Array], opset: int) -> list[list[int]]:
-    """Without running the node. A size that only running it would show is 0."""
+def output_types(node: onnx.NodeProto, inputs: dict[str, Array], opset: int) -> dict[str, Any]:
+    """By name, without running the node. A size that only running it would show is 0."""
     types = {
         name: onnx.helper.make_tensor_type_proto(
             onnx.helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
@@ -91,12 +91,17 @@ def output_shapes(node: onnx.NodeProto, inputs: dict[str, Array], opset: int) ->
         for name, x in inputs.items()
     }
     small = {k: onnx.numpy_helper.from_array(x, k) for k, x in inputs.items() if x.size <= 64}
-    schema = onnx.defs.get_schema(node.op_type, opset)
+    faults = (
+        onnx.checker.ValidationError,
+        onnx.shape_inference.InferenceError,
+        onnx.defs.SchemaError,
+    )
     try:
+        schema = onnx.defs.get_schema(node.op_type, opset)
         inferred = onnx.shape_inference.infer_node_outputs(schema, node, types, small)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        return []  # Whatever is wrong with the node shows when it runs.
-    return [[d.dim_value for d in each.tensor_type.shape.dim] for each in inferred.values()]
+    except faults:
+        return {}  # Whatever is wrong with the node shows when it runs.
+    return {name: each.tensor_type for name, each in inferred.items()}
 
 
 class Scope:
@@ -195,7 +200,8 @@ class Scope:
 
     def _check_size(self, node: onnx.NodeProto, inputs: dict[str, Array]) -> None:
         """A few nodes could otherwise make a constant of any size out of a few bytes."""
-        count = max(map(math.prod, output_shapes(node, inputs, opset_of(self.model))), default=0)
+        types = output_types(node, inputs, opset_of(self.model)).values()
+        count = max((math.prod(d.dim_value for d in each.shape.dim) for each in types), default=0)
         if count > MOST_FOLDED_VALUES and count > self._stored_values:
             raise ValueError(
                 f"the constant {node.output[0]} would have {count:,} values, and the limit is "

@@ -125,14 +125,18 @@ class RecurrentNode:
         return caveats
 
 
-def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode]:
-    """A node without a name of its own is told apart by its number: "#0". GRU nodes count first."""
-    for entry in loaded.model.opset_import:
+def check_domain(model: onnx.ModelProto) -> None:
+    for entry in model.opset_import:
         if entry.domain == DOMAIN and entry.version > DOMAIN_VERSION:
             raise ValueError(
                 f"the model has version {entry.version} of {DOMAIN}, and this raggedrnn reads up "
                 f"to {DOMAIN_VERSION}: upgrade it"
             )
+
+
+def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode]:
+    """A node without a name of its own is told apart by its number: "#0". GRU nodes count first."""
+    check_domain(loaded.model)
     nodes = [
         RecurrentNode("", node, scope)
         for node, scope in loaded.scope(use_defaults=use_defaults).walk()

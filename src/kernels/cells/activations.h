@@ -7,6 +7,8 @@
 namespace raggedrnn::kernels {
 namespace {
 
+using namespace simd;
+
 /// Nearly every model has these, and a formula without branches is faster.
 struct SigmoidAndTanh {
   static constexpr bool kHasOptions = false;
@@ -14,6 +16,23 @@ struct SigmoidAndTanh {
   static auto gate(auto x) { return simd::sigmoid(x); }
   static auto function(auto x) { return simd::tanh(x); }
   static auto clipped(auto x) { return x; }
+};
+
+/// The same for a step that waits for the last one. The test for large arguments then runs beside
+/// the chain of instructions instead of in it.
+struct RarelyLarge : SigmoidAndTanh {
+  static auto gate(auto x) { return small_sigmoid(within(x, kSigmoidLimit)); }
+  static auto function(auto x) { return small_tanh(within(x, kTanhLimit)); }
+
+  template <int kSize>
+  static Bundle<kSize> within(Bundle<kSize> x, float limit) {
+    I32 is_large{};
+    unrolled<kSize>(
+        [&](int i) { is_large |= (as<I32>(x[i]) & 0x7FFFFFFF) > as<I32>(splat(limit)); });
+    if (any_lane(is_large)) [[unlikely]]
+      return clamp(x, limit);
+    return x;
+  }
 };
 
 struct AnyActivations {

@@ -6,6 +6,7 @@
 
 #include "kernels/cells/activations.h"
 #include "kernels/cells/block.h"
+#include "kernels/cells/braid.h"
 #include "kernels/cells/lone.h"
 #include "kernels/cells/side_by_side.h"
 #include "kernels/table.h"
@@ -42,6 +43,7 @@ constexpr SweepKernels kSweepKernels = {
     .of_8_units = side_by_side_kernel<Formula, 8>(),
     .of_4_units = side_by_side_kernel<Formula, 4>(),
     .lone = {},
+    .braids = {},
 };
 
 /// For a formula that can be the whole of a step.
@@ -51,6 +53,10 @@ constexpr SweepKernels kStepKernels = [] {
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     ((kernels.lone[kIndex] = lone_steps<Formula, kIndex + 1>()), ...);
   }(std::make_integer_sequence<int, kMostLoneVectors>());
+  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    ((kernels.braids.in_vectors[kIndex] = braid_kernel<Formula, kIndex + 1, false>()), ...);
+    ((kernels.braids.in_quads[kIndex] = braid_kernel<Formula, kIndex + 1, true>()), ...);
+  }(std::make_integer_sequence<int, kMostBraidVectors>());
   return kernels;
 }();
 

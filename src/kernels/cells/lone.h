@@ -12,22 +12,6 @@
 namespace raggedrnn::kernels {
 namespace {
 
-/// SigmoidAndTanh, with the test for large arguments beside the chain instead of in it.
-struct RarelyLarge : SigmoidAndTanh {
-  static auto gate(auto x) { return small_sigmoid(within(x, kSigmoidLimit)); }
-  static auto function(auto x) { return small_tanh(within(x, kTanhLimit)); }
-
-  template <int kSize>
-  static Bundle<kSize> within(Bundle<kSize> x, float limit) {
-    I32 is_large{};
-    unrolled<kSize>(
-        [&](int i) { is_large |= (as<I32>(x[i]) & 0x7FFFFFFF) > as<I32>(splat(limit)); });
-    if (any_lane(is_large)) [[unlikely]]
-      return clamp(x, limit);
-    return x;
-  }
-};
-
 template <class Formula, int kVectors>
 [[gnu::flatten]] void take_lone_steps(const float* weights, bool rounds_to_bf16, const Step& first,
                                       int count) noexcept {

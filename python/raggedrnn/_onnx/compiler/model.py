@@ -1,0 +1,155 @@
+"""From a whole model to the blueprint of a program, or else to one clear refusal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from raggedrnn import _core
+from raggedrnn._arrays import F32
+from raggedrnn._graph import BOOL, Value, check_size
+from raggedrnn._onnx.compiler.ports import Declared, paired, suggested
+from raggedrnn._onnx.compiler.translation import Translation, Unknown
+from raggedrnn._onnx.file import Loaded, without_functions
+from raggedrnn._onnx.graph import all_nodes, onnx, opset_of
+from raggedrnn._onnx.loops import replace_loops
+from raggedrnn._onnx.nodes import check_domain
+from raggedrnn._program import Blueprint, Port, not_among
+
+MOST_NODES = 20_000
+_OLDEST_OPSET = 7
+USE_SESSION = "Run it with raggedrnn.onnx.session instead."
+
+
+class NeedsExampleError(ValueError):
+    """All that can be checked without the inputs' shapes or values is in order."""
+
+    def __init__(self, inputs: list[Declared]) -> None:
+        self.inputs = inputs
+        causes = [f"the {'value' if each.is_fixed else 'shape'} of {each.name}" for each in inputs]
+        super().__init__(
+            f"example: a program is for one frame, and the model leaves open {', '.join(causes)}. "
+            f"Pass example={{{', '.join(each.to_pass() for each in inputs)}}}, with a frame's own "
+            "sizes and values"
+        )
+
+    def __reduce__(self) -> Any:
+        return ValueError, self.args
+
+
+def declared_inputs(graph: onnx.GraphProto, named: Any = ()) -> list[Declared]:
+    """An input that has a default is a constant, unless it is named."""
+    defaults = {tensor.name for tensor in graph.initializer}.difference(named)
+    return [Declared.of(value) for value in graph.input if value.name not in defaults]
+
+
+def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
+    """Raises the native module's LimitError for a model that is too large."""
+    if not isinstance(example, Mapping):
+        raise TypeError(f"example: expected a dict of arrays by name, got {type(example).__name__}")
+    graph = loaded.model.graph
+    output_names = [value.name for value in graph.output]
+    states = paired(state, [value.name for value in graph.input], output_names)
+    inputs = declared_inputs(graph, {*example, *states})
+    if unknown := [name for name in example if name not in {each.name for each in inputs}]:
+        raise ValueError(f"example: {not_among(unknown[0], 'input', [e.name for e in inputs])}")
+
+    loaded = _flattened(loaded)
+    translation = Translation(loaded, {loop.name: loop.reason for loop in replace_loops(loaded)})
+    values = {each.name: _value_of(each, example, translation) for each in inputs}
+    results = dict(
+        zip(output_names, translation.outputs_of(loaded.model.graph, values), strict=True)
+    )
+    for name, value in results.items():
+        if isinstance(value, list) or getattr(value, "dtype", F32) not in (F32, BOOL):
+            kind = "a sequence" if isinstance(value, list) else value.dtype
+            translation.refusals[f"it is {kind}, not float32"].append(f"the output {name!r}")
+    if refusals := translation.refusals:
+        causes = "; ".join(f"{', '.join(names)} ({reason})" for reason, names in refusals.items())
+        raise ValueError(f"this model cannot be compiled, because of {causes}. {USE_SESSION}")
+    if lacking := [each for each in inputs if isinstance(values[each.name], Unknown)]:
+        raise NeedsExampleError(lacking)
+
+    fixed = {each.name: values[each.name] for each in inputs if each.is_fixed}
+    for name, value in results.items():
+        translation.graph.add_output(name, value)
+    varying = [name for name in values if name not in fixed]
+    for before, after in states.items():
+        _check_state(before, values[before], after, results[after])
+        translation.graph.native.add_state(varying.index(before), list(results).index(after))
+    return Blueprint(
+        translation.graph.native,
+        [_port_of(name, value) for name, value in values.items()],
+        [_port_of(name, results[name]) for name in output_names],
+        fixed,
+        states,
+        translation.origins,
+        "" if states else _warning(values, results, translation.graph.is_recurrent),
+    )
+
+
+def likely_states(values: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str, str]:
+    return suggested(
+        *([Declared(n, v.dtype, v.shape) for n, v in s.items()] for s in (values, results))
+    )
+
+
+def _flattened(loaded: Loaded) -> Loaded:
+    def check_nodes(model: onnx.ModelProto) -> None:
+        if (count := sum(1 for _ in all_nodes(model.graph.node))) > MOST_NODES:
+            raise _core.LimitError(
+                f"the model has {count:,} nodes, and the limit is {MOST_NODES:,}"
+            )
+
+    check_nodes(loaded.model)
+    check_domain(loaded.model)
+    opset, newest = opset_of(loaded.model), onnx.defs.onnx_opset_version()
+    if 0 < opset < _OLDEST_OPSET or opset > newest:
+        cure = "upgrade the onnx package" if opset > newest else "use onnx.version_converter"
+        raise ValueError(
+            f"the model has opset {opset}, and programs take {_OLDEST_OPSET} to {newest}: {cure}"
+        )
+    check_nodes((loaded := without_functions(loaded)).model)
+    return loaded
+
+
+def _value_of(declared: Declared, example: Mapping[str, Any], translation: Translation) -> Value:
+    name = declared.name
+    if not declared.is_fixed and (declared.dtype is None or declared.dtype != F32):
+        kind = "no tensor" if declared.dtype is None else declared.dtype
+        translation.refusals[f"it is {kind}, not float32"].append(f"the input {name!r}")
+        return Unknown.COMPUTED
+    if name not in example and declared.is_open:
+        return Unknown.CONSTANT if declared.is_fixed else Unknown.COMPUTED
+    if declared.is_fixed:
+        return declared.checked(example[name])
+    shape: Any = declared.checked(example[name]).shape if name in example else declared.shape
+    check_size(*shape)
+    value = translation.graph.add_input(name, shape)
+    return value if value.size else np.zeros(shape, F32)
+
+
+def _check_state(before: str, value: Value, after: str, result: Value) -> None:
+    for name, each in [(before, value), (after, result)]:
+        if each.dtype != F32:
+            raise ValueError(f"state: {name} is {each.dtype}, and a state must be float32")
+    if value.shape != result.shape:
+        raise ValueError(
+            f"state: {before} has the shape {list(value.shape)}, but {after}, which is to feed it, "
+            f"has {list(result.shape)}"
+        )
+
+
+def _port_of(name: str, value: Value) -> Port:
+    kind = "float" if value.dtype == F32 else value.dtype
+    return Port(name, list(value.shape), f"tensor({kind})")
+
+
+def _warning(values: Mapping[str, Any], results: Mapping[str, Any], is_recurrent: bool) -> str:
+    fault = "raggedrnn carries no state for this program, so it forgets each frame"
+    if pairs := likely_states(values, results):
+        return f"{fault}: compile it with state={pairs}, if those are its states"
+    cure = (
+        "export the model with its recurrent states as inputs and outputs, and name them in state"
+    )
+    return f"{fault}: {cure}" if is_recurrent else ""

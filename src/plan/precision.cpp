@@ -1,0 +1,106 @@
+#include "plan/precision.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cells/dense.h"
+#include "engine/input_product.h"
+#include "kernels/tuning.h"
+#include "plan/vectors.h"
+
+namespace raggedrnn::detail::plan {
+namespace {
+
+struct EncodedJob {
+  const PackedCell* cell;
+  const Index* operands;  ///< The address of each row.
+  Index rows;
+  Index rows_at_once;
+  Address scratch;
+  Address results;
+  Index stride;
+  Rectifier rectifier;
+  const float* slopes;
+
+  static void run(const void* erased, float* arena) noexcept {
+    const auto& job = *static_cast<const EncodedJob*>(erased);
+    Arena scratch(reinterpret_cast<std::byte*>(arena + job.scratch));
+    InputProduct product(*job.cell, job.rows_at_once, {}, scratch);
+    for (Index first = 0; first < job.rows; first += job.rows_at_once) {
+      const auto rows = static_cast<int>(std::min(job.rows_at_once, job.rows - first));
+      product.multiply({arena, DataType::f32}, job.operands + first, rows, nullptr);
+      for (Index row = 0; row < rows; ++row) {
+        job.write(product.sums(row), arena + job.results + (first + row) * job.stride);
+      }
+    }
+  }
+
+  void write(const float* sums, float* to) const noexcept {
+    const Index width = cell->outputs;
+    if (rectifier == Rectifier::none) {
+      std::copy_n(sums, width, to);
+    } else if (rectifier == Rectifier::relu) {
+      for (Index j = 0; j < width; ++j) to[j] = std::max(sums[j], 0.0F);
+    } else {
+      for (Index j = 0; j < width; ++j)
+        to[j] = std::max(sums[j], 0.0F) + std::min(sums[j], 0.0F) * slopes[j];
+    }
+  }
+};
+
+}  // namespace
+
+/// These sizes change results, and docs/programs.md states them.
+Precision precision_for(Precision wanted, Index rows, std::span<const float> weights, Index depth,
+                        const Isa& isa) {
+  constexpr Index kLeastDepth = 64;
+  constexpr Index kLeastWeights = 8192;
+  constexpr float kLargestWeight = 1e30F;
+  const Index count = std::ssize(weights);
+  if (wanted == Precision::f32 || depth < kLeastDepth || depth > kMaxWidth ||
+      count < kLeastWeights) {
+    return Precision::f32;
+  }
+  const bool is_sparse = 2 * std::ranges::count(weights, 0.0F) > count;
+  const bool fits =
+      std::ranges::all_of(weights, [](float w) { return std::abs(w) < kLargestWeight; });
+  // Emulated bf16 saves only the reading of weights, which several rows share.
+  const bool is_slower =
+      wanted == Precision::bf16 && isa.table.bf16->emulated && rows >= tuning::kRowsToWidenInL2;
+  return is_sparse || !fits || is_slower ? Precision::f32 : wanted;
+}
+
+void emit_in(Precision precision, Emitter& emitter, const Multiplication& product) {
+  PlainMatrix matrix{{}, product.depth, product.width, product.weights, {}};
+  std::vector<float> slopes;
+  for (const Column& column : product.columns) {
+    matrix.bias.push_back(column.bias);
+    slopes.push_back(column.slope);
+  }
+  const PlainCell plain = dense_cell(std::move(matrix));
+  const Arithmetic arithmetic(precision);
+  const auto& cell = emitter.own<PackedCell>(
+      plain, arithmetic,
+      choose_for(plain, arithmetic, {.input = precision, .guards_input = true}, emitter.isa));
+
+  Elements operands = emitter.flow.new_elements(std::ssize(product.operands));
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (product.operands[i] == kNowhere) {
+      operands[i] = graph::kZero;
+    } else {
+      emitter.place(std::span(&operands[i], 1), product.operands[i], 1, 0);
+    }
+  }
+  const std::vector<Address> rows = each_row_of(emitter, operands, product.depth);
+
+  const Index rows_at_once = std::min<Index>(product.rows, tuning::kChunkRows);
+  Arena measure;
+  const InputProduct unused(cell, rows_at_once, {}, measure);
+  emitter.add_step(
+      {EncodedJob::run},
+      EncodedJob{&cell, emitter.keep(std::vector<Index>(rows.begin(), rows.end())), product.rows,
+                 rows_at_once, emitter.take_scratch(measure.used() / Index{sizeof(float)}),
+                 product.results, product.stride, product.rectifier, emitter.keep(slopes)});
+}
+
+}  // namespace raggedrnn::detail::plan
