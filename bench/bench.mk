@@ -13,7 +13,7 @@ endif
 
 .PHONY: bench bench-sweep bench-drop-in bench-docs bench-workers lint-bench
 
-bench: bench-workers $(BASELINE_WORKERS)  ## Time the cells and the small operators beside their peers
+bench: bench-workers $(BASELINE_WORKERS) $(BENCH_BUILD)/program-peers  ## Time the cells, programs and small operators beside their peers
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PYTHON) -m bench $(BENCH_ARGS)
 
@@ -36,6 +36,10 @@ bench-workers: $(INSTALLED) $(VENV)/.group-test $(BENCH_BUILD)/workers/build.nin
 
 $(BENCH_BUILD)/workers/build.ninja: $(BENCH_PEERS)/.installed | $(INSTALLED)
 	cmake -S bench -B $(@D) -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_PREFIX_PATH=$(BENCH_PEERS)
+
+# Without their dependencies, of which OpenVINO's is its telemetry.
+$(BENCH_BUILD)/program-peers: | $(VENV)/.created
+	$(PIP_INSTALL) --no-deps --target $@ openvino MNN
 
 # Another commit's sources, with its own workers and, in site/, its package.
 ifdef AGAINST

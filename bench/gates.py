@@ -1,5 +1,6 @@
 """The figures that raggedrnn holds itself to, and whether a run reached them."""
 
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ from bench import lac
 from bench.contenders import BASELINE, NO_AMX, OURS, OURS_FROM_PYTHON, PRECISIONS, capped
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
+from bench.programs import RUN, SESSION, STEP
+from bench.program_peers import PEERS
 from bench.results import Results, Timing, ratio
 from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
@@ -29,6 +32,13 @@ _SILENCE = 1.2
 _IDLE_PERCENT = 5.0
 _BUSY_CORE = 1.3
 _GROWTH = 11.0  # For ten times the data.
+# Programs over ONNX Runtime, by the start of the model's name.
+_PROGRAM_LEADS = {"Silero": 4, "GTCRN": 20, "LiSenNet": 7, "FastEnhancer": 4.5, "DTLN": 2, "NSNet2": 1.8}
+_PROGRAM_OVER_PEERS = 1.3
+_PROGRAM_STEP = 4.0  # Microseconds that Python may add.
+_PROGRAM_RUN, _GTCRN_RUN = 1.8, 8
+_PROGRAM_INT8 = 1.6  # For Silero and DTLN.
+_COMPILE_SECONDS = 3
 
 # What the figures of a group are, where its subjects do not say.
 MEANINGS = {
@@ -59,7 +69,7 @@ class Gate:
 
 def judge(results: Results) -> list[Gate]:
     groups = (_peers, _second_core, _low_precisions, _operators, _baseline, _lac, _costs, _process)
-    return [gate for group in groups for gate in group(results)]
+    return [gate for group in (*groups, _programs) for gate in group(results)]
 
 
 def is_native(results: Results, precision: str) -> bool:
@@ -154,3 +164,19 @@ def _process(results: Results) -> Iterator[Gate]:
         yield Gate("idle", name, None if share is None else 100 * share, _IDLE_PERCENT, True, " %")
     for name in BUSY_CASES:
         yield Gate("busy core", name, results.busy_costs.get(name), _BUSY_CORE, True)
+
+
+def _programs(results: Results) -> Iterator[Gate]:
+    for each in results.programs:
+        name = each.name
+        yield Gate("compiling", name, each.compile_seconds, _COMPILE_SECONDS, True, " s")
+        for lead in (lead for start, lead in _PROGRAM_LEADS.items() if name.startswith(start)):
+            yield Gate("programs", f"{name}, over ONNX Runtime", each.ratio("ONNX Runtime", STEP), lead)
+            least = min(filter(None, (each.ratio(peer, STEP) for peer in PEERS)))
+            yield Gate("programs", f"{name}, over the fastest peer", least, _PROGRAM_OVER_PEERS)
+            added = 1e6 * statistics.median(a - b for a, b in each.pairs(STEP, "f32"))
+            yield Gate("programs", f"{name}, added by Python", added, _PROGRAM_STEP, True, " µs")
+            bound = _GTCRN_RUN if name.startswith("GTCRN") else _PROGRAM_RUN
+            yield Gate("programs", f"{name}, run", each.ratio(SESSION, RUN), bound)
+        if name.startswith(("Silero", "DTLN")):
+            yield Gate("programs", f"{name}, int8 over f32", each.ratio("f32", "int8"), _PROGRAM_INT8)

@@ -62,6 +62,27 @@ class WholeModel:
     errors: dict[str, float]  # As a share of the largest magnitude in an output.
 
 
+@dataclass(frozen=True)
+class TimedProgram:
+    name: str
+    seconds: dict[str, list[float]]  # Of a frame, in each round. A precision's name is our native.
+    errors: dict[str, float]  # By precision, as a share of the output's largest magnitude.
+    rested: dict[str, float]  # Of a frame after a sleep.
+    left_out: dict[str, str]  # Why a peer does not count.
+    compile_seconds: float
+    libraries: str
+
+    def typical(self, name: str) -> float:
+        return statistics.median(self.seconds[name])
+
+    def pairs(self, first: str, second: str) -> list[tuple[float, float]]:
+        return list(zip(self.seconds.get(first, []), self.seconds.get(second, []), strict=False))
+
+    def ratio(self, above: str, below: str) -> float | None:
+        ratios = [a / b for a, b in self.pairs(above, below)]
+        return statistics.median(ratios) if ratios else None
+
+
 @dataclass
 class Results:
     method: Method
@@ -75,6 +96,7 @@ class Results:
     timings: list[Timing] = field(default_factory=list)
     footprints: list[Footprint] = field(default_factory=list)
     models: list[WholeModel] = field(default_factory=list)
+    programs: list[TimedProgram] = field(default_factory=list)
     lac: dict[str, float] = field(default_factory=dict)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
     silence_cost: float | None = None  # Over the time of sound.
@@ -97,6 +119,7 @@ class Results:
             timings=[Timing(**timing) for timing in fields["timings"]],
             footprints=[Footprint(**footprint) for footprint in fields["footprints"]],
             models=[WholeModel(**model) for model in fields["models"]],
+            programs=[TimedProgram(**program) for program in fields["programs"]],
         )
         return cls(**fields)
 

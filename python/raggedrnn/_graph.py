@@ -185,6 +185,8 @@ def reduce(reduction: str, x: Value, axes: Sequence[int]) -> Value:
 def multiply(a: Value, b: Value) -> Value:
     """[rows, groups, depth] times [groups, depth, width] gives [rows, groups, width]."""
     (rows, groups, depth), width = a.shape, b.shape[2]
+    if not a.size or not b.size:
+        return np.zeros((rows, groups, width), F32)
     if not isinstance(a, Computed):  # Constant weights are fastest on the right.
         return multiply(b.transpose(2, 0, 1), a.transpose(1, 2, 0)).transpose(2, 1, 0)
     if isinstance(b, Computed) and (depth == 1 or width == 1):

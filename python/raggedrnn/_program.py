@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +24,7 @@ class Port:
     type: str = "tensor(float)"
 
 
-@dataclass(frozen=True)
-class Blueprint:
+class Blueprint(NamedTuple):
     """What a front end makes of a model."""
 
     graph: _core.Graph
@@ -34,7 +33,8 @@ class Blueprint:
     fixed: dict[str, Array]  # The inputs that are constants of the graph.
     states: dict[str, str]  # Outputs by input, in the order of the inputs.
     origins: list[str]  # What the graph's operations were made from.
-    warning: str = ""  # For whoever streams it.
+    likely_states: dict[str, str]  # A guess, if there are none.
+    warning: str  # For whoever streams it.
 
 
 class Program:
@@ -64,7 +64,7 @@ class Program:
 
         states = blueprint.states
         self._shapes = {p.name: tuple(p.shape) for p in blueprint.inputs}
-        self._frame_inputs = [n for n in self._shapes if n not in {*states, *blueprint.fixed}]
+        self._frame_inputs = [n for n in self._shapes if n not in states and n not in blueprint.fixed]
         self._run_inputs = [*self._frame_inputs, *states]
         names = [port.name for port in blueprint.outputs]
         self._frame_outputs = [n for n in dict.fromkeys(names) if n not in states.values()]

@@ -85,21 +85,16 @@ def compile(
     Raises:
         ValueError: With every node that a program cannot have, or with what is to be passed.
     """
-    from raggedrnn._onnx.compiler.model import USE_SESSION, blueprint_of
+    from raggedrnn._onnx.compiler.model import blueprint_of, within_limits
     from raggedrnn._onnx.file import load
 
     _options.choice("precision", precision, _core.Precision)
     _options.isa_name(isa)
     rate = None if sample_rate is None else _options.positive("sample_rate", sample_rate)
     delay = _options.integer("delay", delay, 0, 2**31 - 1)
-    try:
-        with _core.NearestRounding():
-            blueprint = blueprint_of(
-                load(source), {} if example is None else example, {} if state is None else state
-            )
-        return Program(blueprint, precision, isa, rate, delay)
-    except _core.LimitError as error:
-        raise ValueError(f"this model is too large to compile: {error}. {USE_SESSION}") from None
+    with _core.NearestRounding(), within_limits():
+        given = ({} if each is None else each for each in (example, state))
+        return Program(blueprint_of(load(source), *given), precision, isa, rate, delay)
 
 
 def convert(

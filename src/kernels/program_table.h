@@ -101,7 +101,7 @@ struct TileJob {
 
 // Reductions.
 
-inline constexpr int kTapResults = 4;
+inline constexpr int kTapResults = 6;
 
 /// Combines `terms` vectors lane by lane, for kTapResults results at a time: a depthwise
 /// convolution, or a reduction across rows. For each such tile the tape has the addresses of the

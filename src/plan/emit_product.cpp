@@ -10,6 +10,8 @@
 namespace raggedrnn::detail::plan {
 namespace {
 
+constexpr Index kMostWidenedWeights = 1 << 18;
+
 /// Some groups as one product, so far without weights.
 Multiplication operands_of(Emitter& emitter, const Node& node, const Product& product, Index first,
                            Index count, Address results) {
@@ -48,9 +50,18 @@ void set_weights(Multiplication& part, const Flow& flow, const Element* weights,
   }
 }
 
+/// Groups are multiplied together, with zeros between them, where each would fill only part of a
+/// vector. So are those of a transposed convolution, since only whole rows can be widened.
+Index groups_at_once(const Product& product, Index lanes) {
+  const Index all_weights = product.groups * product.depth * product.groups * product.width;
+  if (product.period > 1 && all_weights <= kMostWidenedWeights / product.period / product.period) {
+    return product.groups;
+  }
+  return product.width < lanes ? lanes / std::gcd(lanes, product.width) : 1;
+}
+
 /// Widens the product if that is cheaper, by a factor that fills the lanes or suits its period.
 void emit_in_f32(Emitter& emitter, const Multiplication& product, Index period) {
-  constexpr Index kMostWidenedWeights = 1 << 18;
   const Index filling = emitter.lanes / std::gcd<Index>(emitter.lanes, product.width);
   std::vector<Index> factors{period, filling, std::lcm(period, filling),
                              2 * std::lcm(period, filling)};
@@ -113,17 +124,16 @@ void emit(Emitter& emitter, const Node& node, const Product& product) {
   const Address results = emitter.place_results(node.results);
   if (!has_weights) return emit_with_computed_weights(emitter, node, product, results);
 
-  // Groups that would each fill only part of a vector are multiplied together.
-  const Index together = product.width < emitter.lanes
-                             ? emitter.lanes / std::gcd<Index>(emitter.lanes, product.width)
-                             : 1;
+  Precision wanted = product.precision.value_or(emitter.precision);
+  if (wanted == Precision::int8 && product.reads_magnitudes) wanted = Precision::bf16;
+  const Index together = groups_at_once(product, emitter.lanes);
   for (Index first = 0; first < product.groups; first += together) {
     Multiplication part = operands_of(emitter, node, product, first,
                                       std::min(together, product.groups - first), results);
     set_weights(part, emitter.flow, &node.operands[1][first * product.depth * product.width],
                 product);
     part = simplified(part);
-    const Precision precision = precision_for(product.precision.value_or(emitter.precision),
+    const Precision precision = precision_for(wanted,
                                               part.rows, part.weights, part.depth, emitter.isa);
     if (precision == Precision::f32) {
       emit_in_f32(emitter, part, product.period);

@@ -52,6 +52,7 @@ struct Product : graph::Product {
   std::vector<Column> columns;  ///< [groups][width]
   Rectifier rectifier = Rectifier::none;
   std::optional<Precision> precision{};
+  bool reads_magnitudes = false;
 };
 
 /// At first a graph::Recurrence. Once split from its input product, it takes that product's sums in

@@ -23,4 +23,8 @@ void fuse(Flow& flow);
 /// Gives each recurrence's x W + b to an ordinary product, and braids small, independent cells.
 void split_recurrences(Flow& flow, const Isa& isa);
 
+/// Marks the products of square roots. Those are the magnitudes of a spectrum, whose faint bins one
+/// scale of int8 would lose.
+void find_magnitudes(Flow& flow);
+
 }  // namespace raggedrnn::detail::plan

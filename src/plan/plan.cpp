@@ -20,6 +20,7 @@ Flow rewritten(const graph::Graph& graph, const Isa& isa) {
   fuse(flow);
   prune(flow);
   split_recurrences(flow, isa);
+  find_magnitudes(flow);
   return flow;
 }
 

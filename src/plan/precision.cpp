@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "cells/dense.h"
 #include "engine/input_product.h"
 #include "kernels/tuning.h"
+#include "plan/passes.h"
 #include "plan/vectors.h"
 
 namespace raggedrnn::detail::plan {
@@ -48,13 +50,42 @@ struct EncodedJob {
   }
 };
 
+/// The root of the mean square of the columns' largest magnitudes, over that of all weights. It is
+/// 3 to 4 for normally distributed ones, and int8's error grows in proportion.
+double peakedness(std::span<const float> weights, Index depth) {
+  const Index width = std::ssize(weights) / depth;
+  std::vector<double> peaks(width);
+  double total = 0;
+  for (Index k = 0; k < depth; ++k) {
+    for (Index j = 0; j < width; ++j) {
+      const double square = double{weights[k * width + j]} * weights[k * width + j];
+      peaks[j] = std::max(peaks[j], square);
+      total += square;
+    }
+  }
+  return std::sqrt(std::reduce(peaks.begin(), peaks.end()) * static_cast<double>(depth) / total);
+}
+
 }  // namespace
+
+void find_magnitudes(Flow& flow) {
+  const std::vector<int> makers = flow.makers();
+  for (Node& node : flow.nodes) {
+    auto* product = std::get_if<Product>(&node.kind);
+    if (product == nullptr) continue;
+    for_each_maker(makers, node.operands[0], [&](int maker) {
+      const Map* map = std::get_if<Map>(&flow.nodes[maker].kind);
+      product->reads_magnitudes |= map != nullptr && map->kernel == &MapKernels::sqrt;
+    });
+  }
+}
 
 /// These sizes change results, and docs/programs.md states them.
 Precision precision_for(Precision wanted, Index rows, std::span<const float> weights, Index depth,
                         const Isa& isa) {
   constexpr Index kLeastDepth = 64;
   constexpr Index kLeastWeights = 8192;
+  constexpr double kMostPeakedness = 7;  // One bit of the codes is lost to outliers.
   constexpr float kLargestWeight = 1e30F;
   const Index count = std::ssize(weights);
   if (wanted == Precision::f32 || depth < kLeastDepth || depth > kMaxWidth ||
@@ -64,6 +95,7 @@ Precision precision_for(Precision wanted, Index rows, std::span<const float> wei
   const bool is_sparse = 2 * std::ranges::count(weights, 0.0F) > count;
   const bool fits =
       std::ranges::all_of(weights, [](float w) { return std::abs(w) < kLargestWeight; });
+  if (wanted == Precision::int8 && peakedness(weights, depth) > kMostPeakedness) wanted = Precision::bf16;
   // Emulated bf16 saves only the reading of weights, which several rows share.
   const bool is_slower =
       wanted == Precision::bf16 && isa.table.bf16->emulated && rows >= tuning::kRowsToWidenInL2;

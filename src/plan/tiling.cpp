@@ -52,7 +52,7 @@ class Shapes {
         const Index loads = height + width + 1;
         const double each_k =
             static_cast<double>(std::max({height * width, loads, kSumsInFlight})) / 2 +
-            static_cast<double>(loads) / 16;
+            static_cast<double>(height + 2 * width) / 16;
         total +=
             static_cast<double>(columns * tiles) *
             (static_cast<double>(depth) * each_k + static_cast<double>(10 + height * (width + 1)));

@@ -91,9 +91,7 @@ class Shuffles {
     for (const Address address : from)
       second = address >= low + lanes ? std::min(second, address) : second;
     if (high >= second + lanes) {
-      gathers_.insert(gathers_.end(), {target, stored_lanes});
-      gathers_.insert(gathers_.end(), from.begin(), from.begin() + lanes);
-      return;
+      return gathers_.push_back({target, stored_lanes, from});
     }
     Lanes<std::int32_t> pattern{};
     std::ranges::transform(from, pattern.begin(), [&, first = low](Address address) {
@@ -111,16 +109,27 @@ class Shuffles {
     add_map(emitter_, maps.permute, permutes_);
     add_map(emitter_, maps.permute_two, permutes_of_two_);
     if (gathers_.empty()) return;
-    emitter_.add_step(
-        emitter_.kernels.gather,
-        {emitter_.keep(gathers_), static_cast<int>(gathers_.size()) / (2 + emitter_.lanes)});
+    // A large transpose then reads its source once, instead of once for each column.
+    std::ranges::stable_sort(gathers_, {}, [](const Gather& each) { return each.sources[0] >> 12; });
+    std::vector<Address> tape;
+    for (const auto& [target, lanes, sources] : gathers_) {
+      tape.insert(tape.end(), {target, lanes});
+      tape.insert(tape.end(), sources.begin(), sources.begin() + emitter_.lanes);
+    }
+    emitter_.add_step(emitter_.kernels.gather, {emitter_.keep(tape), static_cast<int>(gathers_.size())});
   }
 
  private:
+  struct Gather {
+    Address target;
+    int lanes;
+    Lanes<Address> sources;
+  };
+
   Emitter& emitter_;
   Pool pool_;
   std::vector<Access> copies_, splats_, permutes_, permutes_of_two_;
-  std::vector<Address> gathers_;
+  std::vector<Gather> gathers_;
 };
 
 /// Appends an access to a run, if it goes on with the run's strides.

@@ -65,15 +65,26 @@ inline F32 log(F32 x) {
   return x > 0 ? (x < kInfinity ? usual : x) : not_positive;
 }
 
-/// e^(y ln |x|), whose relative error is some 1e-7 times the exponent.
-inline F32 pow(F32 x, F32 y) {
+/// x^y, given e^(y ln |x|), whose relative error is some 1e-7 times the exponent.
+inline F32 power_from(F32 magnitude, F32 x, F32 y) {
   const auto is_whole = [](F32 v) { return (v >= 0x1p23F) | ((v + 0x1p23F) - 0x1p23F == v); };
   const I32 is_integer = is_whole(abs(y));
   const I32 is_odd = is_integer & ~is_whole(abs(y) * 0.5F);
   const I32 is_one = (y == 0) | (x == 1) | ((x == -1) & is_integer);
-  const F32 magnitude = is_one ? splat(1.0F) : exp(y * log(abs(x)));
   const I32 has_no_value = (x < 0) & (x > -kInfinity) & ~is_integer;
-  return has_no_value ? splat(__builtin_nanf("")) : flip(magnitude, as<U32>(x) & as<U32>(is_odd));
+  const F32 power = flip(is_one ? splat(1.0F) : magnitude, as<U32>(x) & as<U32>(is_odd));
+  return has_no_value ? splat(__builtin_nanf("")) : power;
+}
+
+/// One stage at a time, since the whole chain is too long for the CPU to overlap two.
+template <class V>
+inline V pow(V x, V y) {
+  const V exponent = V::of([&](int i) { return y[i] * log(abs(x[i])); });
+  const V magnitude = V::of([&](int i) { return exp(exponent[i]); });
+  return V::of([&](int i) {
+    const bool is_plain = !any_lane(~((x[i] > 0) & (abs(exponent[i]) < kInfinity)));
+    return is_plain ? magnitude[i] : power_from(magnitude[i], x[i], y[i]);
+  });
 }
 
 /// The sine or the cosine, as +-sin r, where r is the distance to the function's nearest zero.

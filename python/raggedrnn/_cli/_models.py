@@ -83,7 +83,8 @@ class Survey(NamedTuple):
     onnx: Any = None  # An ONNX model, as it was loaded.
 
 
-def survey(path: Path, activation: str | None = None) -> Survey:
+def survey(path: Path, activation: str | None = None, *, as_program: bool = False) -> Survey:
+    """`as_program` lets an ONNX model have no recurrent layer."""
     if activation and path.suffix.lower() != ".safetensors":
         raise ValueError("--activation: expected only with a .safetensors file")
     if path.suffix.lower() in _formats.WHOLE_MODELS:
@@ -97,7 +98,7 @@ def survey(path: Path, activation: str | None = None) -> Survey:
         from raggedrnn._onnx import file, nodes
 
         loaded = file.load(path)
-        return Survey(*nodes.survey(loaded), loaded)
+        return Survey(*nodes.survey(loaded, may_be_empty=as_program), loaded)
     from raggedrnn._torch import weights
 
     return Survey(weights.find(path, activation), [])

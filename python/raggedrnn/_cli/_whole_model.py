@@ -47,7 +47,7 @@ def contenders(path: Path, plain: Any, feed: dict[str, Array], threads: int) -> 
         warnings.filterwarnings("ignore", "raggedrnn leaves")  # Each node's record says so.
         ours = {p: session(path, p, sess_options=onnxruntime_options(threads)) for p in PRECISIONS}
     sessions = {"onnxruntime alone": plain} | {f"with raggedrnn {p}": s for p, s in ours.items()}
-    return [Contender(name, partial(s.run, None, feed), _joined) for name, s in sessions.items()]
+    return [Contender(name, partial(s.run, None, feed), joined) for name, s in sessions.items()]
 
 
 def _random_feeds(inputs: list[Any], batch: int, steps: int) -> Iterator[dict[str, Array]]:
@@ -72,5 +72,5 @@ def _random_input(value: Any, batch: int, steps: int, batch_leads: bool) -> Arra
     raise ValueError(f"the input {value.name} is a {value.type}, so give real inputs with --feed")
 
 
-def _joined(outputs: list[Array]) -> Array:
-    return np.concatenate([np.ravel(output) for output in outputs], dtype=np.float64)
+def joined(outputs: list[Array]) -> Array:
+    return np.concatenate([[0], *map(np.ravel, outputs)], dtype=np.float64)

@@ -2,7 +2,8 @@
 
 Each result is compared with the first contender's. On noise a model may be chaotic, so give real
 input: --feed for an ONNX model, whose layers then get the values that reach them, or --input for
-one layer. An ONNX model is also timed whole, with and without raggedrnn.
+one layer. An ONNX model is also timed whole: with and without raggedrnn in ONNX Runtime, and a frame
+of it as a program.
 """
 
 import argparse
@@ -16,7 +17,7 @@ import numpy as np
 
 from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
-from raggedrnn._cli import _models, _output, _share, _whole_model, info
+from raggedrnn._cli import _models, _output, _programs, _share, _whole_model, info
 from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
 from raggedrnn._found import Found, require_any
 from raggedrnn._rnn import Rnn
@@ -33,15 +34,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input", type=Path, metavar="INPUT.npz", help="a real batch, as for run")
     _models.add_activation(parser)
     _models.add_threads(parser)
+    _programs.add_arguments(parser)
+    parser.add_argument("--profile", action="store_true", help="show a program's time by ONNX node")
     _models.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     _models.check_whole_inputs(arguments)
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
-    found, loops, loaded = _models.survey(arguments.model, arguments.activation)
-    require_any(found, loops)
     only_one = arguments.name is not None or arguments.input is not None
+    is_whole = _models.is_onnx(arguments.model) and not only_one
+    found, loops, loaded = _models.survey(arguments.model, arguments.activation, as_program=is_whole)
+    if verdict := _programs.examine(arguments) if is_whole else None:
+        _programs.require_any(verdict, bool(found or loops))
+    else:
+        _programs.check_unused(arguments)
+    if not verdict or verdict.record["compiles"] is False:
+        require_any(found, loops)
     if only_one:
         found = [_models.choose(found, arguments.name)]
     for each in found:
@@ -58,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
         if not arguments.json:
             _show(f"{each.kind._KIND} {each.name!r}", records[-1])
     report |= _models.by_kind(found, records)
-    if _models.is_onnx(arguments.model) and not only_one:
+    if is_whole and found:
         report["model"] = _time_model(arguments, records, threads)
         left = [loop.name for loop in loops]
         inputs = (arguments.feed, arguments.batch, arguments.steps)
@@ -66,8 +75,34 @@ def run(arguments: argparse.Namespace) -> None:
         if not arguments.json:
             _show("The whole model", report["model"])
             print(_output.printable(_share.describe(report["recurrent_time"])))
+    if verdict:
+        report["program"] = _time_program(verdict, arguments)
+        if not arguments.json:
+            _show_program(report["program"])
+    elif arguments.profile:
+        warn("--profile is left unused: it is for a whole ONNX model")
     if arguments.json:
         _output.print_json(report)
+
+
+def _time_program(verdict: _programs.Verdict, arguments: argparse.Namespace) -> dict[str, Any]:
+    if not verdict.blueprint:
+        return verdict.record
+    feed = _programs.feed_of(verdict)
+    timings = _time(_programs.contenders(verdict, arguments, feed))
+    record = verdict.record | {"source": "--feed" if verdict.fed else "random", "timings": timings}
+    if arguments.profile:
+        record["profile"] = _programs.profile(verdict, feed, timings[-1]["minimum_seconds"])
+    return record
+
+
+def _show_program(record: dict[str, Any]) -> None:
+    print()
+    if "timings" in record:
+        _show("A frame of it as a program, on one thread", record)
+    print(*map(_output.printable, _programs.describe(record, 1)["timings" in record :]), sep="\n")
+    if "profile" in record:
+        _programs.show_profile(record["profile"])
 
 
 def _fed_inputs(loaded: Any, arguments: argparse.Namespace) -> dict[str, tuple[Array, Array]]:

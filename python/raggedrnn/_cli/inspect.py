@@ -1,13 +1,14 @@
 """List the GRUs, LSTMs and RNNs in a model file, and which of them raggedrnn can run.
 
-An ONNX model is also run, to find the share of its time that they take.
+An ONNX model is also run, to find the share of its time that they take, and compiled whole, to find
+whether it can be a program and which states it seems to have.
 """
 
 import argparse
 from typing import Any
 
 from raggedrnn._cell import cells_of
-from raggedrnn._cli import _models, _output, _share
+from raggedrnn._cli import _models, _output, _programs, _share
 from raggedrnn._found import Found
 from raggedrnn._rnn import Rnn
 
@@ -17,16 +18,22 @@ _COLUMNS = ["name", "cell", "layers", "direction", "inputs", "hidden", "reset", 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_model(parser)
     _models.add_whole_inputs(parser)
+    _programs.add_arguments(parser)
     _models.add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     _models.check_whole_inputs(arguments)
-    found, loops, _ = _models.survey(arguments.model)
+    found, loops, _ = _models.survey(arguments.model, as_program=True)
     records = list(map(_describe, found))
     report = _models.by_kind(found, records)
     if _models.is_onnx(arguments.model):
         report["loops"] = [{"name": loop.name, "reason": loop.reason} for loop in loops]
+        verdict = _programs.examine(arguments)
+        _programs.require_any(verdict, bool(found or loops))
+        report["program"] = verdict.record
+    else:
+        _programs.check_unused(arguments)
     if _models.is_onnx(arguments.model) and found:
         inputs = (arguments.feed, arguments.batch, arguments.steps)
         report["recurrent_time"] = _share.measure(arguments.model, *inputs, [e.name for e in loops])
@@ -41,18 +48,19 @@ def run(arguments: argparse.Namespace) -> None:
         for each, record in zip(found, records, strict=True)
     ]
     rows += [[e.name, "Loop", *[None] * (len(_COLUMNS) - 2), f"no: {e.reason}"] for e in loops]
-    _output.print_table(
-        f"Layers in {arguments.model}"
-        if found and found[0].whole
-        else f"Recurrent layers in {arguments.model}",
-        [*_COLUMNS, "runs"],
-        rows,
-    )
+    title = "Layers" if found and found[0].whole else "Recurrent layers"
+    if rows:
+        _output.print_table(f"{title} in {arguments.model}", [*_COLUMNS, "runs"], rows)
+    else:
+        print(_output.printable(f"{arguments.model} has no GRU node, and no LSTM or RNN."))
     if found and found[0].whole and records[0]["supported"]:
         for key, value in _describe_whole(_models.build(found[0])).items():
             print(f"{key}: {', '.join(value) if isinstance(value, list) else value}")
     if "recurrent_time" in report:
         print(_output.printable(_share.describe(report["recurrent_time"])))
+    if "program" in report:
+        share = report.get("recurrent_time", {}).get("share")
+        print(*map(_output.printable, _programs.describe(report["program"], share)), sep="\n")
 
 
 def _describe(found: Found) -> dict[str, object]:

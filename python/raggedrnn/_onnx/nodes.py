@@ -161,7 +161,7 @@ def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode
     return [replace(each, name=name) for each, name in zip(nodes, names, strict=True)]
 
 
-def survey(loaded: Loaded) -> tuple[list[Found], list[LeftLoop]]:
+def survey(loaded: Loaded, *, may_be_empty: bool = False) -> tuple[list[Found], list[LeftLoop]]:
     """The recurrent nodes, and the loops that did not prove to be such. Others become nodes."""
     loops = replace_loops(loaded)
 
@@ -171,6 +171,6 @@ def survey(loaded: Loaded) -> tuple[list[Found], list[LeftLoop]]:
 
     both_ways = (recurrent_nodes(loaded, use_defaults=each) for each in (True, False))
     nodes = list(map(found, *both_ways))
-    if not nodes and not loops:
+    if not (nodes or loops or may_be_empty):
         raise ValueError(NONE_FOUND)
     return nodes, loops

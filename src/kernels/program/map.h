@@ -82,6 +82,11 @@ struct Tanh {
   static auto of(auto x) { return simd::tanh(x); }
 };
 
+struct Power {
+  static constexpr bool kTakesBundles = true;
+  static auto of(auto x, auto y) { return simd::pow(x, y); }
+};
+
 struct Silu {
   static constexpr bool kTakesBundles = true;
   static auto of(auto x) { return x * simd::sigmoid(x); }
@@ -105,7 +110,7 @@ inline constexpr MapKernels kMapKernels = {
     .divide = kBinary<formula::divide>,
     .minimum = kBinary<formula::minimum>,
     .maximum = kBinary<formula::maximum>,
-    .power = kBinary<simd::pow>,
+    .power = {map<formula::Power, 0, 1>},
     .less = kBinary<formula::less>,
     .less_or_equal = kBinary<formula::less_or_equal>,
     .equal = kBinary<formula::equal>,

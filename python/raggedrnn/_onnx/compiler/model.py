@@ -1,6 +1,7 @@
 """From a whole model to the blueprint of a program, or else to one clear refusal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from raggedrnn._program import Blueprint, Port, not_among
 
 MOST_NODES = 20_000
 _OLDEST_OPSET = 7
-USE_SESSION = "Run it with raggedrnn.onnx.session instead."
+_USE_SESSION = "Run it with raggedrnn.onnx.session instead."
 
 
 class NeedsExampleError(ValueError):
@@ -37,22 +38,42 @@ class NeedsExampleError(ValueError):
         return ValueError, self.args
 
 
+class StateError(ValueError):
+    """The model compiles, but not with these states."""
+
+
+@contextmanager
+def within_limits() -> Iterator[None]:
+    try:
+        yield
+    except _core.LimitError as error:
+        raise ValueError(f"this model is too large to compile: {error}. {_USE_SESSION}") from None
+
+
 def declared_inputs(graph: onnx.GraphProto, named: Any = ()) -> list[Declared]:
     """An input that has a default is a constant, unless it is named."""
     defaults = {tensor.name for tensor in graph.initializer}.difference(named)
     return [Declared.of(value) for value in graph.input if value.name not in defaults]
 
 
-def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
-    """Raises the native module's LimitError for a model that is too large."""
+def check_example(graph: onnx.GraphProto, example: Any) -> None:
     if not isinstance(example, Mapping):
         raise TypeError(f"example: expected a dict of arrays by name, got {type(example).__name__}")
+    inputs = {value.name: Declared.of(value) for value in graph.input}
+    for name, value in example.items():
+        if name not in inputs:
+            known = [each.name for each in declared_inputs(graph)]
+            raise ValueError(f"example: {not_among(name, 'input', known)}")
+        inputs[name].checked(value)
+
+
+@within_limits()
+def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
+    check_example(loaded.model.graph, example)
     graph = loaded.model.graph
     output_names = [value.name for value in graph.output]
     states = paired(state, [value.name for value in graph.input], output_names)
     inputs = declared_inputs(graph, {*example, *states})
-    if unknown := [name for name in example if name not in {each.name for each in inputs}]:
-        raise ValueError(f"example: {not_among(unknown[0], 'input', [e.name for e in inputs])}")
 
     loaded = _flattened(loaded)
     translation = Translation(loaded, {loop.name: loop.reason for loop in replace_loops(loaded)})
@@ -66,7 +87,7 @@ def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
             translation.refusals[f"it is {kind}, not float32"].append(f"the output {name!r}")
     if refusals := translation.refusals:
         causes = "; ".join(f"{', '.join(names)} ({reason})" for reason, names in refusals.items())
-        raise ValueError(f"this model cannot be compiled, because of {causes}. {USE_SESSION}")
+        raise ValueError(f"this model cannot be compiled, because of {causes}. {_USE_SESSION}")
     if lacking := [each for each in inputs if isinstance(values[each.name], Unknown)]:
         raise NeedsExampleError(lacking)
 
@@ -77,6 +98,7 @@ def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
     for before, after in states.items():
         _check_state(before, values[before], after, results[after])
         translation.graph.native.add_state(varying.index(before), list(results).index(after))
+    likely = {} if states else suggested(*map(_as_declared, (values, results)))
     return Blueprint(
         translation.graph.native,
         [_port_of(name, value) for name, value in values.items()],
@@ -84,14 +106,13 @@ def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
         fixed,
         states,
         translation.origins,
-        "" if states else _warning(values, results, translation.graph.is_recurrent),
+        likely,
+        "" if states else _warning(likely, translation.graph.is_recurrent),
     )
 
 
-def likely_states(values: Mapping[str, Any], results: Mapping[str, Any]) -> dict[str, str]:
-    return suggested(
-        *([Declared(n, v.dtype, v.shape) for n, v in s.items()] for s in (values, results))
-    )
+def _as_declared(values: Mapping[str, Any]) -> list[Declared]:
+    return [Declared(name, value.dtype, value.shape) for name, value in values.items()]
 
 
 def _flattened(loaded: Loaded) -> Loaded:
@@ -132,9 +153,9 @@ def _value_of(declared: Declared, example: Mapping[str, Any], translation: Trans
 def _check_state(before: str, value: Value, after: str, result: Value) -> None:
     for name, each in [(before, value), (after, result)]:
         if each.dtype != F32:
-            raise ValueError(f"state: {name} is {each.dtype}, and a state must be float32")
+            raise StateError(f"state: {name} is {each.dtype}, and a state must be float32")
     if value.shape != result.shape:
-        raise ValueError(
+        raise StateError(
             f"state: {before} has the shape {list(value.shape)}, but {after}, which is to feed it, "
             f"has {list(result.shape)}"
         )
@@ -145,10 +166,10 @@ def _port_of(name: str, value: Value) -> Port:
     return Port(name, list(value.shape), f"tensor({kind})")
 
 
-def _warning(values: Mapping[str, Any], results: Mapping[str, Any], is_recurrent: bool) -> str:
+def _warning(likely: dict[str, str], is_recurrent: bool) -> str:
     fault = "raggedrnn carries no state for this program, so it forgets each frame"
-    if pairs := likely_states(values, results):
-        return f"{fault}: compile it with state={pairs}, if those are its states"
+    if likely:
+        return f"{fault}: compile it with state={likely}, if those are its states"
     cure = (
         "export the model with its recurrent states as inputs and outputs, and name them in state"
     )

@@ -154,11 +154,15 @@ def gather_nd(x: Value, indices: Array, *, batch_dims: int = 0) -> Value:
 _COMBINE: dict[str, Any] = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
-@operator("ScatterND", computed=(0, 2), folds=True, reduction=("none", *_COMBINE))
+@operator("ScatterND", computed=(0, 2), folds=True, reduction=("none", "mean", *_COMBINE))
 def scatter_nd(x: Value, indices: Array, updates: Value, *, reduction: str = "none") -> Value:
     places = gather_nd(np.arange(x.size).reshape(x.shape), indices)
     if places.shape != updates.shape:
         raise ValueError(f"expected updates of shape {list(places.shape)}")
+    if reduction == "mean":
+        counts = 1 + np.bincount(places.ravel(), minlength=x.size).reshape(x.shape)
+        total = scatter_nd(x, indices, updates, reduction="add")
+        return total // counts if x.dtype.kind in "iu" else total / counts.astype(x.dtype)
     places, flat, updates = places.ravel(), x.reshape(-1), updates.reshape(-1)
     while places.size:  # Each round takes the first update that is left for each place.
         now = np.arange(places.size)
@@ -175,6 +179,15 @@ def scatter_nd(x: Value, indices: Array, updates: Value, *, reduction: str = "no
         later = np.delete(np.arange(places.size), now)
         places, updates = places[later], updates[later]
     return flat.reshape(x.shape)
+
+
+@operator("ReverseSequence", computed=1, folds=True)
+def reverse_sequence(x: Value, lengths: Array, *, batch_axis: int = 1, time_axis: int = 0) -> Value:
+    """Keras writes it around a loop that goes backwards."""
+    index = list(np.indices(x.shape[:2], sparse=True))
+    steps, length = index[time_axis], lengths[index[batch_axis]]
+    index[time_axis] = np.where(steps < length, length - 1 - steps, steps)
+    return x[tuple(index)]
 
 
 @operator("Expand", computed=1, folds=True)

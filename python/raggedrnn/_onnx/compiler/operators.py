@@ -1,4 +1,4 @@
-"""The table of the operators that a program may have.
+"""How an operator is described.
 
 Each is a function of values, written as for NumPy. Its parameters are the node's inputs and
 attributes, under ONNX's names, so that one parameter serves where an attribute became an input in a

@@ -10,7 +10,7 @@ import numpy as np
 from raggedrnn._graph import Value, Window, check_size, reduce, with_type
 from raggedrnn._onnx.compiler.movement import flatten, take
 from raggedrnn._onnx.compiler.operators import Node, axis_of, ints, operator
-from raggedrnn._onnx.compiler.windows import AUTO_PADS, windows_of
+from raggedrnn._onnx.compiler.windows import AUTO_PADS, positions_of, windows_of
 
 _REDUCTIONS: dict[str, Callable[[Value, Sequence[int]], Value]] = {
     "ReduceSum": functools.partial(reduce, "sum"),
@@ -40,19 +40,11 @@ def global_max_pool(x: Value) -> Value:
     return reduce("maximum", x, range(2, x.ndim))
 
 
-def _positions(window: Window) -> Any:
-    """[outputs, taps], which may lie outside the input."""
-    check_size(window.outputs, window.taps)
-    starts = np.arange(window.outputs) * window.stride - window.before
-    return starts[:, None] + np.arange(window.taps) * window.dilation
-
-
 def _pool(reduction: str, x: Value, windows: list[Window], fill: float) -> Value:
     """It works with the channels last, where a product leaves them."""
     x = np.moveaxis(x, 1, -1)
     for axis, window in enumerate(windows, 1):
-        at = _positions(window)
-        at[(at < 0) | (at >= window.inputs)] = window.inputs
+        at = positions_of(window, outside=window.inputs)
         x = np.moveaxis(take(x, at, axis, np.float32(fill)), axis + 1, -1)
     taps = tuple(range(-len(windows), 0))
     return np.moveaxis(np.squeeze(reduce(reduction, x, taps), taps), -1, 1)
@@ -92,7 +84,12 @@ def average_pool(
         first, end = (
             (-window.before, window.inputs + after) if count_include_pad else (0, window.inputs)
         )
-        at = _positions(window)
+        at = positions_of(window)
+        if count_include_pad and at.max() >= end:
+            raise ValueError(
+                "its last window passes the padding, and ONNX Runtime then counts other elements "
+                "than the standard does"
+            )
         counts = np.multiply.outer(counts, ((at >= first) & (at < end)).sum(1))
     windows = [window for window, _ in axes]
     if (counts == math.prod(kernel_shape)).all():

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn._fourier import fourier
+from raggedrnn._fourier import fourier, real_fourier
 from raggedrnn._graph import Value
 from raggedrnn._onnx.compiler.movement import pad
 from raggedrnn._onnx.compiler.operators import Node, axis_of, operator
@@ -31,6 +31,8 @@ def dft(
     if gives_real:  # Each bin but the first and the middle stands for its mirror image too.
         x, given = x[..., :bins, :], min(given, bins)
         x = x * np.where(2 * np.arange(given) % size == 0, 1.0, 2.0)[:, None]
+    if onesided and parts == 1 and not inverse:
+        return np.moveaxis(real_fourier(pad(x[..., 0], [0, size - given], axes=[-1])), -2, axis)
     y = fourier(pad(x, [0, 0, size - given, 2 - parts], axes=[-2, -1]), inverse=bool(inverse))
     y = y[..., :1] if gives_real else y[..., :bins, :] if onesided else y
     return np.moveaxis(y, -2, axis)

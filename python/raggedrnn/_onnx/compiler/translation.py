@@ -10,7 +10,8 @@ import numpy as np
 
 from raggedrnn import _core
 from raggedrnn._graph import Computed, Graph, Value, check_size
-from raggedrnn._onnx.compiler.operators import OPERATORS, Node, Operator
+from raggedrnn._onnx.compiler.operators import Node, Operator
+from raggedrnn._onnx.compiler.table import OPERATORS
 from raggedrnn._onnx.file import Loaded
 from raggedrnn._onnx.graph import (
     STANDARD_DOMAINS,

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
-from raggedrnn._graph import Window
+import numpy as np
+
+from raggedrnn._arrays import Array
+from raggedrnn._graph import Window, check_size
 
 AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
@@ -44,3 +47,11 @@ def windows_of(
             raise ValueError(f"its window of {reach} is longer than the padded input")
         windows.append((Window(size, last + 1, taps, stride, dilation, before), after))
     return windows
+
+
+def positions_of(window: Window, outside: int | None = None) -> Array:
+    """[outputs, taps] in the input. `outside`, if given, stands for each one in the padding."""
+    check_size(window.outputs, window.taps)
+    starts = np.arange(window.outputs) * window.stride - window.before
+    at = starts[:, None] + np.arange(window.taps) * window.dilation
+    return at if outside is None else np.where((at < 0) | (at >= window.inputs), outside, at)
