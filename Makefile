@@ -40,7 +40,7 @@ build-%: configure-%
 test-cpp: build-release
 	$(VENV)/bin/ctest --test-dir build/release --output-on-failure
 
-test-python: $(INSTALLED) $(VENV)/.group-test
+test-python: $(INSTALLED) $(VENV)/.group-test $(VENV)/.silero
 	$(PYTHON) -m pytest
 
 # Installs the library in every way that the README offers, outside the checkout.
@@ -89,13 +89,18 @@ $(VENV)/.group-%: pyproject.toml | $(VENV)/.created
 	$(PIP_INSTALL) --group $*
 	touch $@
 
+# Tests read its model. Its own code needs PyTorch, which only the peers' environment has.
+$(VENV)/.silero: | $(VENV)/.created
+	$(PIP_INSTALL) --no-deps 'silero-vad>=6.3'
+	touch $@
+
 # The package, editable, and the generated stub where type checkers look for it.
 $(INSTALLED): $(LIBRARY_SOURCES) $(VENV)/.group-build
 	$(PIP_INSTALL) --no-build-isolation --editable '.[lac]' -Cbuild-dir=build/python
 	cp build/python/python/bindings/_core.pyi python/raggedrnn/
 	touch $@
 
-tools: $(VENV)/.group-build $(VENV)/.group-test $(VENV)/.group-lint $(INSTALLED)
+tools: $(VENV)/.silero $(VENV)/.group-build $(VENV)/.group-test $(VENV)/.group-lint $(INSTALLED)
 
 native-peers: $(BENCH_PEERS)/.installed
 

@@ -8,8 +8,8 @@ from bench import lac
 from bench.contenders import BASELINE, NO_AMX, OURS, OURS_FROM_PYTHON, PRECISIONS, capped
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
-from bench.programs import RUN, SESSION, STEP
 from bench.program_peers import PEERS
+from bench.programs import RUN, SESSION, STEP
 from bench.results import Results, Timing, ratio
 from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
@@ -33,7 +33,14 @@ _IDLE_PERCENT = 5.0
 _BUSY_CORE = 1.3
 _GROWTH = 11.0  # For ten times the data.
 # Programs over ONNX Runtime, by the start of the model's name.
-_PROGRAM_LEADS = {"Silero": 4, "GTCRN": 20, "LiSenNet": 7, "FastEnhancer": 4.5, "DTLN": 2, "NSNet2": 1.8}
+_PROGRAM_LEADS = {
+    "Silero": 4,
+    "GTCRN": 20,
+    "LiSenNet": 7,
+    "FastEnhancer": 4.5,
+    "DTLN": 2,
+    "NSNet2": 1.8,
+}
 _PROGRAM_OVER_PEERS = 1.3
 _PROGRAM_STEP = 4.0  # Microseconds that Python may add.
 _PROGRAM_RUN, _GTCRN_RUN = 1.8, 8
@@ -171,7 +178,9 @@ def _programs(results: Results) -> Iterator[Gate]:
         name = each.name
         yield Gate("compiling", name, each.compile_seconds, _COMPILE_SECONDS, True, " s")
         for lead in (lead for start, lead in _PROGRAM_LEADS.items() if name.startswith(start)):
-            yield Gate("programs", f"{name}, over ONNX Runtime", each.ratio("ONNX Runtime", STEP), lead)
+            yield Gate(
+                "programs", f"{name}, over ONNX Runtime", each.ratio("ONNX Runtime", STEP), lead
+            )
             least = min(filter(None, (each.ratio(peer, STEP) for peer in PEERS)))
             yield Gate("programs", f"{name}, over the fastest peer", least, _PROGRAM_OVER_PEERS)
             added = 1e6 * statistics.median(a - b for a, b in each.pairs(STEP, "f32"))
@@ -179,4 +188,6 @@ def _programs(results: Results) -> Iterator[Gate]:
             bound = _GTCRN_RUN if name.startswith("GTCRN") else _PROGRAM_RUN
             yield Gate("programs", f"{name}, run", each.ratio(SESSION, RUN), bound)
         if name.startswith(("Silero", "DTLN")):
-            yield Gate("programs", f"{name}, int8 over f32", each.ratio("f32", "int8"), _PROGRAM_INT8)
+            yield Gate(
+                "programs", f"{name}, int8 over f32", each.ratio("f32", "int8"), _PROGRAM_INT8
+            )

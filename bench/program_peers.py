@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,10 @@ def bound_onnxruntime(model: Model) -> Step:
         bindings.append(binding := session.io_binding())
         for name, x in feed.items():
             binding.bind_input(name, "cpu", 0, x.dtype, x.shape, x.ctypes.data)
-        for name, y in {model.output: output, **{o: fed[i] for i, o in model.states.items()}}.items():
+        for name, y in {
+            model.output: output,
+            **{o: fed[i] for i, o in model.states.items()},
+        }.items():
             binding.bind_output(name, "cpu", 0, y.dtype, y.shape, y.ctypes.data)
     turns = itertools.cycle(bindings)
 
@@ -63,7 +67,10 @@ def openvino(model: Model) -> Step:
         for name, output in model.states.items():
             request.set_tensor(name, state := ov.Tensor(np.array(model.first_feed[name])))
             other.set_tensor(output, state)
-    turns, data = itertools.cycle((r, r.get_tensor(model.output).data) for r in requests), signal.data
+    turns, data = (
+        itertools.cycle((r, r.get_tensor(model.output).data) for r in requests),
+        signal.data,
+    )
     infer = ov._pyopenvino.InferRequest.infer  # Without the wrapper that makes a dict of results.
 
     def step(frame: Floats) -> Floats:
@@ -76,26 +83,35 @@ def openvino(model: Model) -> Step:
 
 
 @contextmanager
-def _mnn_file(model: Model) -> Iterator[str]:
+def _mnn_file(model: Model, *flags: str) -> Iterator[str]:
     """Only MNN's native modules are used: the Python around its converter calls pip and a server."""
     import _tools
 
     with tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "model.onnx"), Path(folder, "model.mnn")
         source.write_bytes(_frozen(model))
-        _tools.mnnconvert(["", "-f", "ONNX", "--modelFile", str(source), "--MNNModel", str(target)])
+        _tools.mnnconvert(
+            ["", "-f", "ONNX", "--modelFile", str(source), "--MNNModel", str(target), *flags]
+        )
         yield str(target)
 
 
-def mnn_module(model: Model) -> Step:
+def mnn_module(model: Model, *, is_static: bool) -> Step:
     """It also runs the loops that MNN makes of longer recurrences."""
     import _mnncengine as engine
 
     expr, inputs = engine._expr, [model.signal, *model.states]
-    modes = (expr.Backend.CPU, expr.MemoryMode.Normal, expr.PowerMode.Normal, expr.PrecisionMode.High)
+    modes = (
+        expr.Backend.CPU,
+        expr.MemoryMode.Normal,
+        expr.PowerMode.Normal,
+        expr.PrecisionMode.High,
+    )
     with _mnn_file(model) as path:
         names = inputs, [model.output, *model.states.values()]
-        module = engine._nn.load_module_from_file(None, *names, path, False, True, False, *modes, 1)
+        module = engine._nn.load_module_from_file(
+            None, *names, path, False, not is_static, False, *modes, 1
+        )
     values = [expr.const(x, x.shape, expr.NCHW) for x in map(model.first_feed.get, inputs)]
 
     def step(frame: Floats) -> Floats:
@@ -106,21 +122,27 @@ def mnn_module(model: Model) -> Step:
     return step
 
 
-def mnn_session(model: Model) -> Step:
+def mnn_session(model: Model, *flags: str) -> Step:
     import _mnncengine as engine
 
-    with _mnn_file(model) as path:
+    with _mnn_file(model, *flags) as path:
         interpreter = engine.Interpreter(path)
     session = interpreter.createSession({"numThread": 1, "precision": "high"})
 
     def host(x: Floats) -> Any:
-        return engine.Tensor(x.shape, engine.Halide_Type_Float, x, engine.Tensor_DimensionType_Caffe)
+        return engine.Tensor(
+            x.shape, engine.Halide_Type_Float, x, engine.Tensor_DimensionType_Caffe
+        )
 
     signal = interpreter.getSessionInput(session, model.signal)
     result = interpreter.getSessionOutput(session, model.output)
     frame_in, frame_out = host(np.array(model.frames[0])), host(np.zeros(result.getShape(), "f"))
     states = [
-        (interpreter.getSessionInput(session, i), interpreter.getSessionOutput(session, o), host(np.array(model.first_feed[i])))
+        (
+            interpreter.getSessionInput(session, i),
+            interpreter.getSessionOutput(session, o),
+            host(np.array(model.first_feed[i])),
+        )
         for i, o in model.states.items()
     ]
     data, output = frame_in.getNumpyData(), frame_out.getNumpyData()
@@ -139,11 +161,16 @@ def mnn_session(model: Model) -> Step:
     return step
 
 
-PEERS: dict[str, Callable[[Model], Step]] = {
-    "ONNX Runtime": bound_onnxruntime,
-    "OpenVINO": openvino,
-    "MNN session": mnn_session,
-    "MNN module": mnn_module,
+# Each peer's variants. The fastest that is right counts.
+PEERS: dict[str, list[Callable[[Model], Step]]] = {
+    "ONNX Runtime": [bound_onnxruntime],
+    "OpenVINO": [openvino],
+    "MNN": [
+        mnn_session,
+        lambda model: mnn_session(model, "--useOriginRNNImpl"),
+        partial(mnn_module, is_static=True),
+        partial(mnn_module, is_static=False),
+    ],
 }
 
 

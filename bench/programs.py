@@ -8,7 +8,7 @@ import statistics
 import time
 import timeit
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ def measure(method: Method, isa: str) -> Iterator[TimedProgram]:
     """The models are those that RAGGEDRNN_TEST_DATA names. Each gets a process of its own."""
     if folder := os.environ.get("RAGGEDRNN_TEST_DATA"):
         for name in SOURCES:
-            peers = {peer: _refusal_of(peer, Path(folder), name) for peer in PEERS}
+            peers = {peer: _best_variant(peer, Path(folder), name) for peer in PEERS}
             yield _apart(_streaming, Path(folder), name, peers, method.rounds, isa)
         for frames in (1, 200):
             yield _apart(_deepfilternet, Path(folder), frames, method.rounds, isa)
@@ -52,24 +52,29 @@ def _be_quiet() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
 
-def _refusal_of(peer: str, folder: Path, name: str) -> str:
-    """Why a peer does not count on this model, if it does not. It may crash."""
-    try:
-        error = _apart(_error_of, peer, folder, name)
-    except Exception as failure:  # The peers' errors share no narrower base.
-        return "crashes" if isinstance(failure, BrokenExecutor) else "fails"
-    return "" if error <= 10 * _TOLERANCE else f"is off by {error:.0e}"
+def _best_variant(peer: str, folder: Path, name: str) -> int | None:
+    """None if each is wrong or fails. One may crash, so each is tried in a process of its own."""
+    seconds = {}
+    for variant in range(len(PEERS[peer])):
+        with contextlib.suppress(Exception):  # The peers' errors share no narrower base.
+            seconds[variant] = _apart(_trial, peer, variant, folder, name)
+    return min(seconds, key=seconds.__getitem__, default=None)
 
 
-def _error_of(peer: str, folder: Path, name: str) -> float:
+def _trial(peer: str, variant: int, folder: Path, name: str) -> float:
     model = StreamingModel(folder, name)
     wanted = model.run(onnxruntime.InferenceSession(model.path))[model.output]
-    step = PEERS[peer](model)
+    step = PEERS[peer][variant](model)
     outputs = np.stack([np.array(step(frame)) for frame in model.frames]).reshape(wanted.shape)
-    return float(worst_error({"": outputs}, {"": wanted}))
+    if not worst_error({"": outputs}, {"": wanted}) <= 10 * _TOLERANCE:
+        raise RuntimeError(f"{peer} is wrong")
+    run = partial(_each_frame, step, list(model.frames[:_FRAMES]))
+    return min(timeit.repeat(run, number=1, repeat=5))
 
 
-def _streaming(folder: Path, name: str, peers: dict[str, str], rounds: int, isa: str) -> TimedProgram:
+def _streaming(
+    folder: Path, name: str, peers: dict[str, int | None], rounds: int, isa: str
+) -> TimedProgram:
     model = StreamingModel(folder, name)
     session = onnxruntime.InferenceSession(model.path, whole_models.one_thread())
     start = time.perf_counter()
@@ -84,14 +89,18 @@ def _streaming(folder: Path, name: str, peers: dict[str, str], rounds: int, isa:
     errors = {each: float(worst_error(result, output)) for each, result in results.items()}
 
     frames, stream = model.frames[:_FRAMES], programs["f32"].stream()
-    steps: dict[str, Step] = {peer: PEERS[peer](model) for peer, why in peers.items() if not why}
+    steps: dict[str, Step] = {p: PEERS[p][v](model) for p, v in peers.items() if v is not None}
     steps[STEP] = lambda frame: stream.step({model.signal: frame})[model.output]
     steps |= {RUN: _feeding(programs["f32"], model), SESSION: _feeding(session, model)}
     runs: Runs = {each: partial(_each_frame, step, list(frames)) for each, step in steps.items()}
-    runs |= {each: partial(p.stream().process, {model.signal: frames}) for each, p in programs.items()}
+    runs |= {
+        each: partial(p.stream().process, {model.signal: frames}) for each, p in programs.items()
+    }
     seconds = {each: [t / len(frames) for t in ts] for each, ts in _in_rounds(runs, rounds).items()}
-    rested = {each: _after_sleep(step, frames) for each, step in steps.items() if each in (STEP, *PEERS)}
-    left_out = {peer: why for peer, why in peers.items() if why}
+    rested = {
+        each: _after_sleep(step, frames) for each, step in steps.items() if each in (STEP, *PEERS)
+    }
+    left_out = [peer for peer, variant in peers.items() if variant is None]
     return TimedProgram(name, seconds, errors, rested, left_out, compile_seconds, _versions())
 
 
@@ -115,7 +124,9 @@ def _deepfilternet(folder: Path, frames: int, rounds: int, isa: str) -> TimedPro
         raise RuntimeError("DeepFilterNet3: wrong in f32")
     runs: Runs = {name: partial(_each_call, each) for name, each in calls.items()}
     label = f"DeepFilterNet3, {frames} frame{'s' * (frames > 1)}"
-    return TimedProgram(label, _in_rounds(runs, rounds), {"f32": float(error)}, {}, {}, compile_seconds, "")
+    return TimedProgram(
+        label, _in_rounds(runs, rounds), {"f32": float(error)}, {}, [], compile_seconds, ""
+    )
 
 
 def _feeding(runner: Any, model: Model) -> Step:
@@ -169,18 +180,30 @@ def _versions() -> str:
 
 def speed_table(programs: list[TimedProgram]) -> Table:
     header = ["Model", "Native frame", "`step`", *PEERS, "`run` over `InferenceSession.run`"]
-    table = Table("Programs in f32, and `step`'s speed over each peer", header, range(1, len(header)))
+    table = Table(
+        "Programs in f32, and `step`'s speed over each peer", header, range(1, len(header))
+    )
     for each in programs:
-        own = [duration(each.typical(name)) if name in each.seconds else "" for name in ("f32", STEP)]
-        leads = ["none" if peer in each.left_out else times(each.ratio(peer, STEP)) for peer in PEERS]
+        own = [
+            duration(each.typical(name)) if name in each.seconds else "" for name in ("f32", STEP)
+        ]
+        leads = [
+            "none" if peer in each.left_out else times(each.ratio(peer, STEP)) for peer in PEERS
+        ]
         table.rows.append([each.name, *own, *leads, times(each.ratio(SESSION, RUN))])
-    faults = (f"{peer} {why} on {p.name}" for p in programs for peer, why in p.left_out.items())
-    table.note = "; ".join([*(p.libraries for p in programs[:1]), *faults])
+    table.note = "".join(f'{p.libraries}. With "none", it fails or is wrong.' for p in programs[:1])
     return table
 
 
 def precision_table(programs: list[TimedProgram]) -> Table:
-    header = ["Model", "f32 error", "bf16", "int8", "`step` after a sleep", "ONNX Runtime after a sleep"]
+    header = [
+        "Model",
+        "f32 error",
+        "bf16",
+        "int8",
+        "`step` after a sleep",
+        "ONNX Runtime after a sleep",
+    ]
     title = "Programs: speed over our f32 and the largest error, and a frame after 16 ms of sleep"
     table = Table(title, header, range(1, 6))
     for each in (program for program in programs if program.rested):

@@ -68,7 +68,7 @@ class TimedProgram:
     seconds: dict[str, list[float]]  # Of a frame, in each round. A precision's name is our native.
     errors: dict[str, float]  # By precision, as a share of the output's largest magnitude.
     rested: dict[str, float]  # Of a frame after a sleep.
-    left_out: dict[str, str]  # Why a peer does not count.
+    left_out: list[str]  # The peers that fail on it, or are wrong.
     compile_seconds: float
     libraries: str
 

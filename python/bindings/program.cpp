@@ -71,40 +71,77 @@ const float* data_of(nb::handle object, const Axes& axes, const plan::Part& part
   return fits ? static_cast<const float*>(PyArray_DATA(array)) : nullptr;
 }
 
-/// Appends a new array to a list.
-float* append_array(nb::list& list, const Axes& axes, const plan::Part& part) {
-  std::vector<npy_intp> shape(axes.begin(), axes.end());
-  shape.insert(shape.end(), part.shape.begin(), part.shape.end());
-  const auto array =
-      nb::steal(PyArray_SimpleNew(static_cast<int>(shape.size()), shape.data(), NPY_FLOAT));
+/// A new array, and its data.
+std::pair<nb::object, float*> new_array(const Axes& axes, const plan::Part& part) {
+  std::array<npy_intp, 2 + kMaxRank> shape;
+  const auto rank =
+      std::ranges::copy(part.shape, std::ranges::copy(axes, shape.begin()).out).out - shape.begin();
+  const auto array = nb::steal(PyArray_SimpleNew(static_cast<int>(rank), shape.data(), NPY_FLOAT));
   if (!array.is_valid()) throw nb::python_error();
-  list.append(array);
-  return static_cast<float*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())));
+  return {array, static_cast<float*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())))};
 }
 
-/// Each method returns None, and does nothing, unless all its arrays are as data_of wants them.
+float* append_array(nb::list& list, const Axes& axes, const plan::Part& part) {
+  const auto [array, data] = new_array(axes, part);
+  list.append(array);
+  return data;
+}
+
+/// A frame returns None, and does nothing, unless all its arrays are as data_of wants them.
 class GuardedRunner {
  public:
   GuardedRunner(std::shared_ptr<const plan::Plan> plan, Index slots)
-      : runner_(std::move(plan), slots) {}
+      : runner_(std::move(plan), slots) {
+    for (const plan::Part& part : runner_.plan().inputs) input_names_.push_back(name_of(part));
+    for (const plan::Part& part : runner_.plan().outputs) output_names_.push_back(name_of(part));
+    if (slots > 1) step_axes.push_back(slots);
+  }
 
-  /// `axes` hold all slots, each with the same number of frames.
-  std::optional<nb::list> advance(const nb::list& inputs, const Axes& axes) {
+  /// From a dict of exactly the inputs to one of the outputs. `axes` are those of the slots and of
+  /// the frames, if there are any.
+  std::optional<nb::dict> advance(nb::handle feed, const Axes& axes) {
     const Guard::Use use(guard_);
-    nb::list outputs;
-    if (!bind(inputs, axes, outputs, false)) return std::nullopt;
+    const plan::Plan& plan = runner_.plan();
+    if (!PyDict_CheckExact(feed.ptr()) || nb::len(feed) != plan.inputs.size()) return std::nullopt;
+    from_.clear();
+    to_.clear();
+    const Held held(held_);
+    for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
+      const nb::handle array = PyDict_GetItem(feed.ptr(), input_names_[i].ptr());
+      from_.push_back(array.is_valid() ? data_of(array, axes, plan.inputs[i]) : nullptr);
+      if (from_.back() == nullptr) return std::nullopt;
+      held_.push_back(nb::borrow(array));
+    }
+    nb::dict outputs;
+    for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+      const auto [array, data] = new_array(axes, plan.outputs[i]);
+      outputs[output_names_[i]] = array;
+      to_.push_back(data);
+    }
     const Index rows = std::reduce(axes.begin(), axes.end(), Index{1}, std::multiplies{});
     const WithoutGil released;
     runner_.advance(from_, to_, rows / runner_.slots());
     return outputs;
   }
 
+  std::optional<nb::dict> step(nb::handle feed) { return advance(feed, step_axes); }
+
+  Axes step_axes;
+
   /// One frame of one slot, whose states follow the inputs and the outputs.
   std::optional<nb::list> run(const nb::list& inputs) {
     const Guard::Use use(guard_);
-    nb::list outputs;
-    if (!bind(inputs, {}, outputs, true)) return std::nullopt;
     const plan::Plan& plan = runner_.plan();
+    nb::list outputs;
+    from_.clear();
+    to_.clear();
+    for (const plan::Part& part : plan.inputs)
+      from_.push_back(data_of(inputs[from_.size()], {}, part));
+    for (const plan::Part& part : plan.states)
+      from_.push_back(data_of(inputs[from_.size()], {}, part));
+    if (std::ranges::count(from_, nullptr) > 0) return std::nullopt;
+    for (const plan::Part& part : plan.outputs) to_.push_back(append_array(outputs, {}, part));
+    for (const plan::Part& part : plan.states) to_.push_back(append_array(outputs, {}, part));
     const WithoutGil released;
     for (std::size_t i = 0; i < plan.states.size(); ++i)
       runner_.set_state(0, plan.states[i], from_[plan.inputs.size() + i]);
@@ -148,24 +185,22 @@ class GuardedRunner {
   }
 
  private:
-  bool bind(const nb::list& inputs, const Axes& axes, nb::list& outputs, bool with_states) {
-    const plan::Plan& plan = runner_.plan();
-    const auto states = std::span(plan.states).first(with_states ? plan.states.size() : 0);
-    from_.clear();
-    to_.clear();
-    if (inputs.size() != plan.inputs.size() + states.size()) return false;
-    for (const plan::Part& part : plan.inputs)
-      from_.push_back(data_of(inputs[from_.size()], axes, part));
-    for (const plan::Part& part : states)
-      from_.push_back(data_of(inputs[from_.size()], axes, part));
-    if (std::ranges::count(from_, nullptr) > 0) return false;
-    for (const plan::Part& part : plan.outputs) to_.push_back(append_array(outputs, axes, part));
-    for (const plan::Part& part : states) to_.push_back(append_array(outputs, axes, part));
-    return true;
+  /// Keeps the inputs alive for a call, during which another thread could empty their dict.
+  struct Held {
+    explicit Held(std::vector<nb::object>& list) : objects(list) {}
+    ~Held() { objects.clear(); }
+    std::vector<nb::object>& objects;
+  };
+
+  static nb::str name_of(const plan::Part& part) {
+    return nb::str(part.name.data(), part.name.size());
   }
 
   plan::Runner runner_;
   Guard guard_;
+  std::vector<nb::str> input_names_;
+  std::vector<nb::str> output_names_;
+  std::vector<nb::object> held_;
   std::vector<const float*> from_;
   std::vector<float*> to_;
 };
@@ -216,6 +251,8 @@ void bind_program(nb::module_& module) {
   nb::class_<GuardedRunner>(module, "Runner")
       .def(nb::init<std::shared_ptr<const plan::Plan>, Index>())
       .def("advance", &GuardedRunner::advance)
+      .def("step", &GuardedRunner::step, "feed"_a.none())
+      .def_rw("step_axes", &GuardedRunner::step_axes)
       .def("run", &GuardedRunner::run)
       .def("get_states", &GuardedRunner::get_states)
       .def("set_states", &GuardedRunner::set_states)

@@ -33,7 +33,9 @@ def real_fourier(x: Value, sign: int = -1) -> Value:
         return _transform(x, sign, 1)[:, : size // 2 + 1].reshape(*shape, -1, 2)
     groups = n1 // 2 + 1
     first = np.stack(_turns(n1, groups, n1, sign), 1)
-    y = multiply(np.swapaxes(x.reshape(-1, n1, n2), 1, 2).reshape(-1, 1, n1), first.reshape(1, n1, -1))
+    y = multiply(
+        np.swapaxes(x.reshape(-1, n1, n2), 1, 2).reshape(-1, 1, n1), first.reshape(1, n1, -1)
+    )
     y = np.where(first.any(0), y.reshape(-1, n2, 2, groups), np.float32(0))
 
     # Group g gives the bins g + n1 k, and in place of one past the middle, its mirror image.
@@ -43,7 +45,9 @@ def real_fourier(x: Value, sign: int = -1) -> Value:
     is_needed = np.isin(np.arange(bins.size), places).reshape(bins.shape)
     cos, sin = (each[:, bins] * is_needed for each in _turns(n2, size, size, sign))
     second = np.array([[cos, sin * mirrors], [-sin, cos * mirrors]]).transpose(3, 2, 0, 1, 4)
-    y = multiply(y.transpose(0, 3, 1, 2).reshape(-1, groups, 2 * n2), second.reshape(groups, 2 * n2, -1))
+    y = multiply(
+        y.transpose(0, 3, 1, 2).reshape(-1, groups, 2 * n2), second.reshape(groups, 2 * n2, -1)
+    )
     return np.swapaxes(y.reshape(-1, groups, 2, n2), 2, 3).reshape(*shape, -1, 2)[..., places, :]
 
 

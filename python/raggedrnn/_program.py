@@ -14,6 +14,8 @@ from raggedrnn._warnings import warn
 
 Feed = Mapping[str, Tensor]
 
+_BOOL = "tensor(bool)"
+
 
 @dataclass(frozen=True)
 class Port:
@@ -64,13 +66,15 @@ class Program:
 
         states = blueprint.states
         self._shapes = {p.name: tuple(p.shape) for p in blueprint.inputs}
-        self._frame_inputs = [n for n in self._shapes if n not in states and n not in blueprint.fixed]
+        self._frame_inputs = [
+            n for n in self._shapes if n not in states and n not in blueprint.fixed
+        ]
         self._run_inputs = [*self._frame_inputs, *states]
         names = [port.name for port in blueprint.outputs]
         self._frame_outputs = [n for n in dict.fromkeys(names) if n not in states.values()]
         self._places = {n: i for i, n in enumerate([*self._frame_outputs, *states.values()])}
         self._all_places = [self._places[name] for name in names]
-        self._truths = [self._places[p.name] for p in blueprint.outputs if p.type == "tensor(bool)"]
+        self._truths = [self._places[p.name] for p in blueprint.outputs if p.type == _BOOL]
 
     @property
     def precision(self) -> str:
@@ -198,7 +202,7 @@ class ProgramStream:
         _options.thread_count(threads)
         self._runner = _core.Runner(program._plan, self._batch)
         self._names = program._frame_inputs
-        self._step_axes: tuple[int, ...] = () if self._batch == 1 else (self._batch,)
+        self._truths = [p.name for p in program._blueprint.outputs if p.type == _BOOL]
 
     @property
     def batch(self) -> int:
@@ -211,11 +215,11 @@ class ProgramStream:
 
     def step(self, feed: Feed) -> dict[str, Array]:
         """Advances every slot by one frame."""
-        values = self._program._pick(feed, self._names)
-        if (outputs := self._runner.advance(values, self._step_axes)) is None:
-            self._step_axes = self._axes_of(values, has_frames=False)
-            return self._advance(values, self._step_axes)
-        return self._named(outputs)
+        if self._truths or (outputs := self._runner.step(feed)) is None:
+            values = self._program._pick(feed, self._names)
+            self._runner.step_axes = list(axes := self._axes_of(values, has_frames=False))
+            return self._advance(values, axes)
+        return outputs
 
     def process(self, feed: Feed) -> dict[str, Array]:
         """Many frames, with the bits of single steps. Their axis follows that of the slots."""
@@ -257,7 +261,7 @@ class ProgramStream:
     ) -> tuple[int, ...]:
         """Those that the first value has before its own shape, which the others must have too."""
         if not values:
-            return (self._batch,)
+            return (self._batch,) * (self._batch > 1)
         name = (names or self._names)[0]
         given, own = _arrays.as_numpy(name, values[0]).shape, self._program._shapes[name]
         axes = given[: max(len(given) - len(own), 0)]
@@ -271,14 +275,10 @@ class ProgramStream:
         return tuple(axes)
 
     def _advance(self, values: list[Any], axes: tuple[int, ...]) -> dict[str, Array]:
-        outputs = self._runner.advance(self._program._dense(self._names, values, axes), axes)
+        arrays = self._program._dense(self._names, values, axes)
+        outputs = self._runner.advance(dict(zip(self._names, arrays, strict=True)), axes)
         assert outputs is not None
-        return self._named(outputs)
-
-    def _named(self, outputs: list[Array]) -> dict[str, Array]:
-        for place in self._program._truths:
-            outputs[place] = outputs[place].astype(bool)
-        return dict(zip(self._program._frame_outputs, outputs, strict=False))
+        return outputs | {name: outputs[name].astype(bool) for name in self._truths}
 
 
 def not_among(name: object, kind: str, names: Collection[str]) -> str:

@@ -24,6 +24,12 @@ Index size_of(std::span<const Index> shape, Index least) {
   return size;
 }
 
+Index size_of_port(const std::string& name, std::span<const Index> shape) {
+  if (shape.size() > kMaxRank)
+    fail(name, ": expected at most ", kMaxRank, " axes, got ", shape.size());
+  return size_of(shape, 0);
+}
+
 Index size_of(std::initializer_list<Index> shape) { return size_of(shape, 1); }
 
 /// The sizes of an operation's lists.
@@ -115,7 +121,7 @@ Element Graph::add_constants(std::span<const float> values) {
 }
 
 Element Graph::add_input(std::string name, std::vector<Index> shape) {
-  const Index size = size_of(shape, 0);
+  const Index size = size_of_port(name, shape);
   count(size);
   inputs_.push_back({std::move(name), std::move(shape), consecutive(size_, size)});
   return std::exchange(size_, static_cast<Element>(size_ + size));
@@ -139,7 +145,7 @@ Element Graph::add(Kind kind, std::vector<Elements> operands, int origin) {
 }
 
 void Graph::add_output(std::string name, std::vector<Index> shape, Elements elements) {
-  check(elements, size_of(shape, 0));
+  check(elements, size_of_port(name, shape));
   outputs_.push_back({std::move(name), std::move(shape), std::move(elements)});
 }
 

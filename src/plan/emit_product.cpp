@@ -133,8 +133,8 @@ void emit(Emitter& emitter, const Node& node, const Product& product) {
     set_weights(part, emitter.flow, &node.operands[1][first * product.depth * product.width],
                 product);
     part = simplified(part);
-    const Precision precision = precision_for(wanted,
-                                              part.rows, part.weights, part.depth, emitter.isa);
+    const Precision precision =
+        precision_for(wanted, part.rows, part.weights, part.depth, emitter.isa);
     if (precision == Precision::f32) {
       emit_in_f32(emitter, part, product.period);
     } else {

@@ -85,7 +85,7 @@ Precision precision_for(Precision wanted, Index rows, std::span<const float> wei
                         const Isa& isa) {
   constexpr Index kLeastDepth = 64;
   constexpr Index kLeastWeights = 8192;
-  constexpr double kMostPeakedness = 7;  // One bit of the codes is lost to outliers.
+  constexpr double kMostPeakedness = 5.5;  // Trained LSTMs have up to 5.
   constexpr float kLargestWeight = 1e30F;
   const Index count = std::ssize(weights);
   if (wanted == Precision::f32 || depth < kLeastDepth || depth > kMaxWidth ||
@@ -95,7 +95,8 @@ Precision precision_for(Precision wanted, Index rows, std::span<const float> wei
   const bool is_sparse = 2 * std::ranges::count(weights, 0.0F) > count;
   const bool fits =
       std::ranges::all_of(weights, [](float w) { return std::abs(w) < kLargestWeight; });
-  if (wanted == Precision::int8 && peakedness(weights, depth) > kMostPeakedness) wanted = Precision::bf16;
+  if (wanted == Precision::int8 && peakedness(weights, depth) > kMostPeakedness)
+    wanted = Precision::bf16;
   // Emulated bf16 saves only the reading of weights, which several rows share.
   const bool is_slower =
       wanted == Precision::bf16 && isa.table.bf16->emulated && rows >= tuning::kRowsToWidenInL2;

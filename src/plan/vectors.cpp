@@ -110,13 +110,15 @@ class Shuffles {
     add_map(emitter_, maps.permute_two, permutes_of_two_);
     if (gathers_.empty()) return;
     // A large transpose then reads its source once, instead of once for each column.
-    std::ranges::stable_sort(gathers_, {}, [](const Gather& each) { return each.sources[0] >> 12; });
+    std::ranges::stable_sort(gathers_, {},
+                             [](const Gather& each) { return each.sources[0] >> 12; });
     std::vector<Address> tape;
     for (const auto& [target, lanes, sources] : gathers_) {
       tape.insert(tape.end(), {target, lanes});
       tape.insert(tape.end(), sources.begin(), sources.begin() + emitter_.lanes);
     }
-    emitter_.add_step(emitter_.kernels.gather, {emitter_.keep(tape), static_cast<int>(gathers_.size())});
+    emitter_.add_step(emitter_.kernels.gather,
+                      {emitter_.keep(tape), static_cast<int>(gathers_.size())});
   }
 
  private:

@@ -11,14 +11,14 @@ FetchContent_MakeAvailable(googletest)
 include(GoogleTest)
 
 # The reference would be most of the tests' run time, so it is optimised.
-add_library(test_reference STATIC reference.cpp)
+add_library(test_reference STATIC graph_reference.cpp reference.cpp)
 target_compile_options(test_reference PRIVATE ${RAGGEDRNN_WARNINGS} -O2)
+target_include_directories(test_reference PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_reference PUBLIC raggedrnn)
 
 add_library(test_support STATIC support.cpp)
 # Optimising GoogleTest's macros takes longer than the tests do.
 target_compile_options(test_support PUBLIC ${RAGGEDRNN_WARNINGS} ${RAGGEDRNN_FLAG_PREFIX}-O0)
-target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC test_reference GTest::gtest_main)
 
 function(raggedrnn_add_tests name)

@@ -10,6 +10,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "graph_reference.h"
+#include "plan/runner.h"
 #include "support.h"
 
 namespace {
@@ -55,6 +57,12 @@ class RealTime : public OnEveryIsa {
                              .initial_state = ConstView(x_.data(), {12})};
     amp_.emplace(Rnn({{amp.view()}, {Dense{{x_.data(), {12, 1}}}}}, options));
     x_[0] = 500;  // In int8, an uneven row.
+    for (int number = 0; number < 30; ++number) {
+      const auto precision = static_cast<Precision>(number % 3);
+      runners_.emplace_back(std::make_shared<detail::plan::Plan>(random_graph(random_, number < 9),
+                                                                 precision, GetParam()),
+                            2);
+    }
   }
 
   void take_steps() {
@@ -62,6 +70,10 @@ class RealTime : public OnEveryIsa {
       amp_->process({audio_.data(), {block, 1}}, {audio_.data(), {block, 1}});
     }
     amp_->reset();
+    for (detail::plan::Runner& runner : runners_) {
+      runner.advance(std::array<const float*, 1>{audio_.data()}, std::array{results_.data()}, 3);
+      runner.reset(1);
+    }
     for (Stream& stream : streams_) {
       stream.process({x_.data(), {2, 999, 20}, {20, 0, 1}}, {audio_.data(), {2, 999, 6}});
       for (int step = 0; step < 5000; ++step) {
@@ -75,6 +87,8 @@ class RealTime : public OnEveryIsa {
   }
 
   std::vector<Stream> streams_;
+  std::vector<detail::plan::Runner> runners_;
+  Floats results_ = Floats(1'000'000);
   Floats x_ = uniform(random_, 40);
   std::optional<Stream> amp_;
   Floats audio_ = uniform(random_, 100'000);

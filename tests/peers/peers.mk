@@ -16,7 +16,7 @@ SEE_VENV = echo "import site; site.addsitedir('$$($(PYTHON) $(PRINT_SITE_PACKAGE
   > "$$($(@D)/bin/python $(PRINT_SITE_PACKAGES))/raggedrnn_venv.pth"
 
 .PHONY: test-peers test-onnxruntime-abi
-test-peers: $(PEERS_INSTALLED) $(OLD_TORCH_ENV)/.installed build/onednn_gru build/onnxruntime_provider test-onnxruntime-abi  ## Compare results with other libraries, which it installs
+test-peers: $(VENV)/.silero $(PEERS_INSTALLED) $(OLD_TORCH_ENV)/.installed build/onednn_gru build/onnxruntime_provider test-onnxruntime-abi  ## Compare results with other libraries, which it installs
 	$(PEERS_PYTHON) -m pytest tests/peers $(PEERS_ARGS)
 	$(OLD_TORCH_ENV)/bin/python -m pytest tests/peers/test_torch_{compile,drop_in,fallbacks}.py
 

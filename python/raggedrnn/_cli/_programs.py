@@ -41,16 +41,26 @@ def _shape(text: str) -> Array:
 
 
 _FLAGS = {
-    "--state": (str, "IN=OUT", "an input, and the output that feeds it on the next frame; one * on each side stands for any text"),
+    "--state": (
+        str,
+        "IN=OUT",
+        "an input, and the output that feeds it on the next frame; one * on each side stands for any text",
+    ),
     "--shape": (_shape, "NAME=1,576", "a frame's shape, for an input whose shape is open"),
-    "--set": (lambda text: np.array(json.loads(text.lower())), "NAME=VALUE", "the value of an integer or boolean input"),
+    "--set": (
+        lambda text: np.array(json.loads(text.lower())),
+        "NAME=VALUE",
+        "the value of an integer or boolean input",
+    ),
 }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("an ONNX model as a program; each may be repeated")
     for flag, (parse, form, meaning) in _FLAGS.items():
-        group.add_argument(flag, action="append", default=[], type=_named(parse, form), metavar=form, help=meaning)
+        group.add_argument(
+            flag, action="append", default=[], type=_named(parse, form), metavar=form, help=meaning
+        )
 
 
 def check_unused(arguments: argparse.Namespace) -> None:
@@ -75,16 +85,24 @@ def examine(arguments: argparse.Namespace) -> Verdict:
     fed = _models.read_arrays(arguments.feed) if arguments.feed else {}
     example = fed | dict(arguments.shape) | dict(arguments.set)
     # A mistake on the command line is an error, and no verdict on the model.
-    state = paired(dict(arguments.state), [v.name for v in graph.input], [v.name for v in graph.output])
+    state = paired(
+        dict(arguments.state), [v.name for v in graph.input], [v.name for v in graph.output]
+    )
     compiler.check_example(graph, dict(arguments.shape) | dict(arguments.set))
     record: dict[str, Any] = {"state": state or suggested(inputs, outputs), "suggested": not state}
 
     def attempt(example: dict[str, Array]) -> Verdict:
         first = compiler.blueprint_of(load(arguments.model), example, state)
         likely = state or first.likely_states
-        blueprint = compiler.blueprint_of(load(arguments.model), example, likely) if likely != state else first
+        blueprint = (
+            compiler.blueprint_of(load(arguments.model), example, likely)
+            if likely != state
+            else first
+        )
         shapes = {port.name: port.shape for port in blueprint.inputs}
-        return Verdict(record | {"compiles": True, "state": likely, "input": shapes}, blueprint, fed)
+        return Verdict(
+            record | {"compiles": True, "state": likely, "input": shapes}, blueprint, fed
+        )
 
     try:
         return attempt(example)
@@ -95,12 +113,17 @@ def examine(arguments: argparse.Namespace) -> Verdict:
     except ValueError as error:
         return Verdict(record | {"compiles": False, "reason": str(error)})
     if not any(each.is_fixed or each.shape is None for each in lacking):
-        ones = {e.name: _shape(",".join(str(n if isinstance(n, int) else 1) for n in e.shape or [])) for e in lacking}
+        ones = {
+            e.name: _shape(",".join(str(n if isinstance(n, int) else 1) for n in e.shape or []))
+            for e in lacking
+        }
         try:
             return attempt(example | ones)
         except ValueError:
             pass
-    return Verdict(record | {"compiles": None, "reason": f"give {' '.join(map(_flag_for, lacking))}"})
+    return Verdict(
+        record | {"compiles": None, "reason": f"give {' '.join(map(_flag_for, lacking))}"}
+    )
 
 
 def require_any(verdict: Verdict, has_layers: bool) -> None:
@@ -118,7 +141,7 @@ def _flag_for(lacking: "Declared") -> str:
 
 def _refusal(record: dict[str, Any]) -> str:
     cause = record["reason"].partition(". Run it with")[0]
-    return f"It does not compile whole: {cause.removeprefix('this model cannot be compiled, ')}"
+    return f"It does not compile whole, because {cause.removeprefix('this model cannot be compiled, because ')}"
 
 
 def describe(record: dict[str, Any], share: float | None) -> list[str]:
@@ -129,10 +152,13 @@ def describe(record: dict[str, Any], share: float | None) -> list[str]:
         shapes = ", ".join(f"{name} {shape}" for name, shape in record["input"].items())
         lines = [f"It compiles whole, with raggedrnn.onnx.compile, for {shapes}."]
     else:
-        lines = [f"Its operators all compile, with raggedrnn.onnx.compile. To try it whole, {record['reason']}."]
+        lines = [
+            f"Its operators all compile, with raggedrnn.onnx.compile. To try it whole, {record['reason']}."
+        ]
     if state := record["state"]:
         flags = shlex.join(word for pair in state.items() for word in ("--state", "=".join(pair)))
-        lines += [f"Its states {'seem to be' if record['suggested'] else 'are'} state={state}, or here {flags}"]
+        lines += [f"Its states {'seem to be' if record['suggested'] else 'are'}: {flags}"]
+        lines += [f"In Python: state={state}"]
         if share is None or share < 0.75:
             lines += ["A frame at a time it would gain little from session, so compile it."]
     return lines
@@ -145,18 +171,26 @@ def feed_of(verdict: Verdict) -> dict[str, Array]:
     for port in (port for port in verdict.blueprint.inputs if port.name not in feed):
         made_up = rng.random(port.shape, np.float32) * (port.name not in verdict.blueprint.states)
         given = verdict.fed.get(port.name)
-        feed[port.name] = np.asarray(given if given is not None and given.shape == made_up.shape else made_up)
+        feed[port.name] = np.asarray(
+            given if given is not None and given.shape == made_up.shape else made_up
+        )
     return feed
 
 
-def contenders(verdict: Verdict, arguments: argparse.Namespace, feed: dict[str, Array]) -> list[Contender]:
+def contenders(
+    verdict: Verdict, arguments: argparse.Namespace, feed: dict[str, Array]
+) -> list[Contender]:
     """Each gives the outputs that are no states."""
     assert (blueprint := verdict.blueprint)
     names = [port.name for port in blueprint.outputs if port.name not in blueprint.states.values()]
 
     def of_run(name: str, runner: Any) -> Contender:
         places = [i for i, port in enumerate(blueprint.outputs) if port.name in names]
-        return Contender(name, partial(runner.run, None, feed), lambda r: _whole_model.joined([r[i] for i in places]))
+        return Contender(
+            name,
+            partial(runner.run, None, feed),
+            lambda r: _whole_model.joined([r[i] for i in places]),
+        )
 
     found = []
     try:
@@ -165,13 +199,23 @@ def contenders(verdict: Verdict, arguments: argparse.Namespace, feed: dict[str, 
         found.append(of_run("onnxruntime run", plain))
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         warn(f"the program is not compared with ONNX Runtime: {error}")
-    programs = [Program(blueprint._replace(warning=""), precision) for precision in _models.PRECISIONS]
+    programs = [
+        Program(blueprint._replace(warning=""), precision) for precision in _models.PRECISIONS
+    ]
     found.append(of_run("program run f32", programs[0]))
-    frame = {name: x for name, x in feed.items() if name not in {*blueprint.states, *blueprint.fixed}}
+    frame = {
+        name: x for name, x in feed.items() if name not in {*blueprint.states, *blueprint.fixed}
+    }
     for program in programs:
         (stream := program.stream()).set_state({name: feed[name] for name in blueprint.states}, 0)
         step = partial(stream.step, frame)
-        found.append(Contender(f"program step {program.precision}", step, lambda r: _whole_model.joined([r[n] for n in names])))
+        found.append(
+            Contender(
+                f"program step {program.precision}",
+                step,
+                lambda r: _whole_model.joined([r[n] for n in names]),
+            )
+        )
     return found
 
 

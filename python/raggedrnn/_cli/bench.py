@@ -44,7 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
     only_one = arguments.name is not None or arguments.input is not None
     is_whole = _models.is_onnx(arguments.model) and not only_one
-    found, loops, loaded = _models.survey(arguments.model, arguments.activation, as_program=is_whole)
+    found, loops, loaded = _models.survey(
+        arguments.model, arguments.activation, as_program=is_whole
+    )
     if verdict := _programs.examine(arguments) if is_whole else None:
         _programs.require_any(verdict, bool(found or loops))
     else:

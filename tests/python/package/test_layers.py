@@ -16,6 +16,8 @@ LAYERS = [
     "matrix,ops",
     "cells",
     "engine",
+    "graph",
+    "plan",
     "file",
     "api,onnxruntime,paddle,tagging",
 ]
@@ -24,7 +26,8 @@ PYTHON_LAYERS = [
     "_core,_extras,_formats,_pickling,_tracing,_warnings",
     "_arrays,_files,_options",
     "_cell,_results",
-    "_found,_layouts,_model,_ops",
+    "_found,_graph,_layouts,_model,_ops,_program",
+    "_fourier",
     "_guitar,_keras,_onnx,_stream,_torch",
     "_loading,_paddle",
     "_rnn",

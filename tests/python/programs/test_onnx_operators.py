@@ -15,6 +15,7 @@ from onnx.backend.test.case.node import collect_testcases
 
 import raggedrnn as rr
 from raggedrnn._onnx.compiler.table import OPERATORS
+from raggedrnn._onnx.graph import all_nodes
 
 # What a program does not do, though it has the operator.
 LIMITS = re.compile(
@@ -50,14 +51,18 @@ def with_constants(case, stays):
     """The case's model and feed, with the inputs for which `stays` is false made constants."""
     model, feed = copy.deepcopy(case.model), {}
     del model.graph.input[:]
-    for i, (declared, value) in enumerate(zip(case.model.graph.input, case.data_sets[0][0], strict=False)):
+    for i, (declared, value) in enumerate(
+        zip(case.model.graph.input, case.data_sets[0][0], strict=False)
+    ):
         if isinstance(value, onnx.TensorProto):
             value = onnx.numpy_helper.to_array(value)
         if stays(i, value) or not isinstance(value, np.ndarray | np.generic):
             model.graph.input.append(declared)
             feed[declared.name] = value
         else:
-            model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(value), declared.name))
+            model.graph.initializer.append(
+                onnx.numpy_helper.from_array(np.asarray(value), declared.name)
+            )
     return model, feed
 
 
@@ -74,14 +79,16 @@ def refusal_of(case, stays, isa):
         wanted = np.asarray(wanted)
         assert (output.shape, output.dtype) == (wanted.shape, wanted.dtype), case.name
         largest = np.abs(wanted[np.isfinite(wanted)], dtype=float).max(initial=0)
-        np.testing.assert_allclose(output, wanted, case.rtol, 1e-6 * largest + 1e-7, err_msg=case.name)
+        np.testing.assert_allclose(
+            output, wanted, case.rtol, 1e-6 * largest + 1e-7, err_msg=case.name
+        )
     return ""
 
 
 def test_each_case_is_right_or_refused_by_name(cases, isa):
     right, of_others, of_ours = set(), 0, defaultdict(list)
     for case in cases:
-        kinds = [node.op_type for node in case.model.graph.node]
+        kinds = [node.op_type for node in all_nodes(case.model.graph.node)]
         is_ours = len(kinds) == 1 and kinds[0] in OPERATORS and not case.model.graph.node[0].domain
         if not (refusal := refusal_of(case, lambda i, _: i == 0, isa)):
             right.add((case.name, *kinds))
@@ -89,7 +96,7 @@ def test_each_case_is_right_or_refused_by_name(cases, isa):
             assert (limit := LIMITS.search(refusal)), (case.name, refusal)
             of_ours[limit[0]].append(case.name.removeprefix("test_"))
         else:
-            assert re.search(rf"({'|'.join(kinds)}|input|output) '|opset", refusal), refusal
+            assert re.search(rf"({'|'.join(set(kinds))}|input|output) '|opset", refusal), refusal
             of_others += 1
     print(f"\n{len(right)} right, {of_others} refused for other operators, and {dict(of_ours)}")
     assert len(right) > 500
@@ -101,4 +108,6 @@ def test_each_case_is_right_or_refused_by_name(cases, isa):
 def test_so_it_is_with_every_float_input_fed(cases, isa):
     fed = [case for case in cases if sum(map(is_float32, case.data_sets[0][0])) > 1]
     right = [case.name for case in fed if not refusal_of(case, lambda _, x: is_float32(x), isa)]
-    assert {"test_matmul_4d", "test_convtranspose", "test_layer_normalization_2d_axis0"} <= set(right)
+    assert {"test_matmul_4d", "test_convtranspose", "test_layer_normalization_2d_axis0"} <= set(
+        right
+    )

@@ -37,5 +37,7 @@ def test_a_random_model(seed):
             for name in names:
                 assert_close(outputs[name], wanted[name], (isa, name))
         # Without states, the planner lays them out as plain inputs and outputs.
-        for name, output in zip(names, rr.onnx.compile(model.proto, isa=isa).run(None, feeds[1]), strict=True):
+        for name, output in zip(
+            names, rr.onnx.compile(model.proto, isa=isa).run(None, feeds[1]), strict=True
+        ):
             assert_close(output, results[1][name], (isa, name))

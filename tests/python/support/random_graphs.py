@@ -50,9 +50,13 @@ class Builder:
     def model(self, **outputs):
         ends = [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
         declared = [helper.make_empty_tensor_value_info(name) for name in outputs]
-        constants = [numpy_helper.from_array(np.asarray(x), name) for name, x in self.constants.items()]
+        constants = [
+            numpy_helper.from_array(np.asarray(x), name) for name, x in self.constants.items()
+        ]
         graph = helper.make_graph(self.nodes + ends, "graph", self.inputs, declared, constants)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=9)
+        return helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", self.opset)], ir_version=9
+        )
 
     def feed(self):
         return {each.name: self.random(*self.shapes[each.name]) for each in self.inputs}
@@ -128,7 +132,9 @@ class RandomModel(Builder):
     def grow_concat(self, x):
         axis, shape = self.upto(2, 0), list(self.shapes[x])
         shape[axis] = self.upto(9)
-        other = self.fitted(self.pick(self.values), shape) if self.upto(4) > 1 else self.random(*shape)
+        other = (
+            self.fitted(self.pick(self.values), shape) if self.upto(4) > 1 else self.random(*shape)
+        )
         return self("Concat", *self.pick([(x, other), (other, x, x)]), axis=axis)
 
     def grow_scatter(self, x):
@@ -221,7 +227,10 @@ class RandomModel(Builder):
         kind = self.pick(["Conv", "ConvTranspose"])
         shape = [width, channels][:: 1 if kind == "Conv" else -1]
         weights = self.weights(*shape, 3, self.upto(3, 2), depth=9 * channels)
-        options = {"pads": [1, 1, 1, 0] if kind != "Conv" else [1] * 4, "strides": [self.upto(2), self.upto(2)]}
+        options = {
+            "pads": [1, 1, 1, 0] if kind != "Conv" else [1] * 4,
+            "strides": [self.upto(2), self.upto(2)],
+        }
         return self("Squeeze", self(kind, self("Unsqueeze", x, [0]), weights, **options), [0])
 
     def grow_pool(self, x):
@@ -229,7 +238,9 @@ class RandomModel(Builder):
         return self(kind, x, kernel_shape=[taps], pads=[taps // 2, 0], strides=[self.upto(2)])
 
     def grow_spectrum(self, x):
-        y = self("DFT", self("Unsqueeze", self("Mul", x, 0.2), [3]), "", 2, onesided=self.upto(1, 0))
+        y = self(
+            "DFT", self("Unsqueeze", self("Mul", x, 0.2), [3]), "", 2, onesided=self.upto(1, 0)
+        )
         return self("Reshape", y, [0, 0, -1])
 
     def grow_recurrence(self, x):
@@ -240,10 +251,20 @@ class RandomModel(Builder):
         units = self.pick(self.SIZES)
         options = {"linear_before_reset": self.upto(1, 0)} if kind == "GRU" else {}
         weights = [self.random(count, gates * units, n, scale=n**-0.5) for n in (inputs, units)]
-        states = [self.state(count, batch, units) for _ in range(self.upto(1 + (kind == "LSTM"), 0))]
+        states = [
+            self.state(count, batch, units) for _ in range(self.upto(1 + (kind == "LSTM"), 0))
+        ]
         y, *finals = self(
-            kind, x, *weights, self.random(count, 2 * gates * units), "", *states,
-            outputs=2 + (kind == "LSTM"), direction=direction, hidden_size=units, **options,
+            kind,
+            x,
+            *weights,
+            self.random(count, 2 * gates * units),
+            "",
+            *states,
+            outputs=2 + (kind == "LSTM"),
+            direction=direction,
+            hidden_size=units,
+            **options,
         )
         self.states.update(zip(states, finals, strict=False))
         return self("Reshape", self("Transpose", y, perm=[2, 0, 1, 3]), [0, 0, -1])
@@ -254,7 +275,9 @@ class RandomModel(Builder):
         shape[axis] = kept = self.upto(2 * shape[axis] + 1)
         state, is_first = self.state(*shape), self.upto(3) > 1
         joined = self("Concat", *[state, x][:: 1 if is_first else -1], axis=axis)
-        self.states[state] = self("Slice", joined, *([[-kept], [999]] if is_first else [[0], [kept]]), [axis])
+        self.states[state] = self(
+            "Slice", joined, *([[-kept], [999]] if is_first else [[0], [kept]]), [axis]
+        )
         return joined
 
     def grow_aliases(self, x):
@@ -266,3 +289,23 @@ class RandomModel(Builder):
         choices = [(b, a), (y, a), (y, y), (turned, y), (a, x), (b, turned), (constant, a)]
         self.states[a], self.states[b] = self.pick(choices)
         return self.pick([y, y, a])
+
+
+def detector():
+    """A small streaming model with an open shape, two states, and a branch on its rate."""
+    b = Builder()
+    x, h = b.input("batch", 6, name="x"), b.input(1, 1, 4, name="h_in")
+    change = b("Unsqueeze", b("Sub", x, b.input(1, 6, name="last_in")), [0])
+    b.inputs.append(helper.make_tensor_value_info("rate", TensorProto.INT64, []))
+    weights = b.random(1, 12, 6), b.random(1, 12, 4), b.random(1, 24)
+    _, h = b("GRU", change, *weights, "", h, outputs=2, hidden_size=4, name="gru")
+    y = b("Squeeze", h, [0])
+
+    def branch(kind):
+        output = helper.make_tensor_value_info(kind, TensorProto.FLOAT, None)
+        return helper.make_graph([helper.make_node(kind, [y], [kind], kind)], kind, [], [output])
+
+    b.nodes.append(helper.make_node("Equal", ["rate", b.name_of(16000)], ["is_wide"]))
+    branches = {"then_branch": branch("Sigmoid"), "else_branch": branch("Floor")}
+    b.nodes.append(helper.make_node("If", ["is_wide"], ["chosen"], **branches))
+    return b.model(y="chosen", h_out=h, last_out=x)

@@ -35,12 +35,19 @@ class Source:
 SILERO = {"state": zeros(2, 1, 128), "sr": np.array(16000)}
 GTCRN, CACHES = {"*_cache": "*_cache_out"}, {"cache_in_*": "cache_out_*"}
 SOURCES = {
-    "Silero VAD": Source("lstm/silero-vad/silero_vad.onnx", "input", {"state": "stateN"}, silero_frames, SILERO),
+    "Silero VAD": Source(
+        "lstm/silero-vad/silero_vad.onnx", "input", {"state": "stateN"}, silero_frames, SILERO
+    ),
     "Silero VAD, sequence": Source(
-        "lstm/silero-vad/silero_vad_16k_sequence.onnx", "input", {"h": "hn", "c": "cn"}, silero_frames
+        "lstm/silero-vad/silero_vad_16k_sequence.onnx",
+        "input",
+        {"h": "hn", "c": "cn"},
+        silero_frames,
     ),
     "DTLN, first": Source("lstm/dtln/model_1.onnx", "input_2", {"input_3": "tf_op_layer_stack_2"}),
-    "DTLN, second": Source("lstm/dtln/model_2.onnx", "input_4", {"input_5": "tf_op_layer_stack_5"}, dtln_blocks),
+    "DTLN, second": Source(
+        "lstm/dtln/model_2.onnx", "input_4", {"input_5": "tf_op_layer_stack_5"}, dtln_blocks
+    ),
     "NSNet2": Source(
         "models/plc-nsnet2/nsnetv2_converted.onnx",
         "input",

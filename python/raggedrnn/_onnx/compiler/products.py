@@ -7,10 +7,16 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from raggedrnn._fourier import basis_of
-from raggedrnn._onnx.compiler.movement import take
 from raggedrnn._graph import Computed, Value, Window, convolve, multiply, reduce
+from raggedrnn._onnx.compiler.movement import take
 from raggedrnn._onnx.compiler.operators import operator
-from raggedrnn._onnx.compiler.windows import AUTO_PADS, per_axis, positions_of, share_before, windows_of
+from raggedrnn._onnx.compiler.windows import (
+    AUTO_PADS,
+    per_axis,
+    positions_of,
+    share_before,
+    windows_of,
+)
 
 Labels = Sequence[Hashable]
 
@@ -69,7 +75,9 @@ def gemm(
     transA: int = 0,
     transB: int = 0,
 ) -> Value:
-    y = matmul(np.swapaxes(a, -1, -2) if transA and a.ndim > 1 else a, b.transpose() if transB else b)
+    y = matmul(
+        np.swapaxes(a, -1, -2) if transA and a.ndim > 1 else a, b.transpose() if transB else b
+    )
     y = y if alpha == 1 else y * alpha
     return y if c is None or beta == 0 else y + (c if beta == 1 else c * beta)
 
@@ -133,8 +141,14 @@ def conv(
 ) -> Value:
     taps = _taps_of(weights, kernel_shape)
     windows = [w for w, _ in windows_of(x.shape[2:], taps, auto_pad, pads, strides, dilations)]
-    if x.shape[1] == weights.shape[1] == 1 and len(taps) == 1 and (basis := basis_of(weights[:, 0])):
-        y = basis.apply(take(x[:, 0], positions_of(windows[0], outside=x.shape[2]), 1, np.float32(0)))
+    if (
+        x.shape[1] == weights.shape[1] == 1
+        and len(taps) == 1
+        and (basis := basis_of(weights[:, 0]))
+    ):
+        y = basis.apply(
+            take(x[:, 0], positions_of(windows[0], outside=x.shape[2]), 1, np.float32(0))
+        )
         return np.swapaxes(y if bias is None else y + bias, 1, 2)
     return _convolved(x, weights.reshape(group, -1, *weights.shape[1:]), bias, windows)
 

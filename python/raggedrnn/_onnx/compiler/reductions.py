@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn._graph import Value, Window, check_size, reduce, with_type
+from raggedrnn._graph import Value, Window, reduce, with_type
 from raggedrnn._onnx.compiler.movement import flatten, take
 from raggedrnn._onnx.compiler.operators import Node, axis_of, ints, operator
 from raggedrnn._onnx.compiler.windows import AUTO_PADS, positions_of, windows_of

@@ -24,6 +24,11 @@ def _half_pixel(i: Array, a: _Axis) -> Array:
     return (i + 0.5) / a.scale - 0.5
 
 
+def _centred(i: Array, a: _Axis) -> Array:
+    offset = a.size / 2 * (1 - a.new_size / (a.scale * a.size))
+    return (offset + (i.astype(float) + 0.5) / a.scale - 0.5).astype(np.float32)
+
+
 def _cropped(i: Array, a: _Axis) -> Array:
     if a.new_size == 1:
         return i + (a.start + a.end) * (a.size - 1) / 2
@@ -33,9 +38,7 @@ def _cropped(i: Array, a: _Axis) -> Array:
 # Where in the input each position of the output lies.
 _POSITIONS: dict[str, Callable[[Array, _Axis], Array]] = {
     "half_pixel": _half_pixel,
-    "half_pixel_symmetric": lambda i, a: (
-        a.size / 2 * (1 - a.new_size / (a.scale * a.size)) + _half_pixel(i, a)
-    ),
+    "half_pixel_symmetric": _centred,
     "pytorch_half_pixel": lambda i, a: _half_pixel(i, a) if a.new_size > 1 else i,
     "align_corners": lambda i, a: i * (a.size - 1) / max(a.new_size - 1, np.float32(1)),
     "asymmetric": lambda i, a: i / a.scale,

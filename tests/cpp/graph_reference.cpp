@@ -1,0 +1,361 @@
+#include "graph_reference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <memory>
+#include <numeric>
+
+#include "reference.h"
+
+namespace raggedrnn::test {
+namespace {
+
+namespace graph = detail::graph;
+using graph::Element;
+using graph::Elements;
+using Operands = std::vector<Doubles>;
+
+/// What a recurrence of a random graph owns.
+struct CellInDouble {
+  std::function<void(const float*, Doubles&)> step;
+};
+
+Doubles results_of(const graph::Map& map, const Operands& x) {
+  Doubles y;
+  for (std::size_t i = 0; i < x[0].size(); ++i) {
+    y.push_back(function_value(map.function->name, x[0][i], x[1 % x.size()][i], x.back()[i]));
+  }
+  return y;
+}
+
+Doubles results_of(const graph::Reduce& reduce, const Operands& x) {
+  Doubles y;
+  for (auto row = x[0].begin(); row != x[0].end(); row += reduce.width) {
+    const double sum = std::accumulate(row, row + reduce.width, 0.0);
+    y.push_back(
+        reduce.reduction == graph::Reduction::maximum ? *std::max_element(row, row + reduce.width)
+        : reduce.reduction == graph::Reduction::sum   ? sum
+                                                      : sum / static_cast<double>(reduce.width));
+  }
+  return y;
+}
+
+Doubles results_of(const graph::Product& product, const Operands& x) {
+  const auto [rows, groups, depth, width] = product;
+  Doubles y(rows * groups * width);
+  for (Index i = 0; i < rows * groups; ++i) {
+    for (Index k = 0; k < depth; ++k) {
+      for (Index j = 0; j < width; ++j)
+        y[i * width + j] += x[0][i * depth + k] * x[1][(i % groups * depth + k) * width + j];
+    }
+  }
+  return y;
+}
+
+Doubles results_of(const graph::Convolution& c, const Operands& x) {
+  const auto meets = [](const graph::Window& w, Index output, Index tap, Index input) {
+    return output * w.stride + tap * w.dilation - w.before == input * w.spacing;
+  };
+  const Index inputs = c.down.inputs * c.across.inputs;
+  const Index outputs = c.down.outputs * c.across.outputs;
+  const Index taps = c.down.taps * c.across.taps;
+  Doubles y(c.batch * outputs * c.groups * c.width);
+  for (Index n = 0; n < c.batch * outputs * taps * inputs; ++n) {
+    const Index in = n % inputs, tap = n / inputs % taps, row = n / inputs / taps,
+                out = row % outputs;
+    if (!meets(c.down, out / c.across.outputs, tap / c.across.taps, in / c.across.inputs) ||
+        !meets(c.across, out % c.across.outputs, tap % c.across.taps, in % c.across.inputs)) {
+      continue;
+    }
+    for (Index i = 0; i < c.groups * c.channels; ++i) {
+      const Index group = i / c.channels;
+      for (Index j = 0; j < c.width; ++j) {
+        y[(row * c.groups + group) * c.width + j] +=
+            x[0][(row / outputs * inputs + in) * c.groups * c.channels + i] *
+            x[1][((group * taps + tap) * c.channels + i % c.channels) * c.width + j];
+      }
+    }
+  }
+  return y;
+}
+
+Doubles results_of(const graph::Recurrence& recurrence, const Operands& x) {
+  const Index batch = recurrence.batch;
+  const Index outputs = std::ssize(x[1]) / batch;
+  const Index memory = x.size() > 2 ? std::ssize(x[2]) / batch : 0;
+  const Floats frames(x[0].begin(), x[0].end());
+  const Index inputs = std::ssize(frames) / batch / recurrence.steps;
+  Doubles y(recurrence.steps * batch * outputs);
+  for (Index n = 0; n < batch; ++n) {
+    Doubles state(x[1].begin() + n * outputs, x[1].begin() + (n + 1) * outputs);
+    std::copy_n(x.back().begin() + n * memory, memory, std::back_inserter(state));
+    for (Index row = n; row < recurrence.steps * batch; row += batch) {
+      static_cast<const CellInDouble*>(recurrence.arrays.get())->step(&frames[row * inputs], state);
+      std::copy_n(state.begin(), outputs, &y[row * outputs]);
+    }
+    y.insert(y.end(), state.begin() + outputs, state.end());
+  }
+  return y;
+}
+
+class RandomGraph {
+ public:
+  RandomGraph(std::mt19937& random, bool is_large) : random_(random), is_large_(is_large) {
+    add_input("x", size() * size());
+    const Index states = upto(4) - 1;
+    for (Index i = 0; i < states; ++i) add_input("state", size() * upto(5));
+    for (Index left = 3 + upto(12); left > 0; --left) grow();
+    Elements y = values_.back();
+    std::ranges::copy(some(size()), std::back_inserter(y));
+    result.add_output("y", {std::ssize(y)}, y);
+    for (Index i = 1; i <= states; ++i) {
+      Elements next = values_[i];  // A cache, or anything at all.
+      const Index fresh = upto(2) == 1 ? std::ssize(next) : upto(std::ssize(next));
+      std::shift_left(next.begin(), next.end(), fresh);
+      std::ranges::copy(some(fresh), next.end() - fresh);
+      result.add_output("next", {std::ssize(next)}, next);
+      result.add_state({static_cast<std::size_t>(i), static_cast<std::size_t>(i)});
+    }
+  }
+
+  graph::Graph result;
+
+ private:
+  Index upto(Index most) { return 1 + static_cast<Index>(random_() % most); }
+  Index size() {
+    return std::to_array<Index>({1, 2, 3, 4, 5, 8, 9, 12, 16, 17, 24, 33})[upto(12) - 1];
+  }
+
+  void add_input(const std::string& name, Index count) {
+    values_.push_back(graph::consecutive(result.add_input(name, {count}), count));
+  }
+
+  Elements constants(Index count, Index period, float bound = 1) {
+    const Element first = result.add_constants(uniform(random_, period, bound));
+    Elements elements;
+    for (Index i = 0; i < count; ++i) elements.push_back(static_cast<Element>(first - i % period));
+    return elements;
+  }
+
+  /// Runs of earlier values, with strides, repeats and padding.
+  Elements some(Index count) {
+    Elements elements;
+    while (std::ssize(elements) < count) {
+      const Elements& from = upto(2) == 1 ? values_.back() : values_[upto(std::ssize(values_)) - 1];
+      const Index stride = upto(2) == 1 ? 1 : size();
+      const Index repeats = upto(5) == 1 ? size() : 1;
+      const Index first = upto(2) == 1 ? 0 : upto(std::ssize(from));
+      for (Index i = 0, run = upto(2) == 1 ? count : size(); i < run; ++i) {
+        elements.push_back(from[(first + i / repeats * stride) % std::ssize(from)]);
+      }
+      if (upto(3) == 1)
+        elements.resize(elements.size() + size(), upto(2) == 1 ? graph::kZero : constants(1, 1)[0]);
+    }
+    elements.resize(count);
+    return elements;
+  }
+
+  Elements add(graph::Kind kind, std::vector<Elements> operands) {
+    const Element first = result.add(std::move(kind), std::move(operands), 0);
+    return graph::consecutive(first, result.size() - first);
+  }
+
+  Elements map(std::string_view name, std::vector<Elements> operands) {
+    return add(graph::Map{&graph::function_named(name)}, std::move(operands));
+  }
+
+  Elements weights(Index count, Index depth) {
+    if (upto(5) == 1)
+      return map("multiply", {some(count), constants(count, 1, 1.0F / static_cast<float>(depth))});
+    Elements elements = constants(count, count, 1 / std::sqrt(static_cast<float>(depth)));
+    if (upto(3) == 1) std::fill_n(elements.begin(), upto(count) / 2, graph::kZero);
+    return elements;
+  }
+
+  /// With constants for each column, which the planner folds.
+  Elements finished(Elements y, Index columns) {
+    for (const char* name : {"multiply", "add", "subtract", "prelu"}) {
+      if (upto(2) == 1) y = map(name, {y, constants(std::ssize(y), columns)});
+    }
+    return upto(3) == 1 ? map("maximum", {y, Elements(y.size(), graph::kZero)}) : y;
+  }
+
+  Elements mapped() {
+    const Elements x = upto(2) == 1 ? values_.back() : some(size() * size());
+    const Elements y = some(std::ssize(x));
+    const auto one_of = [&](const std::vector<const char*>& names) {
+      return names[upto(std::ssize(names)) - 1];
+    };
+    switch (upto(5)) {
+      case 1:
+        return map(one_of({"add", "subtract", "multiply", "minimum", "maximum", "prelu"}), {x, y});
+      case 2:
+        return map(one_of({"absolute", "sin", "cos", "arctan", "erf", "tanh", "softplus"}), {x});
+      case 3:
+        return map("add", {map("multiply", {x, y}), some(std::ssize(x))});
+      case 4:
+        return map("multiply",
+                   {x, upto(2) == 1 ? map("sigmoid", {x}) : map("tanh", {map("softplus", {x})})});
+      default:
+        return map("where", {map("less", {x, y}), x, y});
+    }
+  }
+
+  Elements normalized(Index rows, Index width) {
+    const auto spread = [&](const Elements& of_rows) {
+      Elements elements;
+      for (const Element element : of_rows) elements.resize(elements.size() + width, element);
+      return elements;
+    };
+    const graph::Reduce mean{graph::Reduction::mean, width};
+    const Elements x = map("tanh", {some(rows * width)});
+    const Elements d = map("subtract", {x, spread(add(mean, {x}))});
+    const Elements epsilon(rows, result.add_constants(Floats{0.1F}));
+    const Elements variance = add(mean, {map("multiply", {d, d})});
+    return finished(map("divide", {d, spread(map("sqrt", {map("add", {variance, epsilon})}))}),
+                    width);
+  }
+
+  Elements multiplied() {
+    graph::Product p{size(), upto(2) == 1 ? 1 : upto(5), size(), size()};
+    if (is_large_) p = {upto(2) == 1 ? upto(3) : 70, 1, 100 + size(), 100 + size()};
+    return finished(
+        add(p, {some(p.rows * p.groups * p.depth), weights(p.groups * p.depth * p.width, p.depth)}),
+        p.groups * p.width);
+  }
+
+  Elements convolved() {
+    const auto window = [&](Index most) {
+      return graph::Window{upto(most),
+                           upto(most),
+                           upto(3),
+                           upto(2),
+                           upto(2),
+                           upto(4) - 2,
+                           upto(3) == 1 ? upto(3) : 1};
+    };
+    graph::Convolution c{upto(2), upto(2), size(), size(), window(2), window(20)};
+    if (upto(3) == 1) std::tie(c.groups, c.channels, c.width) = std::tuple(size(), 1, 1);
+    const Index depth = c.down.taps * c.across.taps * c.channels;
+    return finished(add(c, {some(c.batch * c.down.inputs * c.across.inputs * c.groups * c.channels),
+                            weights(c.groups * depth * c.width, depth)}),
+                    c.groups * c.width);
+  }
+
+  /// Up to five cells of one kind, which do not depend on each other.
+  template <class RandomKind, class... More>
+  Elements recurred(More... more) {
+    const Index steps = upto(5);
+    const Index batch = upto(2) == 1 ? 1 : upto(10);
+    const Index units = is_large_ ? 100 : upto(2) == 1 ? upto(4) : size();
+    Elements all;
+    for (Index left = is_large_ ? 1 : upto(5); left > 0; --left) {
+      const auto cell = std::make_shared<RandomKind>(random_, size(), units, more...);
+      std::vector<Elements> operands{some(steps * batch * cell->inputs), some(batch * units)};
+      if constexpr (std::is_same_v<RandomKind, RandomLstm>) {
+        operands.insert(operands.begin() + 1, some(batch * cell->outputs));
+      }
+      auto owner = std::make_shared<CellInDouble>();
+      owner->step = [cell](const float* x, Doubles& state) { cell->step(x, state); };
+      std::ranges::copy(add(graph::Recurrence{cell->view(), owner, steps, batch, {}}, operands),
+                        std::back_inserter(all));
+    }
+    return all;
+  }
+
+  Elements grown() {
+    const Index width = size() * upto(3);
+    switch (upto(12)) {
+      case 1:
+        return add(graph::Reduce{static_cast<graph::Reduction>(upto(3) - 1), width},
+                   {some(size() * width)});
+      case 2:
+        return normalized(upto(4), width);
+      case 3:
+      case 4:
+        return multiplied();
+      case 5:
+      case 6:
+        return convolved();
+      case 7:
+        return recurred<RandomCell>(upto(3) == 1 ? Reset::before : Reset::after);
+      case 8:
+        return upto(3) == 1 ? recurred<RandomElman>()
+                            : recurred<RandomLstm>(upto(3) == 1 ? size() : 0);
+      default:
+        return mapped();
+    }
+  }
+
+  /// Half of the values are brought back to a small range, so that errors do not grow.
+  void grow() {
+    const Elements y = grown();
+    values_.push_back(upto(2) == 1 ? y : map("arctan", {y}));
+  }
+
+  std::mt19937& random_;
+  bool is_large_;
+  std::vector<Elements> values_;
+};
+
+}  // namespace
+
+double function_value(std::string_view name, double a, double b, double c) {
+  using Function = double (*)(double, double, double);
+  static const std::map<std::string_view, Function> kAll{
+      {"add", [](double x, double y, double) { return x + y; }},
+      {"subtract", [](double x, double y, double) { return x - y; }},
+      {"multiply", [](double x, double y, double) { return x * y; }},
+      {"divide", [](double x, double y, double) { return x / y; }},
+      {"minimum", [](double x, double y, double) { return std::isnan(y) ? y : std::min(x, y); }},
+      {"maximum", [](double x, double y, double) { return std::isnan(y) ? y : std::max(x, y); }},
+      {"power", [](double x, double y, double) { return std::pow(x, y); }},
+      {"less", [](double x, double y, double) { return x < y ? 1.0 : 0.0; }},
+      {"less_equal", [](double x, double y, double) { return x <= y ? 1.0 : 0.0; }},
+      {"equal", [](double x, double y, double) { return x == y ? 1.0 : 0.0; }},
+      {"where", [](double x, double y, double z) { return x != 0 ? y : z; }},
+      {"prelu", [](double x, double y, double) { return x < 0 ? x * y : x; }},
+      {"absolute", [](double x, double, double) { return std::abs(x); }},
+      {"sqrt", [](double x, double, double) { return std::sqrt(x); }},
+      {"exp", [](double x, double, double) { return std::exp(x); }},
+      {"log", [](double x, double, double) { return std::log(x); }},
+      {"sin", [](double x, double, double) { return std::sin(x); }},
+      {"cos", [](double x, double, double) { return std::cos(x); }},
+      {"arctan", [](double x, double, double) { return std::atan(x); }},
+      {"erf", [](double x, double, double) { return std::erf(x); }},
+      {"sigmoid", [](double x, double, double) { return 1 / (1 + std::exp(-x)); }},
+      {"tanh", [](double x, double, double) { return std::tanh(x); }},
+      {"softplus", [](double x, double, double) { return x > 50 ? x : std::log1p(std::exp(x)); }},
+  };
+  return kAll.at(name)(a, b, c);
+}
+
+std::vector<Doubles> interpret(const graph::Graph& graph, const std::vector<Doubles>& inputs) {
+  Doubles values(graph.size());
+  const auto read = [&](const Elements& elements) {
+    Doubles list;
+    for (const Element e : elements)
+      list.push_back(graph::is_constant(e) ? graph.constants()[~e] : values[e]);
+    return list;
+  };
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    std::ranges::copy(inputs[i], &values[graph.inputs()[i].elements[0]]);
+  for (const graph::Operation& operation : graph.operations()) {
+    Operands operands;
+    for (const Elements& elements : operation.operands) operands.push_back(read(elements));
+    std::ranges::copy(
+        std::visit([&](const auto& kind) { return results_of(kind, operands); }, operation.kind),
+        &values[operation.first_result]);
+  }
+  std::vector<Doubles> outputs;
+  for (const graph::Port& port : graph.outputs()) outputs.push_back(read(port.elements));
+  return outputs;
+}
+
+graph::Graph random_graph(std::mt19937& random, bool is_large) {
+  return RandomGraph(random, is_large).result;
+}
+
+}  // namespace raggedrnn::test

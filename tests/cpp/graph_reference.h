@@ -1,0 +1,24 @@
+// Random graphs, and what any graph means, in double precision.
+#pragma once
+
+#include <random>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace raggedrnn::test {
+
+using Doubles = std::vector<double>;
+
+double function_value(std::string_view name, double a, double b, double c);
+
+/// The outputs of one frame, from all its inputs. Its cells must be those of a random graph.
+std::vector<Doubles> interpret(const detail::graph::Graph& graph,
+                               const std::vector<Doubles>& inputs);
+
+/// Its first input and output are the only ones that are no states. With `is_large`, some products
+/// are large enough for the low precisions.
+detail::graph::Graph random_graph(std::mt19937& random, bool is_large = false);
+
+}  // namespace raggedrnn::test
