@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from bench import chart, gates, options, report, sweep
+from bench import chart, gates, options, programs, report, sweep
 from bench.contenders import PRECISIONS
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.paths import BUILD, DROP_IN, ROOT
@@ -72,6 +72,17 @@ def _lac(results: Results) -> str:
     return figures and f"`LAC`'s time on 500 sentences, in f32 on one thread. {figures}."
 
 
+def _programs(results: Results) -> str:
+    if not results.programs:
+        return ""
+    speed, precision = (
+        programs.speed_table(results.programs),
+        programs.precision_table(results.programs),
+    )
+    machine = f"{results.cpu}; {results.isa}. {speed.note}"
+    return "\n\n".join([machine, speed.markdown(), precision.markdown()])
+
+
 def _misses(results: Results) -> str:
     judged = [
         gate for gate in gates.judge(results) if gate.value is not None and not gate.undecided
@@ -119,13 +130,15 @@ def main() -> None:
     sections = {name: table.markdown() if table.rows else "" for name, table in tables.items()}
     sections |= {"machine": _machine(results), "lac": _lac(results), "misses": _misses(results)}
     sections["drop-in"] = DROP_IN.read_text() if DROP_IN.exists() else ""
+    sections = (sections if results.timings else {}) | {"programs": _programs(results)}
 
     page = arguments.page.read_text()
     for name, text in sections.items():
         page = fill(page, name, text)
         if not text:
             print(f"No results for the section {name}")
-    chart.draw(results, arguments.chart)
+    if results.timings:  # Otherwise only programs were timed, and the rest of the page stands.
+        chart.draw(results, arguments.chart)
     arguments.page.write_text(page)
     print(f"Wrote {arguments.page} and {arguments.chart}")
 

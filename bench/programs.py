@@ -179,7 +179,13 @@ def _versions() -> str:
 
 
 def speed_table(programs: list[TimedProgram]) -> Table:
-    header = ["Model", "Native frame", "`step`", *PEERS, "`run` over `InferenceSession.run`"]
+    header = [
+        "Model",
+        "Native frame",
+        "`step`",
+        *(f"Over {peer}" for peer in PEERS),
+        "`run` over `InferenceSession.run`",
+    ]
     table = Table(
         "Programs in f32, and `step`'s speed over each peer", header, range(1, len(header))
     )
@@ -198,11 +204,11 @@ def speed_table(programs: list[TimedProgram]) -> Table:
 def precision_table(programs: list[TimedProgram]) -> Table:
     header = [
         "Model",
-        "f32 error",
-        "bf16",
-        "int8",
-        "`step` after a sleep",
-        "ONNX Runtime after a sleep",
+        "f32: error",
+        "bf16: gain, error",
+        "int8: gain, error",
+        "`step` after 16 ms of sleep",
+        "ONNX Runtime, likewise",
     ]
     title = "Programs: speed over our f32 and the largest error, and a frame after 16 ms of sleep"
     table = Table(title, header, range(1, 6))

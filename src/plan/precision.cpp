@@ -85,22 +85,25 @@ Precision precision_for(Precision wanted, Index rows, std::span<const float> wei
                         const Isa& isa) {
   constexpr Index kLeastDepth = 64;
   constexpr Index kLeastWeights = 8192;
-  constexpr double kMostPeakedness = 5.5;  // Trained LSTMs have up to 5.
+  constexpr Index kLeastWidthForRows =
+      32;                                 // With fewer columns, encoding a row outweighs the gain.
+  constexpr Index kMostEmulatedRows = 2;  // Emulated bf16 saves only the reading of weights.
+  constexpr double kMostPeakedness = 7;   // Outliers then take a whole bit of the other codes.
   constexpr float kLargestWeight = 1e30F;
   const Index count = std::ssize(weights);
-  if (wanted == Precision::f32 || depth < kLeastDepth || depth > kMaxWidth ||
-      count < kLeastWeights) {
+  // Without vector instructions of its own, either low precision takes 3 to 25 % longer.
+  if (wanted == Precision::f32 || isa.name == "portable") return Precision::f32;
+  if (depth < kLeastDepth || depth > kMaxWidth || count < kLeastWeights ||
+      (rows > kMostEmulatedRows && count < kLeastWidthForRows * depth)) {
     return Precision::f32;
   }
   const bool is_sparse = 2 * std::ranges::count(weights, 0.0F) > count;
-  const bool fits =
-      std::ranges::all_of(weights, [](float w) { return std::abs(w) < kLargestWeight; });
-  if (wanted == Precision::int8 && peakedness(weights, depth) > kMostPeakedness)
-    wanted = Precision::bf16;
-  // Emulated bf16 saves only the reading of weights, which several rows share.
-  const bool is_slower =
-      wanted == Precision::bf16 && isa.table.bf16->emulated && rows >= tuning::kRowsToWidenInL2;
-  return is_sparse || !fits || is_slower ? Precision::f32 : wanted;
+  if (is_sparse ||
+      !std::ranges::all_of(weights, [](float w) { return std::abs(w) < kLargestWeight; })) {
+    return Precision::f32;
+  }
+  if (wanted == Precision::int8 && peakedness(weights, depth) <= kMostPeakedness) return wanted;
+  return isa.table.bf16->emulated && rows > kMostEmulatedRows ? Precision::f32 : Precision::bf16;
 }
 
 void emit_in(Precision precision, Emitter& emitter, const Multiplication& product) {

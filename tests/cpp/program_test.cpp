@@ -89,7 +89,7 @@ TEST_P(Programs, LargeProductsTakeTheLowPrecisions) {
     for (int number = 0; number < 12; ++number)
       worst = std::max(worst, error_of(random_graph(random_, true), precision));
     EXPECT_LT(worst, bound);
-    EXPECT_GT(worst, 2e-4);
+    EXPECT_EQ(worst > 2e-4, GetParam() != "portable");
   }
 }
 

@@ -102,7 +102,7 @@ def test_each_case_is_right_or_refused_by_name(cases, isa):
     assert len(right) > 500
     untested = OPERATORS.keys() - {kind for _, *kinds in right for kind in kinds}
     # These have no case of which the first input and all outputs are floats.
-    assert {name for name in untested if "Sequence" not in name} <= {"And", "Or", "Not"}
+    assert {name for name in untested if "Sequence" not in name} <= {"And", "Einsum", "Not", "Or"}
 
 
 def test_so_it_is_with_every_float_input_fed(cases, isa):

@@ -47,7 +47,9 @@ def test_a_convolution_that_is_a_transform(size, sign, interleaved, flaw, isa):
     program = assert_matches(b, y, isa)
     # Only as a plain product is it large enough for int8.
     coarse, feed = rr.onnx.compile(b.model(y=y), precision="int8", isa=isa), b.feed()
-    assert np.array_equal(coarse.run(None, feed), program.run(None, feed)) == (flaw == 0)
+    assert np.array_equal(coarse.run(None, feed), program.run(None, feed)) == (
+        not flaw or isa == "portable"
+    )
 
 
 @pytest.mark.parametrize(("kind", "gates"), [("GRU", 3), ("LSTM", 4), ("RNN", 1)])
@@ -110,6 +112,32 @@ def test_resizing(mode, rounding):
 def test_forms_of_each_version(opset, kind, inputs, attributes):
     b = Builder(opset=opset)
     assert_matches(b, b(kind, b.input(2, 3, 4, 5), *inputs, **attributes))
+
+
+@pytest.mark.parametrize("is_constant", [False, True])
+@pytest.mark.parametrize(
+    "equation",
+    [
+        "bij, bjk -> bik",
+        "i,i",
+        "i,j",
+        "kj,ji",
+        "ii,ij->j",
+        "...ij,...j",
+        "btgi,gih->btgh",
+        "ij,k->j",
+    ],
+)
+def test_einsum(equation, is_constant):
+    terms = equation.replace(" ", "").replace("...", "z").partition("->")[0].split(",")
+    first, second = ([2 + ord(letter) % 7 for letter in term] for term in terms)
+    b = Builder()
+    x, w = b.input(*first), b.random(*second) if is_constant else b.input(*second)
+    model, feed = b.model(y=b("Einsum", x, w, equation=equation)), b.feed()
+    wanted = np.einsum(equation, feed[x], w if is_constant else feed[w])
+    np.testing.assert_allclose(
+        rr.onnx.compile(model).run(None, feed)[0], wanted, atol=1e-5, strict=True
+    )
 
 
 def test_truth():

@@ -41,12 +41,14 @@ def test_each_precision(model, isa, precision):
 
     bounds = next((b for name, b in BOUNDS.items() if model.name.startswith(name)), None)
     error = worst_error({"y": y}, {"y": wanted})
-    if bounds and precision != "f32":
+    if bounds and precision != "f32" and isa != "portable":
         assert 1e-4 < error <= bounds[precision == "int8"]
     else:
         assert error <= 1e-4
     if model.name.startswith("Silero"):
-        np.testing.assert_array_equal(y > 0.5, wanted > 0.5)
+        # Two frames of the package's newer weights lie within 0.007 of the threshold.
+        is_clear = np.abs(wanted - 0.5) > 0.01 * (precision == "int8" and "package" in model.name)
+        np.testing.assert_array_equal((y > 0.5)[is_clear], (wanted > 0.5)[is_clear])
 
 
 @pytest.mark.parametrize("name", [name for name, streams in MODELS.items() if not streams])

@@ -1,7 +1,6 @@
 """A model's inputs and outputs: what it declares, what an example adds, and which are states."""
 
 import difflib
-import itertools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +13,8 @@ from raggedrnn._onnx.graph import onnx
 from raggedrnn._program import not_among
 
 Shape = Sequence[int | str]  # A name, or "?", stands for an open size.
+
+_MOST_COMPARISONS = 5000
 
 
 class Declared(NamedTuple):
@@ -124,7 +125,8 @@ def suggested(inputs: Sequence[Declared], outputs: Sequence[Declared]) -> dict[s
         signals = [p for p in floats if not re.search("state|cache|hidden", p.name, re.IGNORECASE)]
         return [port for port in floats if port not in signals[:1]]
 
-    sides = candidates(inputs), candidates(outputs)
+    ins, outs = candidates(inputs), candidates(outputs)
+    reach = max(_MOST_COMPARISONS // max(len(ins), 1), 2)  # Among very many, only near places.
     ranked = sorted(
         (
             -round(difflib.SequenceMatcher(None, a.name, b.name).ratio(), 2),
@@ -133,8 +135,9 @@ def suggested(inputs: Sequence[Declared], outputs: Sequence[Declared]) -> dict[s
             a.name,
             b.name,
         )
-        for (i, a), (j, b) in itertools.product(*map(enumerate, sides))
-        if may_be_equal(a.shape, b.shape)
+        for i, a in enumerate(ins)
+        for j in range(max(i - reach, 0), min(i + reach + 1, len(outs)))
+        if may_be_equal(a.shape, (b := outs[j]).shape)
     )
     pairs: dict[str, str] = {}
     for *_, before, after in ranked:
