@@ -84,7 +84,7 @@ def openvino(model: Model) -> Step:
 
 @contextmanager
 def _mnn_file(model: Model, *flags: str) -> Iterator[str]:
-    """Only MNN's native modules are used: the Python around its converter calls pip and a server."""
+    """Only MNN's native modules are used: its converter's Python calls pip and a server."""
     import _tools
 
     with tempfile.TemporaryDirectory() as folder:

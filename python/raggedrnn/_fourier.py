@@ -100,7 +100,7 @@ def _direct(x: Value, sign: int, scale: float) -> Value:
 
 
 def _transform(x: Value, sign: int, scale: float) -> Value:
-    """Cooley and Tukey's: with the size as n1 n2, transforms of n1, a turn, and transforms of n2."""
+    """Cooley and Tukey's, for a size of n1 n2: transforms of n1, a turn, and transforms of n2."""
     rows, size, _ = x.shape
     factors = [n for n in (*range(_RADIX, 1, -1), *range(_RADIX + 1, 1024)) if size % n == 0]
     if size <= _LONGEST_DIRECT or not factors or factors[0] == size:

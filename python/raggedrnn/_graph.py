@@ -129,7 +129,7 @@ class Graph:
         if key not in self._known:
             self._known[key] = self.native.add_constants(values.ravel())
         first = self._known[key]
-        return np.arange(first, first - values.size, -1, np.int32).reshape(values.shape)
+        return np.arange(first, first - values.size, -1, dtype=np.int32).reshape(values.shape)
 
     def broadcast(self, values: Sequence[Value], least: tuple[int, ...] = ()) -> list[Array]:
         parts = list(map(self.elements_of, values))

@@ -135,7 +135,8 @@ def session(
     """An onnxruntime.InferenceSession whose recurrent layers run on raggedrnn, on its threads.
 
     A model that takes a frame a call spends most of its time in other nodes, and gains little:
-    `compile` it instead. One warning names the nodes that are left to ONNX Runtime, with the causes.
+    `compile` it instead. One warning names the nodes that are left to ONNX Runtime, with the
+    causes.
 
     Args:
         source: A path, the bytes of a file, or a model.

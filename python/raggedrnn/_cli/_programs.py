@@ -40,11 +40,11 @@ def _shape(text: str) -> Array:
     return np.broadcast_to(np.float32(0), sizes)
 
 
-_FLAGS = {
+_FLAGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
     "--state": (
         str,
         "IN=OUT",
-        "an input, and the output that feeds it on the next frame; one * on each side stands for any text",
+        "an input, and the output that feeds it on the next frame; a * on both sides is any text",
     ),
     "--shape": (_shape, "NAME=1,576", "a frame's shape, for an input whose shape is open"),
     "--set": (
@@ -141,7 +141,8 @@ def _flag_for(lacking: "Declared") -> str:
 
 def _refusal(record: dict[str, Any]) -> str:
     cause = record["reason"].partition(". Run it with")[0]
-    return f"It does not compile whole, because {cause.removeprefix('this model cannot be compiled, because ')}"
+    cause = cause.removeprefix("this model cannot be compiled, because ")
+    return f"It does not compile whole, because {cause}"
 
 
 def describe(record: dict[str, Any], share: float | None) -> list[str]:
@@ -152,9 +153,8 @@ def describe(record: dict[str, Any], share: float | None) -> list[str]:
         shapes = ", ".join(f"{name} {shape}" for name, shape in record["input"].items())
         lines = [f"It compiles whole, with raggedrnn.onnx.compile, for {shapes}."]
     else:
-        lines = [
-            f"Its operators all compile, with raggedrnn.onnx.compile. To try it whole, {record['reason']}."
-        ]
+        cure = f"To try it whole, {record['reason']}."
+        lines = [f"Its operators all compile, with raggedrnn.onnx.compile. {cure}"]
     if state := record["state"]:
         flags = shlex.join(word for pair in state.items() for word in ("--state", "=".join(pair)))
         lines += [f"Its states {'seem to be' if record['suggested'] else 'are'}: {flags}"]
@@ -181,7 +181,8 @@ def contenders(
     verdict: Verdict, arguments: argparse.Namespace, feed: dict[str, Array]
 ) -> list[Contender]:
     """Each gives the outputs that are no states."""
-    assert (blueprint := verdict.blueprint)
+    blueprint = verdict.blueprint
+    assert blueprint
     names = [port.name for port in blueprint.outputs if port.name not in blueprint.states.values()]
 
     def of_run(name: str, runner: Any) -> Contender:

@@ -2,8 +2,8 @@
 
 Each result is compared with the first contender's. On noise a model may be chaotic, so give real
 input: --feed for an ONNX model, whose layers then get the values that reach them, or --input for
-one layer. An ONNX model is also timed whole: with and without raggedrnn in ONNX Runtime, and a frame
-of it as a program.
+one layer. An ONNX model is also timed whole: with and without raggedrnn in ONNX Runtime, and a
+frame of it as a program.
 """
 
 import argparse

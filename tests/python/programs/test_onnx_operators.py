@@ -93,7 +93,8 @@ def test_each_case_is_right_or_refused_by_name(cases, isa):
         if not (refusal := refusal_of(case, lambda i, _: i == 0, isa)):
             right.add((case.name, *kinds))
         elif is_ours:
-            assert (limit := LIMITS.search(refusal)), (case.name, refusal)
+            limit = LIMITS.search(refusal)
+            assert limit, (case.name, refusal)
             of_ours[limit[0]].append(case.name.removeprefix("test_"))
         else:
             assert re.search(rf"({'|'.join(set(kinds))}|input|output) '|opset", refusal), refusal

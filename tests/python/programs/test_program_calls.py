@@ -52,7 +52,8 @@ def test_a_stream_is_run_with_the_states_fed_back(program):
     assert not any(value.any() for value in feed.values())
     for x in X[0]:
         y, feed["h_in"], feed["last_in"] = program.run(None, feed | {"x": x})
-        assert (outputs := stream.step({"x": x})).keys() == {"y"}
+        outputs = stream.step({"x": x})
+        assert outputs.keys() == {"y"}
         np.testing.assert_array_equal(outputs["y"], y, strict=True)
     np.testing.assert_array_equal(stream.state["h_in"], feed["h_in"][None], strict=True)
 

@@ -15,7 +15,7 @@ EXAMPLE = {"x": np.zeros((1, 6), np.float32), "rate": np.array(16000)}
 
 
 def refusal(*arguments, **options):
-    with pytest.raises(ValueError, match=".") as caught:
+    with pytest.raises(ValueError, match=r"\w") as caught:
         rr.onnx.compile(*arguments, **options)
     return str(caught.value)
 
@@ -162,5 +162,6 @@ def test_a_long_chain_reuses_its_arena():
 
 def test_it_needs_no_onnx_runtime(tmp_path):
     onnx.save(chain(4), path := tmp_path / "model.onnx")
-    script = "import sys, raggedrnn; sys.modules['onnxruntime'] = None; raggedrnn.onnx.compile(sys.argv[1])"
+    script = "import sys, raggedrnn; sys.modules['onnxruntime'] = None\n"
+    script += "raggedrnn.onnx.compile(sys.argv[1])"
     subprocess.run([sys.executable, "-c", script, path], check=True)

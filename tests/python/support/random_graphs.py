@@ -143,7 +143,8 @@ class RandomModel(Builder):
         return self("ScatterND", x, rows, updates, reduction=self.pick(["none", "add", "max"]))
 
     def grow_function(self, x):
-        kinds = "Abs Atan Cos Elu Erf Gelu HardSigmoid HardSwish LeakyRelu Mish Neg Relu Sigmoid Sin Softplus Tanh"
+        kinds = "Abs Atan Cos Elu Erf Gelu HardSigmoid HardSwish LeakyRelu"
+        kinds += " Mish Neg Relu Sigmoid Sin Softplus Tanh"
         return self(self.pick(kinds.split()), x)
 
     def grow_gate(self, x):

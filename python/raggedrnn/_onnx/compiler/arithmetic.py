@@ -25,7 +25,7 @@ def _of_one(function: Any) -> Callable[[Value], Value]:
     return lambda x: apply(function, x) if isinstance(function, str) else function(x)
 
 
-for _name, _function in {
+_OF_SEVERAL: dict[str, Any] = {
     "Add": np.add,
     "Sum": np.add,
     "Sub": np.subtract,
@@ -39,13 +39,9 @@ for _name, _function in {
     "GreaterOrEqual": np.greater_equal,
     "And": np.logical_and,
     "Or": np.logical_or,
-}.items():
-    operator(_name, folds=True)(_of_all(_function))
-
-# Integers are divided otherwise, so constants are left to ONNX's own evaluator.
-operator("Div")(_of_all(np.divide))
-
-for _name, _function in {
+    "Div": np.divide,
+}
+_OF_ONE: dict[str, Any] = {
     "Neg": np.negative,
     "Not": np.logical_not,
     "Abs": np.absolute,
@@ -63,7 +59,11 @@ for _name, _function in {
     "Relu": lambda x: np.maximum(x, 0.0),
     "Mish": lambda x: x * np.tanh(apply("softplus", x)),
     "HardSwish": lambda x: x * hard_sigmoid(x, alpha=1 / 6),
-}.items():
+}
+for _name, _function in _OF_SEVERAL.items():
+    # ONNX divides integers otherwise than NumPy, so its own evaluator folds that one.
+    operator(_name, folds=_name != "Div")(_of_all(_function))
+for _name, _function in _OF_ONE.items():
     operator(_name)(_of_one(_function))
 
 
@@ -135,9 +135,9 @@ def _converted(x: Value, dtype: Any) -> Value:
         raise ValueError(f"its result is {dtype}, not float32")
     if not isinstance(x, Computed):
         return x.astype(dtype)
-    return (
-        np.logical_not(np.equal(x, 0.0)) if (x.dtype, dtype) == (F32, BOOL) else with_type(x, dtype)
-    )
+    if (x.dtype, dtype) == (F32, BOOL):
+        return np.logical_not(apply("equal", x, 0.0))
+    return with_type(x, dtype)
 
 
 # Their other attributes are for 8-bit floats.

@@ -54,9 +54,8 @@ class Declared(NamedTuple):
         ):
             array = array.reshape([1] * len(self.shape))
         if not may_be_equal(self.shape, array.shape):
-            raise ValueError(
-                f"example: {self.name} has the shape {written(self.shape or [])}, got {list(array.shape)}"
-            )
+            wanted, given = written(self.shape or []), list(array.shape)
+            raise ValueError(f"example: {self.name} has the shape {wanted}, got {given}")
         if not self.is_fixed:
             return array
         if array.dtype.kind not in "biuf" or not np.array_equal(

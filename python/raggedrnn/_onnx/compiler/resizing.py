@@ -26,7 +26,7 @@ def _half_pixel(i: Array, a: _Axis) -> Array:
 
 def _centred(i: Array, a: _Axis) -> Array:
     offset = a.size / 2 * (1 - a.new_size / (a.scale * a.size))
-    return (offset + (i.astype(float) + 0.5) / a.scale - 0.5).astype(np.float32)
+    return np.asarray(offset + (i.astype(float) + 0.5) / a.scale - 0.5, np.float32)
 
 
 def _cropped(i: Array, a: _Axis) -> Array:

@@ -173,10 +173,10 @@ def _checked_attributes(
     node: onnx.NodeProto, operator: Operator, inputs: list[Value]
 ) -> dict[str, Any]:
     attributes = attributes_of(node)
-    for name, value in attributes.items():
+    for name, given in attributes.items():
         if name not in operator.parameters or name == "node":
             raise ValueError(f"its attribute {name} is not supported")
-        attributes[name] = value = value.decode() if isinstance(value, bytes) else value
+        attributes[name] = value = given.decode() if isinstance(given, bytes) else given
         if name in operator.choices and value not in operator.choices[name]:
             raise ValueError(f"its {name} {value!r} is not supported")
     for i, value in enumerate(inputs):
