@@ -1,7 +1,6 @@
 #include "graph/graph.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 #include <utility>
 
@@ -19,7 +18,8 @@ Index size_of(std::span<const Index> shape, Index least) {
   Index size = 1;
   for (const Index length : shape) {
     if (length < least) fail("graph: expected sizes of at least ", least, ", got ", length);
-    if (length > kMostValues || (size *= length) > kMostValues) refuse_size();
+    size *= std::min(length, kMostValues + 1);
+    if (size > kMostValues) refuse_size();
   }
   return size;
 }
@@ -86,7 +86,7 @@ Sizes sizes_of(const Recurrence& recurrence, Index /*first_operand*/) {
 }  // namespace
 
 const Function& function_named(std::string_view name) {
-  const auto found = std::ranges::find(kFunctions, name, &Function::name);  // NOLINT(*-auto)
+  const auto found = std::ranges::find(kFunctions, name, &Function::name);
   if (found == kFunctions.end()) fail("graph: there is no function '", name, "'");
   return *found;
 }
@@ -98,7 +98,8 @@ Elements consecutive(Element first, Index count) {
 }
 
 void Graph::count(Index values) {
-  if ((values_ += values) > kMostValues) refuse_size();
+  values_ += values;
+  if (values_ > kMostValues) refuse_size();
 }
 
 void Graph::check(const Elements& elements, Index expected_size) {

@@ -65,9 +65,9 @@ void emit_in_f32(Emitter& emitter, const Multiplication& product, Index period) 
   const Index filling = emitter.lanes / std::gcd<Index>(emitter.lanes, product.width);
   std::vector<Index> factors{period, filling, std::lcm(period, filling),
                              2 * std::lcm(period, filling)};
-  if (product.width >= 2 * emitter.lanes) factors.pop_back();
+  if (product.width >= Index{2} * emitter.lanes) factors.pop_back();
   std::ranges::sort(factors);
-  factors.erase(std::unique(factors.begin(), factors.end()), factors.end());
+  factors.erase(std::ranges::unique(factors).begin(), factors.end());
 
   std::vector<Multiplication> best;
   double least = cycles_of(emitter, product);

@@ -95,8 +95,8 @@ void emit_sweeps(Emitter& emitter, const Node& node, const Recur& recur) {
   if (cell.memory > 0) copy_to(emitter, node.operands[2], cell.memory, memory);
 
   const auto batch_of = [&](Rows of_step) {
-    std::vector<Index> offsets;
-    for (Index row = 0; row < recur.batch; ++row) offsets.push_back(row * of_step.stride);
+    std::vector<Index> offsets(recur.batch);
+    for (Index row = 0; row < recur.batch; ++row) offsets[row] = row * of_step.stride;
     return SweepsJob::Batch{of_step, precision == Precision::f32 ? nullptr : emitter.keep(offsets)};
   };
   Arena measure;

@@ -125,8 +125,8 @@ void emit(Emitter& emitter, const Node& node, const Normalize& normalize) {
   const Address y = emitter.place_results(node.results);
   const Rows x = rows_of(emitter, node.operands[0], width);
   const auto unless_all = [&](float Column::* field, float neutral) -> const float* {
-    std::vector<float> values;
-    for (const Column& column : normalize.columns) values.push_back(column.*field);
+    std::vector<float> values(width);
+    std::ranges::transform(normalize.columns, values.begin(), field);
     return std::ranges::count(values, neutral) == width ? nullptr : emitter.keep(values);
   };
   kernels::NormRows rows{};

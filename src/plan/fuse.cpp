@@ -79,8 +79,8 @@ class Fusion {
   /// The first `width` values of an operand that is nothing but those finite constants, repeated.
   std::optional<std::vector<float>> repeated(const Elements& operand, Index width) const {
     if (!all_constant(operand)) return std::nullopt;
-    std::vector<float> values;
-    for (Index j = 0; j < width; ++j) values.push_back(flow_.value_of(operand[j]));
+    std::vector<float> values(width);
+    for (Index j = 0; j < width; ++j) values[j] = flow_.value_of(operand[j]);
     for (Index row = 0; row < std::ssize(operand); row += width) {
       for (Index j = 0; j < width; ++j) {
         if (flow_.value_of(operand[row + j]) != values[j]) return std::nullopt;

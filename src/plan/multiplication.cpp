@@ -64,7 +64,7 @@ Multiplication simplified(const Multiplication& product) {
     const auto own = weights_of(walks[i].k);
     if (i > 0 && are_same(walks[i - 1], walks[i])) {
       const auto last = result.weights.end() - width;
-      std::transform(own.begin(), own.end(), last, last, std::plus{});
+      for (Index j = 0; j < width; ++j) last[j] += own[j];
     } else {
       kept.push_back(walks[i].k);
       result.weights.insert(result.weights.end(), own.begin(), own.end());

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <tuple>
+#include <utility>
 
 #include "plan/passes.h"
 #include "platform/memory.h"
@@ -72,7 +73,7 @@ void sort_by(const Elements& leader, Index width, const Positions& position_of, 
     keys[i] = position << 32 | i;
   }
   if (std::ranges::is_sorted(keys)) return;
-  std::ranges::stable_sort(keys);  // Merging is the faster way for the runs of a transpose.
+  std::ranges::sort(keys);
   const auto reorder = [&](Elements& list, Index each) {
     const Elements old = list;
     auto to = list.begin();
@@ -95,8 +96,7 @@ void follow_in_map(Node& node, Positions& positions) {
 void follow_in_reduction(Node& node, Index width, Positions& positions) {
   Elements& x = node.operands[0];
   for (auto row = x.begin(); row != x.end(); row += width) {
-    if (std::ranges::is_sorted(row, row + width, {}, std::cref(positions))) continue;
-    std::ranges::stable_sort(row, row + width, {}, std::cref(positions));
+    std::ranges::sort(row, row + width, {}, std::cref(positions));
   }
   // Windows that overlap may end at the same element, and would be shuffled into each other.
   if (positions.merit_of(x).distinct == std::ssize(x)) sort_by(x, width, positions, node);

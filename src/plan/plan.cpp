@@ -49,6 +49,7 @@ std::vector<const graph::Port*> uncarried(const std::vector<graph::Port>& ports,
                                           const graph::Graph& graph,
                                           std::size_t graph::State::* side) {
   std::vector<const graph::Port*> result;
+  result.reserve(ports.size());
   for (const graph::Port& port : ports) result.push_back(&port);
   for (const graph::State& state : graph.states()) result[state.*side] = nullptr;
   std::erase(result, nullptr);

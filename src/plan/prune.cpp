@@ -63,7 +63,7 @@ void prune(Flow& flow) {
   };
   std::ranges::for_each(flow.outputs, need);
   need(flow.next_states);
-  for (auto node = flow.nodes.rbegin(); node != flow.nodes.rend(); ++node) {  // NOLINT(*-convert)
+  for (auto node = flow.nodes.rbegin(); node != flow.nodes.rend(); ++node) {
     const auto count =
         std::ranges::count(node->results, 1, [&](Element e) { return is_needed[e]; });
     if (count == 0) {

@@ -83,9 +83,9 @@ std::vector<double> Runner::profile(Index frames) {
   // The mean of the middle half, since a clock may tick too slowly for a median.
   std::vector<double> seconds;
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    std::vector<double> own;
+    std::vector<double> own(frames);
     for (Index frame = 0; frame < frames; ++frame) {
-      own.push_back(std::chrono::duration<double>(times[frame * steps.size() + i]).count());
+      own[frame] = std::chrono::duration<double>(times[frame * steps.size() + i]).count();
     }
     std::ranges::sort(own);
     const Index quarter = frames / 4;

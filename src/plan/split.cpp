@@ -120,7 +120,7 @@ void split(Flow& flow, std::span<Node* const> nodes, const Isa& isa, std::vector
 void split_recurrences(Flow& flow, const Isa& isa) {
   const std::vector<int> stages = stages_of(flow, isa);
   std::vector<int> order = graph::consecutive(0, std::ssize(stages));
-  std::ranges::stable_sort(order, {}, [&](int n) { return stages[n]; });
+  std::ranges::sort(order, {}, [&](int n) { return std::pair(stages[n], n); });
 
   std::vector<Node> nodes;
   for (auto next = order.begin(); next != order.end();) {

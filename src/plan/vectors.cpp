@@ -110,8 +110,9 @@ class Shuffles {
     add_map(emitter_, maps.permute_two, permutes_of_two_);
     if (gathers_.empty()) return;
     // A large transpose then reads its source once, instead of once for each column.
-    std::ranges::stable_sort(gathers_, {},
-                             [](const Gather& each) { return each.sources[0] >> 12; });
+    std::ranges::sort(gathers_, {}, [](const Gather& each) {
+      return std::pair(each.sources[0] >> 12, each.target);
+    });
     std::vector<Address> tape;
     for (const auto& [target, lanes, sources] : gathers_) {
       tape.insert(tape.end(), {target, lanes});

@@ -19,7 +19,7 @@ constexpr std::uint32_t kSignBit = 0x80000000;
 constexpr float kToInteger = 0x1.8p23F;
 
 /// ln 2 in two parts, the first so short that its product with an exponent is exact.
-constexpr float kLn2High = 0x1.62E4p-1F;
+constexpr float kLn2High = 22713.0F / 32768;
 constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
 
 /// c0 + c1 x + c2 x^2 + ...

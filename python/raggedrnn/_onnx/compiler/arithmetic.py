@@ -58,7 +58,6 @@ _OF_ONE: dict[str, Any] = {
     "Softplus": "softplus",
     "Relu": lambda x: np.maximum(x, 0.0),
     "Mish": lambda x: x * np.tanh(apply("softplus", x)),
-    "HardSwish": lambda x: x * hard_sigmoid(x, alpha=1 / 6),
 }
 for _name, _function in _OF_SEVERAL.items():
     # ONNX divides integers otherwise than NumPy, so its own evaluator folds that one.
@@ -103,6 +102,11 @@ def clip(x: Value, min: Value = None, max: Value = None) -> Value:
 @operator("HardSigmoid")
 def hard_sigmoid(x: Value, *, alpha: float = 0.2, beta: float = 0.5) -> Value:
     return clip(x * alpha + beta, 0.0, 1.0)
+
+
+@operator("HardSwish")
+def hard_swish(x: Value) -> Value:
+    return x * hard_sigmoid(x, alpha=1 / 6)
 
 
 @operator("LeakyRelu")

@@ -194,7 +194,7 @@ def _read_by(node: onnx.NodeProto) -> set[str]:
 
 
 def _in_order(graph: onnx.GraphProto) -> Iterator[tuple[onnx.NodeProto, set[str]]]:
-    """The nodes that the outputs need, with what each reads: in the file's order, if that is one."""
+    """The nodes that the outputs need, with what each reads. A valid order is kept."""
     nodes = list(graph.node)
     makers = {name: i for i, node in enumerate(nodes) for name in node.output}
     reads: dict[int, set[str]] = {}
