@@ -87,6 +87,7 @@ void sort_by(const Elements& leader, Index width, const Positions& position_of, 
 
 void follow_in_map(Node& node, Positions& positions) {
   std::vector<Positions::Merit> merits;
+  merits.reserve(node.operands.size());
   for (const Elements& operand : node.operands) merits.push_back(positions.merit_of(operand));
   const auto best = std::ranges::max_element(merits);
   if (2 * best->distinct <= std::ssize(node.results)) return;

@@ -63,19 +63,19 @@ void prune(Flow& flow) {
   };
   std::ranges::for_each(flow.outputs, need);
   need(flow.next_states);
-  for (auto node = flow.nodes.rbegin(); node != flow.nodes.rend(); ++node) {
-    const auto count =
-        std::ranges::count(node->results, 1, [&](Element e) { return is_needed[e]; });
+  for (Index n = std::ssize(flow.nodes) - 1; n >= 0; --n) {
+    Node& node = flow.nodes[n];
+    const auto count = std::ranges::count(node.results, 1, [&](Element e) { return is_needed[e]; });
     if (count == 0) {
-      node->results.clear();
+      node.results.clear();
       continue;
     }
-    if (count < std::ssize(node->results)) {
+    if (count < std::ssize(node.results)) {
       Marks needed;
-      for (const Element element : node->results) needed.push_back(is_needed[element] != 0);
-      std::visit([&](auto& kind) { narrow(*node, kind, needed); }, node->kind);
+      for (const Element element : node.results) needed.push_back(is_needed[element] != 0);
+      std::visit([&](auto& kind) { narrow(node, kind, needed); }, node.kind);
     }
-    std::ranges::for_each(node->operands, need);
+    std::ranges::for_each(node.operands, need);
   }
   std::erase_if(flow.nodes, [](const Node& node) { return node.results.empty(); });
 }
