@@ -43,7 +43,7 @@ graph::Product product_of(Index rows, Index groups, Index depth, Index width) {
 }
 
 graph::Convolution convolution_of(Index batch, Index groups, Index channels, Index width,
-                                  std::array<Index, 7> down, std::array<Index, 7> across) {
+                                  std::array<Index, 6> down, std::array<Index, 6> across) {
   return {batch,
           groups,
           channels,
@@ -79,12 +79,6 @@ std::pair<nb::object, float*> new_array(const Axes& axes, const plan::Part& part
   const auto array = nb::steal(PyArray_SimpleNew(static_cast<int>(rank), shape.data(), NPY_FLOAT));
   if (!array.is_valid()) throw nb::python_error();
   return {array, static_cast<float*>(PyArray_DATA(reinterpret_cast<PyArrayObject*>(array.ptr())))};
-}
-
-float* append_array(nb::list& list, const Axes& axes, const plan::Part& part) {
-  const auto [array, data] = new_array(axes, part);
-  list.append(array);
-  return data;
 }
 
 /// A frame returns None, and does nothing, unless all its arrays are as data_of wants them.
@@ -128,35 +122,12 @@ class GuardedRunner {
 
   Axes step_axes;
 
-  /// One frame of one slot, whose states follow the inputs and the outputs.
-  std::optional<nb::list> run(const nb::list& inputs) {
-    const Guard::Use use(guard_);
-    const plan::Plan& plan = runner_.plan();
-    nb::list outputs;
-    from_.clear();
-    to_.clear();
-    for (const plan::Part& part : plan.inputs)
-      from_.push_back(data_of(inputs[from_.size()], {}, part));
-    for (const plan::Part& part : plan.states)
-      from_.push_back(data_of(inputs[from_.size()], {}, part));
-    if (std::ranges::count(from_, nullptr) > 0) return std::nullopt;
-    for (const plan::Part& part : plan.outputs) to_.push_back(append_array(outputs, {}, part));
-    for (const plan::Part& part : plan.states) to_.push_back(append_array(outputs, {}, part));
-    const WithoutGil released;
-    for (std::size_t i = 0; i < plan.states.size(); ++i)
-      runner_.set_state(0, plan.states[i], from_[plan.inputs.size() + i]);
-    runner_.advance(std::span(from_).first(plan.inputs.size()),
-                    std::span(to_).first(plan.outputs.size()), 1);
-    for (std::size_t i = 0; i < plan.states.size(); ++i)
-      runner_.get_state(0, plan.states[i], to_[plan.outputs.size() + i]);
-    return outputs;
-  }
-
   nb::list get_states() {
     const Guard::Use use(guard_);
     nb::list arrays;
     for (const plan::StatePart& state : runner_.plan().states) {
-      float* to = append_array(arrays, {runner_.slots()}, state);
+      const auto [array, to] = new_array({runner_.slots()}, state);
+      arrays.append(array);
       for (Index slot = 0; slot < runner_.slots(); ++slot)
         runner_.get_state(slot, state, to + slot * state.size);
     }
@@ -235,6 +206,7 @@ void bind_program(nb::module_& module) {
            })
       .def("add_state", [](graph::Graph& self, std::size_t input,
                            std::size_t output) { self.add_state({input, output}); })
+      .def("without_states", &graph::Graph::without_states)
       .def("add_map", adding(map_of))
       .def("add_reduce", adding(reduce_of))
       .def("add_product", adding(product_of))
@@ -253,7 +225,6 @@ void bind_program(nb::module_& module) {
       .def("advance", &GuardedRunner::advance)
       .def("step", &GuardedRunner::step, "feed"_a.none())
       .def_rw("step_axes", &GuardedRunner::step_axes)
-      .def("run", &GuardedRunner::run)
       .def("get_states", &GuardedRunner::get_states)
       .def("set_states", &GuardedRunner::set_states)
       .def("reset", &GuardedRunner::reset)

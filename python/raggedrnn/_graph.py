@@ -103,7 +103,6 @@ class Window(NamedTuple):
     stride: int = 1
     dilation: int = 1
     before: int = 0
-    spacing: int = 1
 
 
 class Graph:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,12 +70,9 @@ class Program:
         self._frame_inputs = [
             n for n in self._shapes if n not in states and n not in blueprint.fixed
         ]
-        self._run_inputs = [*self._frame_inputs, *states]
-        names = [port.name for port in blueprint.outputs]
-        self._frame_outputs = [n for n in dict.fromkeys(names) if n not in states.values()]
-        self._places = {n: i for i, n in enumerate([*self._frame_outputs, *states.values()])}
-        self._all_places = [self._places[name] for name in names]
-        self._truths = [self._places[p.name] for p in blueprint.outputs if p.type == _BOOL]
+        self._run_inputs = [name for name in self._shapes if name not in blueprint.fixed]
+        self._outputs = [port.name for port in blueprint.outputs]
+        self._truths = {port.name for port in blueprint.outputs if port.type == _BOOL}
 
     @property
     def precision(self) -> str:
@@ -103,30 +101,32 @@ class Program:
         self,
         output_names: Sequence[str] | None,
         feed: Feed | None = None,
+        run_options: None = None,
         *,
         input_feed: Feed | None = None,
     ) -> list[Array]:
         """One frame, as InferenceSession.run gives it. States are ordinary inputs and outputs.
 
-        `input_feed` is ONNX Runtime's name for `feed`.
+        `input_feed` is ONNX Runtime's name for `feed`. Its `run_options` can only be None.
         """
+        if run_options is not None:
+            raise TypeError(f"run_options: a program takes none, got {run_options!r}")
         if input_feed is not None:
             if feed is not None:
                 raise TypeError("feed and input_feed: expected one of them, got both")
             feed = input_feed
-        places = self._places_of(output_names) if output_names else self._all_places
-        arrays = self._pick(feed, self._run_inputs)
+        names = self._checked_outputs(output_names) if output_names else self._outputs
         try:
             runner = self._idle.pop()
         except IndexError:
-            runner = _core.Runner(self._plan, 1)
-        if (outputs := runner.run(arrays)) is None:
-            outputs = runner.run(self._dense(self._run_inputs, arrays, ()))
-        self._idle.append(runner)
-        assert outputs is not None
-        for place in self._truths:
-            outputs[place] = outputs[place].astype(bool)
-        return [outputs[place] for place in places]
+            runner = _core.Runner(self._run_plan, 1)
+        try:
+            if self._truths or (outputs := runner.step(feed)) is None:
+                values = self._pick(feed, self._run_inputs)
+                outputs = self._advance(runner, self._run_inputs, values, ())
+        finally:
+            self._idle.append(runner)
+        return [outputs[name] for name in names]
 
     def stream(self, batch: int = 1, *, threads: int | None = 1) -> ProgramStream:
         """`batch` independent slots, which carry their states from frame to frame."""
@@ -139,18 +139,40 @@ class Program:
         return self
 
     def __repr__(self) -> str:
-        inputs, outputs = (", ".join(n) for n in (self._frame_inputs, self._frame_outputs))
+        carried = self._blueprint.states.values()
+        inputs = ", ".join(self._frame_inputs)
+        outputs = ", ".join(name for name in self._outputs if name not in carried)
         return (
             f"<Program {inputs} -> {outputs}, {len(self._blueprint.states)} state(s), "
             f"{self.precision} on {self.isa}>"
         )
 
-    def _places_of(self, names: Sequence[str]) -> list[int]:
+    @cached_property
+    def _run_plan(self) -> _core.Plan:
+        """A stream lays its states out as suits it, and to transpose them in every call would take
+        up to ten times as long as the frame."""
+        if not self._blueprint.states:
+            return self._plan
+        graph = self._blueprint.graph.without_states()
+        return _core.Plan.of(graph, _core.Precision[self._precision], self.isa)
+
+    def _checked_outputs(self, names: Sequence[str]) -> Sequence[str]:
         if isinstance(names, str):
             raise TypeError(f"output_names: expected a list of names or None, got {names!r}")
-        if unknown := [name for name in names if name not in self._places]:
-            raise ValueError(f"output_names: {not_among(unknown[0], 'output', self._places)}")
-        return [self._places[name] for name in names]
+        if unknown := [name for name in names if name not in self._outputs]:
+            raise ValueError(f"output_names: {not_among(unknown[0], 'output', self._outputs)}")
+        return names
+
+    def _advance(
+        self, runner: _core.Runner, names: list[str], values: list[Any], axes: tuple[int, ...]
+    ) -> dict[str, Array]:
+        """For values that may need a conversion, or deserve an error."""
+        if (outputs := runner.advance(dict(zip(names, values, strict=True)), axes)) is None:
+            outputs = runner.advance(
+                dict(zip(names, self._dense(names, values, axes), strict=True)), axes
+            )
+        assert outputs is not None
+        return outputs | {name: outputs[name].astype(bool) for name in self._truths}
 
     def _pick(self, feed: Any, names: list[str]) -> list[Any]:
         """The values of these names. Any other name must be that of a fixed input, at its value."""
@@ -202,7 +224,6 @@ class ProgramStream:
         _options.thread_count(threads)
         self._runner = _core.Runner(program._plan, self._batch)
         self._names = program._frame_inputs
-        self._truths = [p.name for p in program._blueprint.outputs if p.type == _BOOL]
 
     @property
     def batch(self) -> int:
@@ -215,10 +236,10 @@ class ProgramStream:
 
     def step(self, feed: Feed) -> dict[str, Array]:
         """Advances every slot by one frame."""
-        if self._truths or (outputs := self._runner.step(feed)) is None:
+        if self._program._truths or (outputs := self._runner.step(feed)) is None:
             values = self._program._pick(feed, self._names)
             self._runner.step_axes = list(axes := self._axes_of(values, has_frames=False))
-            return self._advance(values, axes)
+            return self._program._advance(self._runner, self._names, values, axes)
         return outputs
 
     def process(self, feed: Feed) -> dict[str, Array]:
@@ -226,7 +247,9 @@ class ProgramStream:
         values = self._program._pick(feed, self._names)
         if not values:
             raise ValueError("feed: this program has no input but its states, so use step")
-        return self._advance(values, self._axes_of(values, has_frames=True))
+        return self._program._advance(
+            self._runner, self._names, values, self._axes_of(values, has_frames=True)
+        )
 
     def set_state(self, state: Feed, slot: int | None = None) -> None:
         """Restores all slots from what `state` gave, or one from arrays without the slots' axis."""
@@ -273,12 +296,6 @@ class ProgramStream:
             expected = " or ".join(f"[{', '.join(shape)}]" for shape in shapes)
             raise ValueError(f"{name}: expected shape {expected}, got {list(given)}")
         return tuple(axes)
-
-    def _advance(self, values: list[Any], axes: tuple[int, ...]) -> dict[str, Array]:
-        arrays = self._program._dense(self._names, values, axes)
-        outputs = self._runner.advance(dict(zip(self._names, arrays, strict=True)), axes)
-        assert outputs is not None
-        return outputs | {name: outputs[name].astype(bool) for name in self._truths}
 
 
 def not_among(name: object, kind: str, names: Collection[str]) -> str:

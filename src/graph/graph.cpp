@@ -58,7 +58,7 @@ Sizes sizes_of(const Product& product, Index /*first_operand*/) {
 Sizes sizes_of(const Convolution& convolution, Index /*first_operand*/) {
   const auto& [batch, groups, channels, width, down, across] = convolution;
   for (const Window& window : {down, across}) {
-    for (const Index step : {window.stride, window.dilation, window.spacing}) size_of({step});
+    for (const Index step : {window.stride, window.dilation}) size_of({step});
     if (window.before < -kMostValues || window.before > kMostValues) refuse_size();
   }
   const Index rows = size_of({batch, down.outputs, across.outputs});
@@ -148,6 +148,12 @@ Element Graph::add(Kind kind, std::vector<Elements> operands, int origin) {
 void Graph::add_output(std::string name, std::vector<Index> shape, Elements elements) {
   check(elements, size_of_port(name, shape));
   outputs_.push_back({std::move(name), std::move(shape), std::move(elements)});
+}
+
+Graph Graph::without_states() const {
+  Graph copy = *this;
+  copy.states_.clear();
+  return copy;
 }
 
 void Graph::add_state(State state) {

@@ -53,8 +53,8 @@ struct Product {
   Index width;
 };
 
-/// Along one axis, tap t of output o reads the input at (o * stride + t * dilation - before) /
-/// spacing. Where that is no position of the input, it reads zero.
+/// Along one axis, tap t of output o reads the input at o * stride + t * dilation - before, and
+/// zero outside it.
 struct Window {
   Index inputs;
   Index outputs;
@@ -62,7 +62,6 @@ struct Window {
   Index stride;
   Index dilation;
   Index before;
-  Index spacing;  ///< The stride of a transposed convolution, and else 1.
 };
 
 /// [batch, inputs down, inputs across, groups, channels] with weights
@@ -120,6 +119,9 @@ class Graph {
 
   void add_output(std::string name, std::vector<Index> shape, Elements elements);
   void add_state(State state);
+
+  /// The same graph, with its states as ordinary inputs and outputs.
+  Graph without_states() const;
 
   /// Element e is constants()[~e].
   const std::vector<float>& constants() const noexcept { return constants_; }

@@ -10,8 +10,6 @@
 namespace raggedrnn::detail::plan {
 namespace {
 
-constexpr Index kMostWidenedWeights = 1 << 18;
-
 /// Some groups as one product, so far without weights.
 Multiplication operands_of(Emitter& emitter, const Node& node, const Product& product, Index first,
                            Index count, Address results) {
@@ -50,24 +48,12 @@ void set_weights(Multiplication& part, const Flow& flow, const Element* weights,
   }
 }
 
-/// Groups are multiplied together, with zeros between them, where each would fill only part of a
-/// vector. So are those of a transposed convolution, since only whole rows can be widened.
-Index groups_at_once(const Product& product, Index lanes) {
-  const Index all_weights = product.groups * product.depth * product.groups * product.width;
-  if (product.period > 1 && all_weights <= kMostWidenedWeights / product.period / product.period) {
-    return product.groups;
-  }
-  return product.width < lanes ? lanes / std::gcd(lanes, product.width) : 1;
-}
-
-/// Widens the product if that is cheaper, by a factor that fills the lanes or suits its period.
-void emit_in_f32(Emitter& emitter, const Multiplication& product, Index period) {
+/// Widens the product if that is cheaper, by a factor that leaves no lane empty.
+void emit_in_f32(Emitter& emitter, const Multiplication& product) {
+  constexpr Index kMostWidenedWeights = 1 << 18;
   const Index filling = emitter.lanes / std::gcd<Index>(emitter.lanes, product.width);
-  std::vector<Index> factors{period, filling, std::lcm(period, filling),
-                             2 * std::lcm(period, filling)};
-  if (product.width >= Index{2} * emitter.lanes) factors.pop_back();
-  std::ranges::sort(factors);
-  factors.erase(std::ranges::unique(factors).begin(), factors.end());
+  std::vector<Index> factors{filling};
+  if (product.width < Index{2} * emitter.lanes) factors.push_back(2 * filling);
 
   std::vector<Multiplication> best;
   double least = cycles_of(emitter, product);
@@ -126,7 +112,9 @@ void emit(Emitter& emitter, const Node& node, const Product& product) {
 
   Precision wanted = product.precision.value_or(emitter.precision);
   if (wanted == Precision::int8 && product.reads_magnitudes) wanted = Precision::bf16;
-  const Index together = groups_at_once(product, emitter.lanes);
+  // Groups that would each fill only part of a vector are multiplied together.
+  const Index lanes = emitter.lanes;
+  const Index together = product.width < lanes ? lanes / std::gcd(lanes, product.width) : 1;
   for (Index first = 0; first < product.groups; first += together) {
     Multiplication part = operands_of(emitter, node, product, first,
                                       std::min(together, product.groups - first), results);
@@ -136,7 +124,7 @@ void emit(Emitter& emitter, const Node& node, const Product& product) {
     const Precision precision =
         precision_for(wanted, part.rows, part.weights, part.depth, emitter.isa);
     if (precision == Precision::f32) {
-      emit_in_f32(emitter, part, product.period);
+      emit_in_f32(emitter, part);
     } else {
       emit_in(precision, emitter, part);
     }

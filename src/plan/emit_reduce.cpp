@@ -146,9 +146,12 @@ void emit_depthwise(Emitter& emitter, const Node& node, const Product& product) 
   const Index lanes = emitter.lanes;
   std::vector<Index> used;
   for (Index t = 0; t < depth; ++t) {
-    Index i = t;
-    while (i < std::ssize(x) && emitter.flow.is_zero(x[i])) i += depth;
-    if (i < std::ssize(x)) used.push_back(t);
+    const auto has_any = [&](const Elements& list) {
+      Index i = t;
+      while (i < std::ssize(list) && emitter.flow.is_zero(list[i])) i += product.depth;
+      return i < std::ssize(list);
+    };
+    if (has_any(x) && has_any(node.operands[1])) used.push_back(t);
   }
   Cuts cuts(node.results.size());
   for (Index row = 0; row < rows; ++row) cuts[row * channels] = 1;

@@ -6,12 +6,10 @@
 namespace raggedrnn::detail::plan {
 namespace {
 
-/// The input that a tap reads, or -1.
+/// The input that a tap reads. It is negative in the padding.
 Index input_at(const graph::Window& window, Index output, Index tap) {
-  const Index spaced = output * window.stride + tap * window.dilation - window.before;
-  const bool exists =
-      spaced >= 0 && spaced % window.spacing == 0 && spaced / window.spacing < window.inputs;
-  return exists ? spaced / window.spacing : -1;
+  const Index input = output * window.stride + tap * window.dilation - window.before;
+  return input < window.inputs ? input : -1;
 }
 
 /// [batch, outputs down, outputs across, groups, taps down, taps across, channels]
@@ -47,7 +45,7 @@ Reduce kind_of(const graph::Reduce& reduce, std::vector<Elements>& /*operands*/)
 }
 
 Product kind_of(const graph::Product& product, std::vector<Elements>& /*operands*/) {
-  return {product, 1, std::vector<Column>(product.groups * product.width)};
+  return {product, std::vector<Column>(product.groups * product.width)};
 }
 
 Product kind_of(const graph::Convolution& convolution, std::vector<Elements>& operands) {
@@ -55,7 +53,6 @@ Product kind_of(const graph::Convolution& convolution, std::vector<Elements>& op
   Product product = kind_of(graph::Product{batch * down.outputs * across.outputs, groups,
                                            down.taps * across.taps * channels, width},
                             operands);
-  product.period = across.spacing;
   operands[0] = windows_of(operands[0], convolution, product);
   return product;
 }

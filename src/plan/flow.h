@@ -48,7 +48,6 @@ struct Normalize {
 };
 
 struct Product : graph::Product {
-  Index period;                 ///< Rows this far apart have their zeros in the same places.
   std::vector<Column> columns;  ///< [groups][width]
   Rectifier rectifier = Rectifier::none;
   std::optional<Precision> precision{};

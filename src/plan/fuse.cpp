@@ -2,7 +2,7 @@
 // now, so an operand is the whole result of a node exactly if the two lists are equal.
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <map>
 #include <utility>
 
 #include "plan/passes.h"
@@ -30,7 +30,15 @@ bool is_mean(const Node* node, Index width) {
 
 class Fusion {
  public:
-  explicit Fusion(Flow& flow) : flow_(flow), makers_(flow.makers()), readers_(flow.nodes.size()) {
+  explicit Fusion(Flow& flow)
+      : flow_(flow),
+        makers_(flow.makers()),
+        readers_(flow.nodes.size()),
+        ranks_(flow.size),
+        seen_in_(flow.size) {
+    for (const Node& node : flow.nodes) {
+      for (int i = 0; i < std::ssize(node.results); ++i) ranks_[node.results[i]] = i;
+    }
     std::vector<const Elements*> last_read_in(flow.nodes.size());
     const auto read = [&](const Elements& operand) {
       for_each_maker(makers_, operand, [&](int maker) {
@@ -76,59 +84,91 @@ class Fusion {
 
   int& readers_of(const Node* node) { return readers_[node - flow_.nodes.data()]; }
 
-  /// The first `width` values of an operand that is nothing but those finite constants, repeated.
-  std::optional<std::vector<float>> repeated(const Elements& operand, Index width) const {
-    if (!all_constant(operand)) return std::nullopt;
-    std::vector<float> values(width);
-    for (Index j = 0; j < width; ++j) values[j] = flow_.value_of(operand[j]);
-    for (Index row = 0; row < std::ssize(operand); row += width) {
-      for (Index j = 0; j < width; ++j) {
-        if (flow_.value_of(operand[row + j]) != values[j]) return std::nullopt;
-      }
-    }
-    if (!std::ranges::all_of(values, [](float v) { return std::isfinite(v); })) return std::nullopt;
-    return values;
+  /// The columns of a product or a normalization that can take more constants, or null.
+  static std::vector<Column>* open_columns(Node& node) {
+    if (auto* norm = std::get_if<Normalize>(&node.kind)) return &norm->columns;
+    auto* product = std::get_if<Product>(&node.kind);
+    const bool is_open = product != nullptr && product->rectifier == Rectifier::none &&
+                         all_constant(node.operands[1]);
+    return is_open ? &product->columns : nullptr;
   }
 
-  /// Into a product or a normalization: a bias, a scale or a rectifier, with a value per column.
-  bool fold_constant(Node& node, int side) {
-    Node* maker = maker_of(node.operands[side]);
-    if (maker == nullptr || readers_of(maker) != 1) return false;
-    auto* product = std::get_if<Product>(&maker->kind);
-    auto* norm = std::get_if<Normalize>(&maker->kind);
-    const bool takes_more = product != nullptr && product->rectifier == Rectifier::none &&
-                            all_constant(maker->operands[1]);
-    if (!takes_more && norm == nullptr) return false;
-    std::vector<Column>& columns = norm != nullptr ? norm->columns : product->columns;
-    const auto values = repeated(node.operands[1 - side], std::ssize(columns));
-    if (!values) return false;
+  /// For each maker of x, the constant that each of its columns meets. It is NaN for a column that
+  /// x leaves out. Empty unless x alone reads those makers, no result twice, and the constants are
+  /// finite and the same throughout a column.
+  std::map<int, std::vector<float>> constants_by_column(const Elements& x,
+                                                        const Elements& constants) {
+    std::map<int, std::vector<float>> found;
+    std::vector<float>* values = nullptr;
+    ++round_;
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      if (is_constant(x[i]) || !is_constant(constants[i])) return {};
+      if (const int maker = makers_[x[i]]; i == 0 || maker != makers_[x[i - 1]]) {
+        if (maker == Flow::kNoNode || readers_[maker] != 1) return {};
+        values = &found[maker];
+        if (values->empty()) {
+          const std::vector<Column>* columns = open_columns(flow_.nodes[maker]);
+          if (columns == nullptr) return {};
+          values->assign(columns->size(), NAN);
+        }
+      }
+      const float value = flow_.value_of(constants[i]);
+      float& known = (*values)[ranks_[x[i]] % values->size()];
+      const bool repeats = std::exchange(seen_in_[x[i]], round_) == round_;
+      if (repeats || !std::isfinite(value) || (!std::isnan(known) && known != value)) return {};
+      known = value;
+    }
+    return found;
+  }
 
-    const auto zeros = std::ranges::count(*values, 0.0F);
-    const auto change = [&](auto how) {
-      for (std::size_t j = 0; j < columns.size(); ++j) how(columns[j], (*values)[j]);
-    };
+  /// A bias, a scale or a rectifier, into the products or normalizations that make its operand.
+  /// That may be any part of their results, as after a crop or a join.
+  bool fold_constant(Node& node, int side) {
+    const Elements& x = node.operands[side];
+    const Elements& constants = node.operands[1 - side];
     const auto is = [&](Formula formula) { return is_map(&node, formula); };
+    const auto zeros =
+        std::ranges::count_if(constants, [&](Element e) { return flow_.is_zero(e); });
+    void (*change)(Column&, float) = nullptr;
+    Rectifier rectifier = Rectifier::none;
     if (is(&MapKernels::add)) {
-      change([](Column& column, float v) { column.bias += v; });
+      change = [](Column& column, float v) { column.bias += v; };
     } else if (is(&MapKernels::multiply)) {
-      change([](Column& column, float v) { column = {column.gain * v, column.bias * v}; });
+      change = [](Column& column, float v) { column = {column.gain * v, column.bias * v}; };
     } else if (is(&MapKernels::subtract) && side == 0) {
-      change([](Column& column, float v) { column.bias -= v; });
+      change = [](Column& column, float v) { column.bias -= v; };
     } else if (is(&MapKernels::divide) && side == 0 && zeros == 0) {
-      change([](Column& column, float v) { column = {column.gain / v, column.bias / v}; });
-    } else if (is(&MapKernels::maximum) && takes_more && zeros == std::ssize(columns)) {
-      product->rectifier = Rectifier::relu;
-    } else if (is(&MapKernels::prelu) && takes_more && side == 0) {
-      product->rectifier = Rectifier::prelu;
-      change([](Column& column, float v) { column.slope = v; });
+      change = [](Column& column, float v) { column = {column.gain / v, column.bias / v}; };
+    } else if (is(&MapKernels::prelu) ? side == 0
+                                      : is(&MapKernels::maximum) && zeros == std::ssize(x)) {
+      change = [](Column& column, float v) { column.slope = v; };
+      rectifier = is(&MapKernels::prelu) ? Rectifier::prelu : Rectifier::relu;
     } else {
       return false;
     }
-    maker->results = std::exchange(node.results, {});
-    for (const Element element : maker->results) {
-      makers_[element] = static_cast<int>(maker - flow_.nodes.data());
+    const auto found = constants_by_column(x, constants);
+    const auto is_norm = [&](const auto& each) {
+      return std::holds_alternative<Normalize>(flow_.nodes[each.first].kind);
+    };
+    if (found.empty() || (rectifier != Rectifier::none && std::ranges::any_of(found, is_norm)))
+      return false;
+
+    for (const auto& [maker, values] : found) {
+      std::vector<Column>& columns = *open_columns(flow_.nodes[maker]);
+      for (std::size_t j = 0; j < columns.size(); ++j) {
+        if (!std::isnan(values[j])) change(columns[j], values[j]);
+      }
+      if (auto* product = std::get_if<Product>(&flow_.nodes[maker].kind))
+        product->rectifier = rectifier;
+      readers_[maker] = readers_of(&node);
     }
-    readers_of(maker) = readers_of(&node);
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const Element result = node.results[i];
+      makers_[result] = makers_[x[i]];
+      ranks_[result] = ranks_[x[i]];
+      flow_.nodes[makers_[result]].results[ranks_[result]] = result;
+    }
+    node.results.clear();
     return true;
   }
 
@@ -164,11 +204,7 @@ class Fusion {
             x, [&](Element e) { return is_constant(e) || makers_[e] != makers_[x[0]]; })) {
       return;
     }
-    roots_.resize(flow_.size);
-    for (std::size_t i = 0; i < square->results.size(); ++i) {
-      roots_[square->results[i]] = square->operands[0][i];
-    }
-    for (Element& element : x) element = roots_[element];
+    for (Element& element : x) element = square->operands[0][ranks_[element]];
     reduce.kernels = &ProgramKernels::sum_of_squares;
   }
 
@@ -184,18 +220,21 @@ class Fusion {
       return false;
 
     const int side = is_constant(spread->operands[0].front()) ? 1 : 0;
-    const auto epsilon = repeated(spread->operands[1 - side], 1);
+    const Elements& epsilon = spread->operands[1 - side];
+    const bool is_one_number =
+        is_constant(epsilon[0]) && std::ranges::count(epsilon, epsilon[0]) == std::ssize(epsilon);
     const Node* variance = maker_of(spread->operands[side]);
     const Node* mean = maker_of_rows(d->operands[1], width);
     const auto reduces = [&](const Node* reduce, auto how, const Elements& operand) {
       return is_mean(reduce, width) && std::get<Reduce>(reduce->kind).kernels == how &&
              reduce->operands[0] == operand;
     };
-    if (!epsilon || epsilon->front() < 0 || !reduces(mean, &ProgramKernels::sum, d->operands[0]) ||
+    if (!is_one_number || !(flow_.value_of(epsilon[0]) >= 0) ||
+        !reduces(mean, &ProgramKernels::sum, d->operands[0]) ||
         !reduces(variance, &ProgramKernels::sum_of_squares, d->results)) {
       return false;
     }
-    node.kind = Normalize{epsilon->front(), std::vector<Column>(width)};
+    node.kind = Normalize{flow_.value_of(epsilon[0]), std::vector<Column>(width)};
     node.operands = {d->operands[0]};
     return true;
   }
@@ -204,7 +243,9 @@ class Fusion {
   std::vector<int> makers_;
   /// How many lists have results of each node. It may count one that a rule has since bypassed.
   std::vector<int> readers_;
-  Elements roots_;  ///< What each square is the square of.
+  std::vector<int> ranks_;  ///< Of each element, among its maker's results.
+  std::vector<int> seen_in_;
+  int round_ = 0;
 };
 
 }  // namespace

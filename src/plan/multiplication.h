@@ -31,8 +31,7 @@ Multiplication simplified(const Multiplication& product);
 Multiplication part_of(const Multiplication& product, Index first_row, Index rows);
 
 /// Each `factor` rows as one, whose results are theirs end to end. That fills the lanes where there
-/// are few columns. Once simplified, it reads the overlap of a convolution's windows once, and for
-/// a transposed one it has none of the zeros between the inputs.
+/// are few columns. Once simplified, it reads the overlap of a convolution's windows once.
 Multiplication widened(const Multiplication& product, Index factor);
 
 }  // namespace raggedrnn::detail::plan

@@ -64,10 +64,10 @@ Plan::Plan(const graph::Graph& graph, Precision precision, std::string_view isa_
   Flow flow = rewritten(graph, *isa);
   Emitter emitter(flow, precision, *this);
 
-  for (const auto [input, output] : graph.states()) {
-    StatePart state{part_of(graph.inputs()[input]), graph.outputs()[output].name, {}};
-    for (const Element e : graph.inputs()[input].elements)
-      state.addresses.push_back(emitter.address_of(e));
+  for (const graph::State& each : graph.states()) {
+    const graph::Port& port = graph.inputs()[each.input];
+    StatePart state{part_of(port), {}};
+    for (const Element e : port.elements) state.addresses.push_back(emitter.address_of(e));
     states.push_back(std::move(state));
   }
   for (const graph::Port* port : uncarried(graph.inputs(), graph, &graph::State::input)) {

@@ -30,7 +30,6 @@ struct DensePart : Part {
 };
 
 struct StatePart : Part {
-  std::string output_name;
   std::vector<kernels::Address> addresses;  ///< Of each element.
 };
 

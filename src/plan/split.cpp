@@ -59,8 +59,8 @@ Node input_product(Flow& flow, std::span<Node* const> nodes, Index padded_units,
   const Recur& first = std::get<Recur>(nodes.front()->kind);
   const Index units = first.cells.front().units;
   const Index gates = first.cells.front().input.columns / units;
-  Product product{
-      {first.steps * first.batch, 1, 0, gates * width}, 1, std::vector<Column>(gates * width)};
+  Product product{{first.steps * first.batch, 1, 0, gates * width},
+                  std::vector<Column>(gates * width)};
   product.precision = first.precision;
   Elements weights;
   for (Index n = 0; n < std::ssize(nodes); ++n) {

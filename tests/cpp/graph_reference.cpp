@@ -56,7 +56,7 @@ Doubles results_of(const graph::Product& product, const Operands& x) {
 
 Doubles results_of(const graph::Convolution& c, const Operands& x) {
   const auto meets = [](const graph::Window& w, Index output, Index tap, Index input) {
-    return output * w.stride + tap * w.dilation - w.before == input * w.spacing;
+    return output * w.stride + tap * w.dilation - w.before == input;
   };
   const Index inputs = c.down.inputs * c.across.inputs;
   const Index outputs = c.down.outputs * c.across.outputs;
@@ -228,13 +228,7 @@ class RandomGraph {
 
   Elements convolved() {
     const auto window = [&](Index most) {
-      return graph::Window{upto(most),
-                           upto(most),
-                           upto(3),
-                           upto(2),
-                           upto(2),
-                           upto(4) - 2,
-                           upto(3) == 1 ? upto(3) : 1};
+      return graph::Window{upto(most), upto(most), upto(3), upto(2), upto(2), upto(4) - 2};
     };
     graph::Convolution c{upto(2), upto(2), size(), size(), window(2), window(20)};
     if (upto(3) == 1) std::tie(c.groups, c.channels, c.width) = std::tuple(size(), 1, 1);

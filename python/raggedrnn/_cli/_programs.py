@@ -127,10 +127,10 @@ def examine(arguments: argparse.Namespace) -> Verdict:
 
 
 def require_any(verdict: Verdict, has_layers: bool) -> None:
-    from raggedrnn._onnx.nodes import NONE_FOUND
-
     if not has_layers and verdict.record["compiles"] is False:
-        raise ValueError(f"{NONE_FOUND}. {_refusal(verdict.record)}")
+        raise ValueError(
+            f"the model has no GRU node, and no LSTM or RNN. {_refusal(verdict.record)}"
+        )
 
 
 def _flag_for(lacking: "Declared") -> str:
@@ -140,7 +140,7 @@ def _flag_for(lacking: "Declared") -> str:
 
 
 def _refusal(record: dict[str, Any]) -> str:
-    cause = record["reason"].partition(". Run it with")[0]
+    cause = record["reason"].rpartition(". ")[0] or record["reason"]
     cause = cause.removeprefix("this model cannot be compiled, because ")
     return f"It does not compile whole, because {cause}"
 

@@ -40,7 +40,7 @@ def describe(record: dict[str, Any]) -> str:
     if "share" not in record:
         return f"The recurrent share of its time is not known: {record['reason']}"
     shapes = ", ".join(f"{name} {shape}" for name, shape in record["input"].items())
-    bound = f", so the whole can gain at most {gain:.2f}x" if (gain := record["most_gain"]) else ""
+    bound = f", so session can gain at most {gain:.2f}x" if (gain := record["most_gain"]) else ""
     return f"On {shapes}, {record['share']:.0%} of its time in ONNX Runtime is recurrent{bound}."
 
 

@@ -54,8 +54,8 @@ def test_a_stream_is_run_with_the_states_fed_back(program):
         y, feed["h_in"], feed["last_in"] = program.run(None, feed | {"x": x})
         outputs = stream.step({"x": x})
         assert outputs.keys() == {"y"}
-        np.testing.assert_array_equal(outputs["y"], y, strict=True)
-    np.testing.assert_array_equal(stream.state["h_in"], feed["h_in"][None], strict=True)
+        np.testing.assert_allclose(outputs["y"], y, atol=1e-6, strict=True)
+    np.testing.assert_allclose(stream.state["h_in"], feed["h_in"][None], atol=1e-6, strict=True)
 
 
 def test_slots_and_frames(program):

@@ -140,6 +140,31 @@ def test_einsum(equation, is_constant):
     )
 
 
+@pytest.mark.parametrize(("channels", "group", "width"), [(6, 1, 1), (6, 2, 5), (9, 9, 1)])
+def test_transposed_convolutions(channels, group, width, isa):
+    for taps, stride, dilation, cut in itertools.product((1, 4), (1, 2, 3), (1, 2, 3), (0, 2)):
+        b = Builder()
+        x, weights = b.input(2, channels, 2, 5), b.random(channels, width, 2, taps)
+        options = {"strides": [2, stride], "dilations": [1, dilation], "group": group}
+        options |= {"pads": [1, cut, 0, 1], "output_padding": [1, stride - 1]}
+        y = b("ConvTranspose", x, weights, b.random(group * width), **options)
+        assert_matches(b, b("PRelu", y, b.random(group * width, 1, 1)), isa)
+
+
+def test_a_decoder_of_samples_with_a_long_stride():
+    b = Builder()
+    assert_matches(b, b("ConvTranspose", b.input(1, 514, 2), b.random(514, 1, 512), strides=[256]))
+
+
+def test_constants_after_a_crop_or_a_join(isa):
+    for picked in ([0, 1, 2, 4, 5, 6], [0, 1, 1, 4], [6, 5, 0]):
+        b = Builder()
+        x = b.input(4, 3)
+        rows = b("Concat", *(b("MatMul", x, b.random(3, 11)) for _ in range(2)), axis=0)
+        y = b("Slice", b("Gather", rows, picked), [2], [9], [1])
+        assert_matches(b, b("Relu", b("Mul", b("Sub", y, b.random(7)), b.random(7))), isa)
+
+
 def test_truth():
     b = Builder()
     x, y = b.input(3, 9), b.input(9)

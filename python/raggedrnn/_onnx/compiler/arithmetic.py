@@ -44,6 +44,7 @@ _OF_SEVERAL: dict[str, Any] = {
 _OF_ONE: dict[str, Any] = {
     "Neg": np.negative,
     "Not": np.logical_not,
+    "IsNaN": lambda x: np.logical_not(np.equal(x, x)),
     "Abs": np.absolute,
     "Reciprocal": lambda x: 1.0 / x,
     "Sqrt": np.sqrt,

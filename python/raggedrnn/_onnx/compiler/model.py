@@ -19,7 +19,7 @@ from raggedrnn._program import Blueprint, Port, not_among
 
 MOST_NODES = 20_000
 _OLDEST_OPSET = 7
-_USE_SESSION = "Run it with raggedrnn.onnx.session instead."
+_WITH_SESSION = "it with raggedrnn.onnx.session instead."
 
 
 class NeedsExampleError(ValueError):
@@ -47,7 +47,9 @@ def within_limits() -> Iterator[None]:
     try:
         yield
     except _core.LimitError as error:
-        raise ValueError(f"this model is too large to compile: {error}. {_USE_SESSION}") from None
+        raise ValueError(
+            f"this model is too large to compile: {error}. Run {_WITH_SESSION}"
+        ) from None
 
 
 def declared_inputs(graph: onnx.GraphProto, named: Any = ()) -> list[Declared]:
@@ -87,7 +89,14 @@ def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
             translation.refusals[f"it is {kind}, not float32"].append(f"the output {name!r}")
     if refusals := translation.refusals:
         causes = "; ".join(f"{', '.join(names)} ({reason})" for reason, names in refusals.items())
-        raise ValueError(f"this model cannot be compiled, because of {causes}. {_USE_SESSION}")
+        doubt = (
+            "Unless the example's shapes are at fault, run"
+            if example and "not supported" not in causes
+            else "Run"
+        )
+        raise ValueError(
+            f"this model cannot be compiled, because of {causes}. {doubt} {_WITH_SESSION}"
+        )
     if lacking := [each for each in inputs if isinstance(values[each.name], Unknown)]:
         raise NeedsExampleError(lacking)
 

@@ -157,11 +157,24 @@ _COMBINE: dict[str, Any] = {"add": np.add, "mul": np.multiply, "max": np.maximum
 @operator("ScatterND", computed=(0, 2), folds=True, reduction=("none", "mean", *_COMBINE))
 def scatter_nd(x: Value, indices: Array, updates: Value, *, reduction: str = "none") -> Value:
     places = gather_nd(np.arange(x.size).reshape(x.shape), indices)
+    return _scattered(x, places, updates, reduction)
+
+
+@operator("ScatterElements", computed=(0, 2), folds=True, reduction=("none", "mean", *_COMBINE))
+def scatter_elements(
+    x: Value, indices: Array, updates: Value, *, axis: int = 0, reduction: str = "none"
+) -> Value:
+    places = gather_elements(np.arange(x.size).reshape(x.shape), indices, axis=axis)
+    return _scattered(x, places, updates, reduction)
+
+
+def _scattered(x: Value, places: Array, updates: Value, reduction: str) -> Value:
+    """`places` count the elements of x in order."""
     if places.shape != updates.shape:
         raise ValueError(f"expected updates of shape {list(places.shape)}")
     if reduction == "mean":
         counts = 1 + np.bincount(places.ravel(), minlength=x.size).reshape(x.shape)
-        total = scatter_nd(x, indices, updates, reduction="add")
+        total = _scattered(x, places, updates, "add")
         return total // counts if x.dtype.kind in "iu" else total / counts.astype(x.dtype)
     places, flat, updates = places.ravel(), x.reshape(-1), updates.reshape(-1)
     while places.size:  # Each round takes the first update that is left for each place.

@@ -55,7 +55,12 @@ class Declared(NamedTuple):
             array = array.reshape([1] * len(self.shape))
         if not may_be_equal(self.shape, array.shape):
             wanted, given = written(self.shape or []), list(array.shape)
-            raise ValueError(f"example: {self.name} has the shape {wanted}, got {given}")
+            hint = (
+                "; pass an array, not its shape"
+                * isinstance(example, tuple | list)
+                * (not self.is_fixed)
+            )
+            raise ValueError(f"example: {self.name} has the shape {wanted}, got {given}{hint}")
         if not self.is_fixed:
             return array
         if array.dtype.kind not in "biuf" or not np.array_equal(

@@ -1,4 +1,4 @@
-"""Matrix products and convolutions."""
+"""Matrix products."""
 
 import math
 import string
@@ -6,17 +6,8 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from raggedrnn._fourier import basis_of
-from raggedrnn._graph import Computed, Value, Window, convolve, multiply, reduce
-from raggedrnn._onnx.compiler.movement import take
+from raggedrnn._graph import Computed, Value, multiply, reduce
 from raggedrnn._onnx.compiler.operators import operator
-from raggedrnn._onnx.compiler.windows import (
-    AUTO_PADS,
-    per_axis,
-    positions_of,
-    share_before,
-    windows_of,
-)
 
 Labels = Sequence[Hashable]
 
@@ -100,88 +91,3 @@ def einsum(*operands: Value, equation: str) -> Value:
     if not arrow:
         wanted = "..." + "".join(sorted(n for n in given if n.isalpha() and given.count(n) == 1))
     return _contract(labelled, wanted.replace("...", spare[:most_dots][::-1]))
-
-
-def _convolved(x: Value, weights: Value, bias: Value, windows: list[Window]) -> Value:
-    """`weights` are [groups, width, channels, *taps]."""
-    groups, _, channels = weights.shape[:3]
-    if x.shape[1] != groups * channels:
-        raise ValueError(f"expected an input of {groups * channels} channels, got {x.shape[1]}")
-    down, across = [Window(), *windows][-2:]
-    y = convolve(
-        np.moveaxis(x, 1, -1).reshape(-1, down.inputs, across.inputs, groups, channels),
-        weights.reshape(groups, -1, channels, down.taps, across.taps).transpose(0, 3, 4, 2, 1),
-        down,
-        across,
-    ).reshape(x.shape[0], *(window.outputs for window in windows), -1)
-    return np.moveaxis(y if bias is None else y + bias, -1, 1)
-
-
-def _taps_of(weights: Value, kernel_shape: list[int] | None) -> list[int]:
-    taps = list(weights.shape[2:])
-    if len(taps) not in (1, 2):
-        raise ValueError(f"it has {len(taps)} dimensions, and only one or two are supported")
-    if kernel_shape and kernel_shape != taps:
-        raise ValueError(f"its kernel_shape is {kernel_shape}, and that of its weights {taps}")
-    return taps
-
-
-@operator("Conv", auto_pad=AUTO_PADS)
-def conv(
-    x: Value,
-    weights: Value,
-    bias: Value = None,
-    *,
-    group: int = 1,
-    kernel_shape: list[int] | None = None,
-    auto_pad: str = "NOTSET",
-    pads: list[int] | None = None,
-    strides: list[int] | None = None,
-    dilations: list[int] | None = None,
-) -> Value:
-    taps = _taps_of(weights, kernel_shape)
-    windows = [w for w, _ in windows_of(x.shape[2:], taps, auto_pad, pads, strides, dilations)]
-    if (
-        x.shape[1] == weights.shape[1] == 1
-        and len(taps) == 1
-        and (basis := basis_of(weights[:, 0]))
-    ):
-        y = basis.apply(
-            take(x[:, 0], positions_of(windows[0], outside=x.shape[2]), 1, np.float32(0))
-        )
-        return np.swapaxes(y if bias is None else y + bias, 1, 2)
-    return _convolved(x, weights.reshape(group, -1, *weights.shape[1:]), bias, windows)
-
-
-@operator("ConvTranspose", auto_pad=AUTO_PADS)
-def conv_transpose(
-    x: Value,
-    weights: Value,
-    bias: Value = None,
-    *,
-    group: int = 1,
-    kernel_shape: list[int] | None = None,
-    auto_pad: str = "NOTSET",
-    pads: list[int] | None = None,
-    strides: list[int] | None = None,
-    dilations: list[int] | None = None,
-    output_padding: list[int] | None = None,
-    output_shape: list[int] | None = None,
-) -> Value:
-    """A convolution with the taps reversed, over an input that is spaced out by the strides."""
-    rank = len(kernel := _taps_of(weights, kernel_shape))
-    pads = per_axis(pads if auto_pad == "NOTSET" else None, 2 * rank, 0)
-    steps = (per_axis(strides, rank, 1), per_axis(dilations, rank, 1))
-    axes = zip(x.shape[2:], kernel, *steps, per_axis(output_padding, rank, 0), strict=True)
-    windows = []
-    for axis, (size, taps, stride, dilation, extra) in enumerate(axes):
-        whole = (size - 1) * stride + (taps - 1) * dilation + 1 + extra
-        cut, outputs = pads[axis], whole - pads[axis] - pads[rank + axis]
-        if output_shape or auto_pad.startswith("SAME"):
-            outputs = output_shape[axis - rank] if output_shape else min(size * stride, whole)
-            cut = share_before(max(whole - outputs, 0), auto_pad)
-        windows.append(
-            Window(size, outputs, taps, 1, dilation, (taps - 1) * dilation - cut, stride)
-        )
-    weights = np.swapaxes(weights.reshape(group, -1, *weights.shape[1:]), 1, 2)
-    return _convolved(x, weights[(..., *[slice(None, None, -1)] * rank)], bias, windows)

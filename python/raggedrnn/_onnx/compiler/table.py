@@ -1,6 +1,7 @@
 """All the operators that a program may have. Each family adds its own as it is imported."""
 
 from raggedrnn._onnx.compiler import arithmetic as arithmetic
+from raggedrnn._onnx.compiler import convolutions as convolutions
 from raggedrnn._onnx.compiler import movement as movement
 from raggedrnn._onnx.compiler import products as products
 from raggedrnn._onnx.compiler import recurrent as recurrent
