@@ -67,11 +67,11 @@ class Taps {
 };
 
 void emit_across_rows(Emitter& emitter, const Elements& x, const Reduce& reduce, Address results) {
-  Elements last_terms;
-  for (Index i = reduce.width; i <= std::ssize(x); i += reduce.width)
-    last_terms.push_back(x[i - 1]);
-  Cuts cuts(last_terms.size());
-  cut_at_jumps(emitter, last_terms, cuts);
+  Elements middle_terms;
+  for (Index i = reduce.width / 2; i < std::ssize(x); i += reduce.width)
+    middle_terms.push_back(x[i]);
+  Cuts cuts(middle_terms.size());
+  cut_at_jumps(emitter, middle_terms, cuts);
   std::vector<Index> all(reduce.width);
   std::iota(all.begin(), all.end(), 0);
   const Taps taps(emitter, x, reduce.width, all, pieces_of(cuts, emitter.lanes), results);

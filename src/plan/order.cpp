@@ -63,12 +63,12 @@ class Positions {
 };
 
 /// Sorts a node's results, each with its `width` entries of every operand, by the position of the
-/// last of those in `leader`. A constant stays behind its neighbour.
+/// middle one of those in `leader`. A constant stays behind its neighbour.
 void sort_by(const Elements& leader, Index width, const Positions& position_of, Node& node) {
   std::vector<std::int64_t> keys(node.results.size());
   std::int64_t position = 0;
   for (Index i = 0; i < std::ssize(keys); ++i) {
-    const Element element = leader[(i + 1) * width - 1];
+    const Element element = leader[i * width + width / 2];
     if (!is_constant(element)) position = position_of(element);
     keys[i] = position << 32 | i;
   }
@@ -99,7 +99,7 @@ void follow_in_reduction(Node& node, Index width, Positions& positions) {
   for (auto row = x.begin(); row != x.end(); row += width) {
     std::ranges::sort(row, row + width, {}, std::cref(positions));
   }
-  // Windows that overlap may end at the same element, and would be shuffled into each other.
+  // Windows that overlap may have the same middle, and would be shuffled into each other.
   if (positions.merit_of(x).distinct == std::ssize(x)) sort_by(x, width, positions, node);
 }
 
