@@ -85,10 +85,9 @@ Precision precision_for(Precision wanted, Index rows, std::span<const float> wei
                         const Isa& isa) {
   constexpr Index kLeastDepth = 64;
   constexpr Index kLeastWeights = 8192;
-  constexpr Index kLeastWidthForRows =
-      32;                                 // With fewer columns, encoding a row outweighs the gain.
-  constexpr Index kMostEmulatedRows = 2;  // Emulated bf16 saves only the reading of weights.
-  constexpr double kMostPeakedness = 7;   // Outliers then take a whole bit of the other codes.
+  constexpr Index kLeastWidthForRows = 32;  // With fewer, encoding the rows outweighs the gain.
+  constexpr Index kMostEmulatedRows = 2;    // Emulated bf16 saves only the reading of weights.
+  constexpr double kMostPeakedness = 7;     // Outliers then take a whole bit of the other codes.
   constexpr float kLargestWeight = 1e30F;
   const Index count = std::ssize(weights);
   // Without vector instructions of its own, either low precision takes 3 to 25 % longer.

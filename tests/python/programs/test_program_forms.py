@@ -165,6 +165,32 @@ def test_constants_after_a_crop_or_a_join(isa):
         assert_matches(b, b("Relu", b("Mul", b("Sub", y, b.random(7)), b.random(7))), isa)
 
 
+ONES = np.ones(3, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "attributes"),
+    [
+        ("Softmax", [], {}),
+        ("LogSoftmax", [], {"axis": 0}),
+        ("BatchNormalization", [ONES] * 4, {"momentum": 0.5}),
+        ("InstanceNormalization", [ONES] * 2, {}),
+        ("AveragePool", [], {"kernel_shape": [3], "pads": [1, 1]}),
+        ("MaxPool", [], {"kernel_shape": [2], "strides": [2]}),
+        ("Resize", [np.float32([1, 1, 2.5])], {}),
+        ("ConvTranspose", [np.ones((3, 2, 3))], {"strides": [2], "pads": [1, 0]}),
+        (
+            "RNN",
+            [np.ones((1, 2, 4)), np.ones((1, 2, 2))],
+            {"hidden_size": 2, "activations": ["Relu"]},
+        ),
+    ],
+)
+def test_constants_fold_to_what_a_frame_would_give(kind, inputs, attributes):
+    b = Builder(opset=10)
+    assert_matches(b, b("Mul", b(kind, b.random(2, 3, 4), *inputs, **attributes), b.input(1)))
+
+
 def test_truth():
     b = Builder()
     x, y = b.input(3, 9), b.input(9)

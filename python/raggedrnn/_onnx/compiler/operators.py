@@ -27,7 +27,7 @@ class Node(NamedTuple):
 class Operator:
     function: Callable[..., Any]
     computed: Collection[int]  # The inputs that need not be constants.
-    folds: bool  # It is right for constants of any type too.
+    folds: bool  # It takes constants too, which otherwise go to ONNX's own evaluator.
     choices: dict[str, Collection[Any]]  # The attributes of which only some values are taken.
     parameters: set[str] = field(default_factory=set)
 

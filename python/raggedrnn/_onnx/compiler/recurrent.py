@@ -21,7 +21,8 @@ _OF_CELLS = [
 _OF_THE_PLUGIN = ["keeps_empty_state", "pack_on_first_run", "version"]
 
 
-@operator(*_KINDS, computed=(0, 5, 6), more=_OF_CELLS + _OF_THE_PLUGIN, layout=(0, 1))
+# ONNX's evaluator ignores activations and lengths, so even constant input goes into the graph.
+@operator(*_KINDS, computed=(0, 5, 6), folds=True, more=_OF_CELLS + _OF_THE_PLUGIN, layout=(0, 1))
 def recurrent(
     x: Value,
     w: Any,

@@ -1,4 +1,7 @@
-"""Reductions, pools, softmax and normalizations."""
+"""Reductions, pools, softmax and normalizations.
+
+Most fold their own constants, since ONNX's evaluator gives older versions the newest one's meaning.
+"""
 
 import functools
 import math
@@ -50,7 +53,7 @@ def _pool(reduction: str, x: Value, windows: list[Window], fill: float) -> Value
     return np.moveaxis(np.squeeze(reduce(reduction, x, taps), taps), -1, 1)
 
 
-@operator("MaxPool", auto_pad=AUTO_PADS)
+@operator("MaxPool", folds=True, auto_pad=AUTO_PADS)
 def max_pool(
     x: Value,
     *,
@@ -66,7 +69,7 @@ def max_pool(
     return _pool("maximum", x, [window for window, _ in axes], -math.inf)
 
 
-@operator("AveragePool", auto_pad=AUTO_PADS)
+@operator("AveragePool", folds=True, auto_pad=AUTO_PADS)
 def average_pool(
     x: Value,
     *,
@@ -94,10 +97,10 @@ def average_pool(
     windows = [window for window, _ in axes]
     if (counts == math.prod(kernel_shape)).all():
         return _pool("mean", x, windows, 0)
-    return _pool("sum", x, windows, 0) / counts
+    return _pool("sum", x, windows, 0) / counts.astype(np.float32)
 
 
-@operator("Softmax", "LogSoftmax")
+@operator("Softmax", "LogSoftmax", folds=True)
 def softmax(x: Value, *, axis: int | None = None, node: Node) -> Value:
     shape = x.shape
     if node.opset < 13:  # It then took all axes from this one on.
@@ -120,7 +123,7 @@ def _by_channel(x: Value, *values: Value) -> list[Value]:
     return [value.reshape(-1, *[1] * (x.ndim - 2)) for value in values]
 
 
-@operator("LayerNormalization", stash_type=(1,))
+@operator("LayerNormalization", folds=True, stash_type=(1,))
 def layer_normalization(
     x: Value,
     scale: Value,
@@ -134,13 +137,13 @@ def layer_normalization(
     return y * scale if bias is None else y * scale + bias, mean, 1.0 / np.sqrt(variance + epsilon)
 
 
-@operator("InstanceNormalization")
+@operator("InstanceNormalization", folds=True)
 def instance_normalization(x: Value, scale: Value, bias: Value, *, epsilon: float = 1e-5) -> Value:
     scale, bias = _by_channel(x, scale, bias)
     return _normalized(x, range(2, x.ndim), epsilon)[0] * scale + bias
 
 
-@operator("BatchNormalization", spatial=(1,))
+@operator("BatchNormalization", folds=True, spatial=(1,))
 def batch_normalization(
     x: Value,
     *statistics: Value,

@@ -57,6 +57,7 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "Resize",
     "Upsample",
     computed=1,
+    folds=True,
     mode=("nearest",),
     antialias=(0,),
     coordinate_transformation_mode=_POSITIONS,

@@ -2,6 +2,7 @@
 
 import enum
 import heapq
+import math
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, MutableMapping
 from typing import Any
@@ -54,10 +55,11 @@ class Translation:
         values = ChainMap[str, Value]({}, given)
         nodes = list(_in_order(graph))
         needed = {name for _, names in nodes for name in names} | {v.name for v in graph.output}
-        for tensor in graph.initializer:
-            if tensor.name in needed and tensor.name not in own:
-                with malformed_as(f"the tensor {tensor.name} is malformed"):
-                    values[tensor.name] = self._loaded.read(tensor)
+        stored = [t for t in graph.initializer if t.name in needed and t.name not in own]
+        check_size(sum(math.prod(tensor.dims) for tensor in stored))
+        for tensor in stored:
+            with malformed_as(f"the tensor {tensor.name} is malformed"):
+                values[tensor.name] = self._loaded.read(tensor)
         for node, _ in nodes:
             inputs = [_look_up(values, name) if name else None for name in node.input]
             outputs = self._outputs_or_stand_ins(node, inputs, values, needed)
