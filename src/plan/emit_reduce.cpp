@@ -41,7 +41,7 @@ class Taps {
     for (Index tile = 0; tile < tiles; ++tile) {
       for (Index t = 0; t <= count_; ++t) {
         for (Index i = tile * kTapResults; i < (tile + 1) * kTapResults; ++i) {
-          const Index piece = chosen[std::min(i, std::ssize(chosen) - 1)];
+          const Index piece = chosen[std::min<Index>(i, std::ssize(chosen) - 1)];
           tape.push_back(t < count_ ? vectors_[piece * count_ + t]
                                     : static_cast<Address>(results_ + pieces[piece].first));
         }

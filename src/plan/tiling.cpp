@@ -88,7 +88,7 @@ std::vector<Band> bands_of(const Multiplication& product, const Shapes& shapes, 
     Band* best = nullptr;
     std::vector<Index> best_ks;
     double most_saved = 0;
-    for (Band& band : std::span(bands).last(std::min(kCandidates, std::ssize(bands)))) {
+    for (Band& band : std::span(bands).last(std::min<Index>(kCandidates, std::ssize(bands)))) {
       std::vector<Index> ks;
       std::ranges::set_union(band.ks, own.ks, std::back_inserter(ks));
       // One strip more may leave an awkward tile, which the next ones will fill.

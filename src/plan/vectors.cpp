@@ -237,7 +237,8 @@ void add_map(Emitter& emitter, kernels::MapKernel kernel, std::span<const Access
   constexpr Index kStretch = 720;  // It stays in the cache through all the phases of a period.
   std::vector<kernels::Run> runs;
   for (Index first = 0; first < std::ssize(accesses); first += kStretch) {
-    const auto stretch = accesses.subspan(first, std::min(kStretch, std::ssize(accesses) - first));
+    const auto stretch =
+        accesses.subspan(first, std::min<Index>(kStretch, std::ssize(accesses) - first));
     std::vector<kernels::Run> best = runs_of(stretch, 1);
     for (Index period = 2; !in_order && period <= kLongestPeriod && period < std::ssize(best);
          ++period) {

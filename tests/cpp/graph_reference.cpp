@@ -113,8 +113,8 @@ class RandomGraph {
     for (Index i = 1; i <= states; ++i) {
       Elements next = values_[i];  // A cache, or anything at all.
       const Index fresh = upto(2) == 1 ? std::ssize(next) : upto(std::ssize(next));
-      std::ranges::rotate(next, next.begin() + fresh);
-      std::ranges::copy(some(fresh), next.end() - fresh);
+      next.erase(next.begin(), next.begin() + fresh);
+      std::ranges::copy(some(fresh), std::back_inserter(next));
       result.add_output("next", {std::ssize(next)}, next);
       result.add_state({static_cast<std::size_t>(i), static_cast<std::size_t>(i)});
     }
