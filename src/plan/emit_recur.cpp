@@ -12,7 +12,7 @@ namespace {
 
 /// The engine's sweeps, for a batch of sequences.
 struct SweepsJob {
-  /// Rows for the sequences, with the offsets that encoding them takes.
+  /// Rows for the sequences, with the offset of each.
   struct Batch : Rows {
     const Index* offsets;
   };
@@ -36,9 +36,10 @@ struct SweepsJob {
       work.first += static_cast<Address>(job.cell->padded_units);
       for (const Sweep& sweep : job.cell->sweeps) {
         const Batch& target = sweep.target == detail::Part::output ? output : work;
-        const kernels::Step step{&sweep.finishing,     arena + sums.first, sums.stride,
-                                 arena + state.first,  state.stride,       arena + job.memory,
-                                 arena + target.first, target.stride,      {}};
+        const kernels::Step step{
+            &sweep.finishing,     arena + sums.first, sums.stride,
+            arena + state.first,  state.stride,       arena + job.memory,
+            arena + target.first, target.stride,      {nullptr, target.offsets}};
         job.sweep(sweep, sweep.source == detail::Part::output ? state : work, step, t % 2 == 1,
                   arena);
       }
@@ -50,13 +51,12 @@ struct SweepsJob {
 
   void sweep(const Sweep& sweep, const Batch& source, const kernels::Step& step, bool mirrored,
              float* arena) const noexcept {
-    kernels::Operands operands{};
+    Arena room(reinterpret_cast<std::byte*>(arena + scratch));
+    kernels::Operands operands = cell->take_state_operands(room, batch);
     if (sweep.weights.is_f32()) {
       operands.rows = reinterpret_cast<std::byte*>(arena + source.first);
       operands.row_bytes = source.stride * Index{sizeof(float)};
     } else {
-      Arena room(reinterpret_cast<std::byte*>(arena + scratch));
-      operands = cell->take_state_operands(room, batch);
       sweep.encode({arena + source.first, source.offsets}, batch, operands);
     }
     const PackedMatrix& form = sweep.weights.form_for(batch);
@@ -97,10 +97,10 @@ void emit_sweeps(Emitter& emitter, const Node& node, const Recur& recur) {
   const auto batch_of = [&](Rows of_step) {
     std::vector<Index> offsets(recur.batch);
     for (Index row = 0; row < recur.batch; ++row) offsets[row] = row * of_step.stride;
-    return SweepsJob::Batch{of_step, precision == Precision::f32 ? nullptr : emitter.keep(offsets)};
+    return SweepsJob::Batch{of_step, emitter.keep(offsets)};
   };
   Arena measure;
-  if (precision != Precision::f32) cell.take_state_operands(measure, recur.batch);
+  cell.take_state_operands(measure, recur.batch);
   const Rows sums = rows_of(emitter, node.operands[0], std::ssize(node.operands[0]) / rows);
   emitter.add_step(
       {SweepsJob::run},
