@@ -35,9 +35,12 @@ def _named(parse: Callable[[str], Any], form: str) -> Callable[[str], tuple[str,
     return split
 
 
-def _shape(text: str) -> Array:
-    sizes = [int(size) for size in text.split(",") if text]
+def _example_of(sizes: list[int]) -> Array:
     return np.broadcast_to(np.float32(0), sizes)
+
+
+def _shape(text: str) -> Array:
+    return _example_of([int(size) for size in text.split(",") if text])
 
 
 _FLAGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
@@ -114,7 +117,7 @@ def examine(arguments: argparse.Namespace) -> Verdict:
         return Verdict(record | {"compiles": False, "reason": str(error)})
     if not any(each.is_fixed or each.shape is None for each in lacking):
         ones = {
-            e.name: _shape(",".join(str(n if isinstance(n, int) else 1) for n in e.shape or []))
+            e.name: _example_of([n if isinstance(n, int) else 1 for n in e.shape or []])
             for e in lacking
         }
         try:

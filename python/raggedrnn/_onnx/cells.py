@@ -8,6 +8,8 @@ from raggedrnn import _arrays, _layouts
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, GruCell, HardSigmoid, Layer, LstmCell, check_widths
 
+KINDS = {kind._KIND: kind for kind in _layouts.ONNX}  # By the name of the operator.
+
 _DIRECTIONS = {
     "forward": ["forward"],
     "reverse": ["backward"],

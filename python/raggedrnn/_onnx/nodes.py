@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn import _layouts
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Layer
 from raggedrnn._found import Found, LeftLoop
 from raggedrnn._model import Model
-from raggedrnn._onnx.cells import layer_of
+from raggedrnn._onnx.cells import KINDS, layer_of
 from raggedrnn._onnx.file import Loaded
 from raggedrnn._onnx.graph import (
     STANDARD_DOMAINS,
@@ -28,7 +27,6 @@ from raggedrnn._onnx.loops import FROM_A_LOOP, replace_loops
 DOMAIN = "ai.raggedrnn"
 DOMAIN_VERSION = 2
 
-_KINDS = {kind._KIND: kind for kind in _layouts.ONNX}
 _INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P")
 
 NONE_FOUND = (
@@ -45,7 +43,7 @@ class RecurrentNode:
 
     @property
     def kind(self) -> type[Cell]:
-        return _KINDS[self.node.op_type]
+        return KINDS[self.node.op_type]
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -140,7 +138,7 @@ def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode
     nodes = [
         RecurrentNode("", node, scope)
         for node, scope in loaded.scope(use_defaults=use_defaults).walk()
-        if node.op_type in _KINDS and node.domain in (*STANDARD_DOMAINS, DOMAIN)
+        if node.op_type in KINDS and node.domain in (*STANDARD_DOMAINS, DOMAIN)
     ]
 
     def is_later(each: RecurrentNode) -> bool:

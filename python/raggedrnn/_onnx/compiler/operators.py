@@ -7,7 +7,7 @@ later version. A node with an attribute that its function does not name is refus
 
 import inspect
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from raggedrnn._onnx.graph import onnx
@@ -29,7 +29,7 @@ class Operator:
     computed: Collection[int]  # The inputs that need not be constants.
     folds: bool  # It takes constants too, which otherwise go to ONNX's own evaluator.
     choices: dict[str, Collection[Any]]  # The attributes of which only some values are taken.
-    parameters: set[str] = field(default_factory=set)
+    parameters: set[str]
 
 
 OPERATORS: dict[str, Operator] = {}

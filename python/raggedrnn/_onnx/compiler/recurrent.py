@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn import _core, _layouts, _options
+from raggedrnn import _core, _options
 from raggedrnn._arrays import F32
 from raggedrnn._cell import Cell, LstmCell
 from raggedrnn._graph import Value, recur
-from raggedrnn._onnx.cells import layer_of
+from raggedrnn._onnx.cells import KINDS, layer_of
 from raggedrnn._onnx.compiler.operators import Node, ints, operator
 from raggedrnn._onnx.graph import attributes_of
 
-_KINDS = {kind._KIND: kind for kind in _layouts.ONNX}
 _OF_CELLS = [
     *("activation_alpha", "activation_beta", "activations", "clip", "direction", "hidden_size"),
     *("input_forget", "linear_before_reset"),
@@ -22,7 +21,7 @@ _OF_THE_PLUGIN = ["keeps_empty_state", "pack_on_first_run", "version"]
 
 
 # ONNX's evaluator ignores activations and lengths, so even constant input goes into the graph.
-@operator(*_KINDS, computed=(0, 5, 6), folds=True, more=_OF_CELLS + _OF_THE_PLUGIN, layout=(0, 1))
+@operator(*KINDS, computed=(0, 5, 6), folds=True, more=_OF_CELLS + _OF_THE_PLUGIN, layout=(0, 1))
 def recurrent(
     x: Value,
     w: Any,
@@ -38,7 +37,7 @@ def recurrent(
     node: Node,
     **_: Any,
 ) -> Value:
-    kind, attributes = _KINDS[node.proto.op_type], attributes_of(node.proto)
+    kind, attributes = KINDS[node.proto.op_type], attributes_of(node.proto)
     weights = {
         role: value for role, value in zip("WRBP", (w, r, b, p), strict=True) if value is not None
     }
