@@ -158,8 +158,11 @@ def test_a_pinned_first_caller_does_not_pin_later_calls():
         cpus, before = os.sched_getaffinity(0), threads()
         (thread := threading.Thread(target=first_call)).start()
         thread.join()
+        # It outlives join, and a listing of threads can skip those after one that is ending.
+        while Path(f"/proc/self/task/{thread.native_id}").exists():
+            time.sleep(0.001)
         assert rr._core.default_threads() > 1
-        workers = threads() - before - {str(thread.native_id)}
+        workers = threads() - before
         assert workers
         for _ in range(1000):
             if all(os.sched_getaffinity(int(worker)) == cpus for worker in workers):
