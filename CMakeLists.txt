@@ -62,6 +62,7 @@ foreach(library IN LISTS libraries)
   # A project that has not enabled C++ could not resolve the feature.
   target_compile_features(${library} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
   target_compile_options(${library} PRIVATE ${RAGGEDRNN_WARNINGS} ${RAGGEDRNN_EXACT_MATH})
+  target_compile_definitions(${library} PRIVATE RAGGEDRNN_VERSION="${PROJECT_VERSION}")
   # A shared library with one of GCC's unique symbols can never be unloaded. Clang's tools, which
   # read the exported commands, reject the flag.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT RAGGEDRNN_FOR_CLANG_TOOLS)

@@ -1,7 +1,7 @@
-/* Plays a mono WAV file through a model, block by block as an audio callback would:
+/* Plays a mono WAV file through a program or an amp, block by block as an audio callback would:
  *
  *   cc play.c $(pkg-config --cflags --libs raggedrnn sndfile) -o play
- *   ./play amp.rrnn in.wav out.wav
+ *   ./play model.rrnn in.wav out.wav
  */
 #include <raggedrnn/c_api.h>
 #include <sndfile.h>
@@ -9,7 +9,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { kBlock = 64 };
+enum { kBlock = 100 }; /* A host's blocks are seldom a multiple of the model's hop. */
+
+/* Gathers blocks of any size into frames. Each sample takes the place of one that the last frame
+ * gave, so the sound comes out one more hop late. */
+typedef struct player {
+  raggedrnn_stream* stream;
+  float* frame;
+  size_t hop;
+  size_t filled;
+} player;
+
+/* The callback. It works in place, and does not allocate. */
+static int play(player* self, float* block, size_t count) {
+  /* An amp takes any number of samples at once. */
+  if (self->hop == 1) return raggedrnn_stream_process(self->stream, block, block, count);
+  for (size_t i = 0; i < count; ++i) {
+    const float sample = block[i];
+    block[i] = self->frame[self->filled];
+    self->frame[self->filled] = sample;
+    if (++self->filled < self->hop) continue;
+    self->filled = 0;
+    const int code = raggedrnn_stream_process(self->stream, self->frame, self->frame, 1);
+    if (code != RAGGEDRNN_OK) return code;
+  }
+  return RAGGEDRNN_OK;
+}
 
 static void require(int holds, const char* subject, const char* fault) {
   if (holds) return;
@@ -25,10 +50,14 @@ int main(int argc, char** argv) {
   require(argc == 4 && strcmp(argv[2], argv[3]) != 0, "usage", "play MODEL.rrnn IN.wav OUT.wav");
   raggedrnn_model* model;
   check(raggedrnn_model_load_file(argv[1], &model), argv[1]);
-  require(raggedrnn_model_input_size(model) == 1 && raggedrnn_model_output_size(model) == 1,
-          argv[1], "expected one input and one output");
-  raggedrnn_stream* stream;
-  check(raggedrnn_stream_create(model, 1, &stream), argv[1]);
+  const size_t hop = raggedrnn_model_input_size(model);
+  const raggedrnn_part* input = raggedrnn_model_part(model, RAGGEDRNN_INPUTS, 0);
+  require(hop > 0 && (hop == 1 || (input->rank > 0 && input->shape[input->rank - 1] == hop)) &&
+              raggedrnn_model_output_size(model) == hop,
+          argv[1], "expected a model that takes a row of samples, and gives as many");
+  player player = {NULL, calloc(hop, sizeof(float)), hop, 0};
+  require(player.frame != NULL, argv[1], "out of memory");
+  check(raggedrnn_stream_create(model, 1, &player.stream), argv[1]);
 
   SF_INFO format = {0};
   SNDFILE* in = sf_open(argv[2], SFM_READ, &format);
@@ -41,15 +70,25 @@ int main(int argc, char** argv) {
   SNDFILE* out = sf_open(argv[3], SFM_WRITE, &format);
   require(out != NULL, argv[3], sf_strerror(NULL));
 
-  float block[kBlock];
-  for (sf_count_t count; (count = sf_read_float(in, block, kBlock)) > 0;) {
-    check(raggedrnn_stream_process(stream, block, block, (size_t)count), argv[2]);
-    require(sf_write_float(out, block, count) == count, argv[3], "writing failed");
+  /* A plug-in would report this to its host. Here it is cut off, and silence brings out the end. */
+  sf_count_t latency = (sf_count_t)(raggedrnn_model_delay(model) + (hop > 1 ? hop : 0));
+  sf_count_t owed = 0;
+  while (1) {
+    float block[kBlock] = {0};
+    owed += sf_read_float(in, block, kBlock);
+    if (owed == 0) break;
+    check(play(&player, block, kBlock), argv[2]);
+    const sf_count_t cut = latency < kBlock ? latency : kBlock;
+    const sf_count_t count = kBlock - cut < owed ? kBlock - cut : owed;
+    require(sf_write_float(out, block + cut, count) == count, argv[3], "writing failed");
+    latency -= cut;
+    owed -= count;
   }
 
   require(sf_close(out) == 0, argv[3], "writing failed");
   sf_close(in);
-  raggedrnn_stream_free(stream);
+  free(player.frame);
+  raggedrnn_stream_free(player.stream);
   raggedrnn_model_free(model);
   return 0;
 }

@@ -5,6 +5,7 @@
 #include "raggedrnn/lstm.h"     // IWYU pragma: export
 #include "raggedrnn/ops.h"      // IWYU pragma: export
 #include "raggedrnn/paddle.h"   // IWYU pragma: export
+#include "raggedrnn/program.h"  // IWYU pragma: export
 #include "raggedrnn/rnn.h"      // IWYU pragma: export
 #include "raggedrnn/runtime.h"  // IWYU pragma: export
 #include "raggedrnn/stream.h"   // IWYU pragma: export

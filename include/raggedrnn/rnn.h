@@ -4,9 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -59,6 +62,9 @@ class Batch {
   std::span<const Index> values_;
 };
 
+/// Text that a model's file keeps for the host, in UTF-8 and without null characters.
+using Metadata = std::map<std::string, std::string, std::less<>>;
+
 struct RnnOptions {
   Precision precision = Precision::f32;
   std::string_view isa{};  ///< One of isas(), or empty for the default.
@@ -68,6 +74,7 @@ struct RnnOptions {
   std::optional<ConstView> initial_state{};
   std::optional<double> sample_rate{};  ///< In Hz. It is only kept, for the host to read.
   bool keeps_plain_weights = true;      ///< A second copy, without which it cannot be saved.
+  const Metadata* metadata = nullptr;   ///< It is copied.
 };
 
 struct LoadOptions {
@@ -90,7 +97,8 @@ struct RunOptions {
 
 namespace detail {
 class Model;
-}
+struct Body;
+}  // namespace detail
 
 /// Immutable, cheap to copy, and safe to run from many threads at once. Bad arguments throw
 /// std::invalid_argument before anything is written.
@@ -112,6 +120,7 @@ class RAGGEDRNN_API Rnn {
   Precision precision() const noexcept;
   std::string_view isa() const noexcept;
   std::optional<double> sample_rate() const noexcept;
+  const Metadata& metadata() const noexcept;
 
   /// The contents of an .rrnn file, which docs/format.md specifies.
   std::vector<std::byte> to_bytes() const;
@@ -123,12 +132,13 @@ class RAGGEDRNN_API Rnn {
   friend class Stream;
 
   std::shared_ptr<const detail::Model> model_;
-  std::shared_ptr<const std::vector<std::byte>> unsealed_file_;
+  std::shared_ptr<const detail::Body> unsealed_file_;
+  std::shared_ptr<const Metadata> metadata_;
   std::optional<double> sample_rate_;
 };
 
 /// Reads an .rrnn file. One that is damaged or too new gets std::invalid_argument before any large
-/// allocation, and one that cannot be read std::runtime_error.
+/// allocation, and one that cannot be read std::runtime_error. For a program, use load_program.
 RAGGEDRNN_API Rnn load(const std::filesystem::path& path, const LoadOptions& options = {});
 RAGGEDRNN_API Rnn load(std::span<const std::byte> bytes, const LoadOptions& options = {});
 

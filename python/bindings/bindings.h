@@ -22,6 +22,7 @@ using namespace nb::literals;
 
 using Input = nb::ndarray<nb::ro, nb::device::cpu>;
 using Output = nb::ndarray<nb::device::cpu>;
+using FloatArray = nb::ndarray<const float, nb::c_contig, nb::device::cpu>;
 using Indices = nb::ndarray<const Index, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 /// Releases the GIL for its lifetime. Unlike nanobind's, it is safe in a daemon thread at exit.
@@ -74,10 +75,16 @@ auto view_of(const std::optional<Array>& array) {
 
 inline std::span<const Index> span_of(const Indices& array) { return {array.data(), array.size()}; }
 
+/// A copy, since another thread could change the array once it has been checked.
+inline std::vector<Index> copy_of(const Indices& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
 void bind_arrays(nb::module_& module);
 void bind_file(nb::module_& module);
 void bind_rnn(nb::module_& module);
 void bind_interpreter(nb::module_& module);
+void bind_graph(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_paddle(nb::module_& module);
 void bind_program(nb::module_& module);

@@ -49,6 +49,7 @@ NB_MODULE(_core, module) {
   module.attr("MAX_RANK") = kMaxRank;
   python::bind_arrays(module);
   python::bind_rnn(module);
+  python::bind_graph(module);
   python::bind_file(module);
   python::bind_interpreter(module);
   python::bind_ops(module);

@@ -1,5 +1,7 @@
 #include "raggedrnn/rnn.h"
 
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 
 #include "bindings.h"
@@ -69,8 +71,10 @@ void construct_rnn(Rnn* self, const Blueprint& blueprint, std::string_view isa) 
   new (self) Rnn(blueprint.layers, options);
 }
 
-nb::bytes file_of(const Blueprint& blueprint) {
-  const detail::Bytes file = detail::seal(detail::encode_body(blueprint.layers, blueprint.options));
+nb::bytes file_of(const Blueprint& blueprint, const Metadata& metadata) {
+  RnnOptions options = blueprint.options;
+  options.metadata = &metadata;
+  const detail::Bytes file = detail::seal(detail::encode_body(blueprint.layers, options));
   return nb::bytes(file.data(), file.size());
 }
 
@@ -121,7 +125,7 @@ void bind_rnn(nb::module_& module) {
                     std::optional<double>>(),
            "layers"_a, "precision"_a, "skip"_a.none(), "initial_state"_a.none(),
            "sample_rate"_a.none())
-      .def("to_bytes", file_of);
+      .def("to_bytes", file_of, "metadata"_a);
 
   nb::class_<Rnn>(module, "Rnn")
       .def("__init__", construct_rnn, "blueprint"_a, "isa"_a)

@@ -26,17 +26,24 @@ class GuardedStream {
   Guard guard_;
 };
 
-void step(GuardedStream& self, const Input& x, const Output& y) {
+using Slots = std::optional<Indices>;
+
+inline void step_views(GuardedStream& self, const ConstView& x, const View& y, const Slots& slots) {
   self.use([&](Stream& stream) {
     const WithoutGil released;
-    stream.step(view_of(x), view_of(y));
+    slots ? stream.step(x, y, copy_of(*slots)) : stream.step(x, y);
   });
 }
 
-void process(GuardedStream& self, const Input& x, const Output& y) {
+void step(GuardedStream& self, const Input& x, const Output& y, const Slots& slots) {
+  step_views(self, view_of(x), view_of(y), slots);
+}
+
+void process(GuardedStream& self, const Input& x, const Output& y, const Slots& slots) {
   self.use([&](Stream& stream) {
     const WithoutGil released;
-    stream.process(view_of(x), view_of(y));
+    slots ? stream.process(view_of(x), view_of(y), copy_of(*slots))
+          : stream.process(view_of(x), view_of(y));
   });
 }
 
@@ -53,19 +60,17 @@ std::optional<View> f32_matrix(nb::handle object, int flags) {
 
 /// Steps and returns the output if the arguments are f32 NumPy matrices, and else returns None.
 /// The general conversion of two arrays takes longer than a small model's whole step.
-nb::object step_f32(GuardedStream& self, nb::handle x, nb::handle out) {
+nb::object step_f32(GuardedStream& self, nb::handle x, nb::handle out, const Slots& slots) {
   const auto input = f32_matrix(x, NPY_ARRAY_ALIGNED);
   if (!input) return nb::none();
-  nb::object y = out.is_none()
-                     ? nb::steal(PyArray_SimpleNew(2, self.output_shape.data(), NPY_FLOAT))
-                     : nb::borrow(out);
+  std::array<npy_intp, 2> shape = self.output_shape;
+  if (slots) shape[0] = static_cast<npy_intp>(slots->size());
+  nb::object y =
+      out.is_none() ? nb::steal(PyArray_SimpleNew(2, shape.data(), NPY_FLOAT)) : nb::borrow(out);
   if (!y.is_valid()) throw nb::python_error();
   const auto output = f32_matrix(y, NPY_ARRAY_BEHAVED);
   if (!output) return nb::none();
-  self.use([&](Stream& stream) {
-    const WithoutGil released;
-    stream.step(*input, *output);
-  });
+  step_views(self, *input, *output, slots);
   return y;
 }
 
@@ -90,9 +95,15 @@ void bind_stream(nb::module_& module) {
   module.attr("MAX_SLOTS") = kMaxSlots;
   nb::class_<GuardedStream>(module, "Stream")
       .def(nb::init<const Rnn&, Index, int>(), "rnn"_a, "batch"_a, "threads"_a)
-      .def("step", step, "x"_a, "y"_a)
-      .def("process", process, "x"_a, "y"_a)
-      .def("step_f32", step_f32, "x"_a.none(), "out"_a.none())
+      .def("step", step, "x"_a, "y"_a, "slots"_a.none())
+      .def("process", process, "x"_a, "y"_a, "slots"_a.none())
+      .def(
+          "step_f32",
+          [](GuardedStream& self, nb::handle x, nb::handle out) {
+            return step_f32(self, x, out, {});
+          },
+          "x"_a.none(), "out"_a.none())
+      .def("step_slots_f32", step_f32, "x"_a.none(), "out"_a.none(), "slots"_a)
       .def("get_state", get_state, "state"_a)
       .def("set_state", set_state, "state"_a, "slot"_a)
       .def("reset", reset, "slot"_a);

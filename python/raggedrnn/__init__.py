@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from raggedrnn import paddle
     from raggedrnn import torch as torch
     from raggedrnn._cell import Dense, ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
+    from raggedrnn._framing import Context, Stft
     from raggedrnn._ops import add_n, cast, layer_norm
     from raggedrnn._options import isas
-    from raggedrnn._program import Program
+    from raggedrnn._program import Program, ProgramStream
     from raggedrnn._rnn import Gru, Lstm, Rnn, load
     from raggedrnn._stream import Stream
 
 __all__ = [
+    "Context",
     "Dense",
     "ElmanCell",
     "Gru",
@@ -26,7 +28,9 @@ __all__ = [
     "Lstm",
     "LstmCell",
     "Program",
+    "ProgramStream",
     "Rnn",
+    "Stft",
     "Stream",
     "add_n",
     "cast",
@@ -41,8 +45,9 @@ _SUBMODULES = ("lac", "onnx", "paddle", "torch")
 _HOMES = {
     **dict.fromkeys(["Dense", "ElmanCell", "GruCell", "HardSigmoid", "Layer", "LstmCell"], "_cell"),
     **dict.fromkeys(["Gru", "Lstm", "Rnn", "load"], "_rnn"),
+    **dict.fromkeys(["Context", "Stft"], "_framing"),
+    **dict.fromkeys(["Program", "ProgramStream"], "_program"),
     **dict.fromkeys(["add_n", "cast", "layer_norm"], "_ops"),
-    "Program": "_program",
     "Stream": "_stream",
     "isas": "_options",
 }

@@ -10,6 +10,9 @@ from raggedrnn._graph import Computed, Value, check_size, multiply
 _LONGEST_DIRECT = 16
 _LONGEST_REAL = 64
 _LEAST_BASIS = 128
+# With the turns in its weights, each group needs its own: 70 KB for a size of 512. That pays only
+# where several rows share them.
+_ROWS_TO_FOLD_TURNS = 3
 _RADIX = 8  # Its real and imaginary parts fill whole vectors.
 
 
@@ -23,8 +26,8 @@ def fourier(x: Value, *, inverse: bool) -> Value:
 def real_fourier(x: Value, sign: int = -1) -> Value:
     """[..., size] to the bins up to the middle, [..., size // 2 + 1, 2]. `sign` is the exponent's.
 
-    It is Cooley and Tukey's in two products, with the turns in the second one's weights. Of the
-    first transforms half are needed: the others are their mirror images.
+    It is Cooley and Tukey's in two products. Of the first transforms half are needed: the others
+    are their mirror images.
     """
     *shape, size = x.shape
     n2 = max(n for n in range(1, _LONGEST_DIRECT + 1) if size % n == 0)
@@ -40,15 +43,26 @@ def real_fourier(x: Value, sign: int = -1) -> Value:
 
     # Group g gives the bins g + n1 k, and in place of one past the middle, its mirror image.
     bins = np.arange(groups)[:, None] + n1 * np.arange(n2)
-    mirrors = np.where(2 * bins > size, -1, 1)
+    mirrors = np.where(2 * np.arange(n2) >= n2, -1, 1)
     places = np.unique(np.minimum(bins, size - bins), return_index=True)[1]
-    is_needed = np.isin(np.arange(bins.size), places).reshape(bins.shape)
+    if y.shape[0] < _ROWS_TO_FOLD_TURNS:
+        y, bins, is_needed = _turned(y, size, sign), bins[:1], np.array(True)
+    else:
+        is_needed = np.isin(np.arange(bins.size), places).reshape(bins.shape)
     cos, sin = (each[:, bins] * is_needed for each in _turns(n2, size, size, sign))
     second = np.array([[cos, sin * mirrors], [-sin, cos * mirrors]]).transpose(3, 2, 0, 1, 4)
-    y = multiply(
-        y.transpose(0, 3, 1, 2).reshape(-1, groups, 2 * n2), second.reshape(groups, 2 * n2, -1)
-    )
+    y = y.transpose(0, 3, 1, 2).reshape(-1, len(bins), 2 * n2)
+    y = multiply(y, second.reshape(len(bins), 2 * n2, -1))
     return np.swapaxes(y.reshape(-1, groups, 2, n2), 2, 3).reshape(*shape, -1, 2)[..., places, :]
+
+
+def inverse_real_fourier(x: Value, size: int) -> Value:
+    """[..., size // 2 + 1, 2] to [..., size]. Each bin but the first and the middle stands for its
+    mirror image too."""
+    *shape, bins, _ = x.shape
+    x = x * np.where(2 * np.arange(bins) % size == 0, 1.0, 2.0)[:, None]
+    zeros = np.broadcast_to(np.float32(0), (*shape, size - bins, 2))
+    return fourier(np.concatenate([x, zeros], -2), inverse=True)[..., 0]
 
 
 class Basis(NamedTuple):
@@ -91,6 +105,12 @@ def _turns(rows: int, columns: int, period: int, sign: int) -> tuple[Array, Arra
     return np.cos(angles).round(15), np.sin(angles).round(15)
 
 
+def _turned(x: Value, size: int, sign: int) -> Value:
+    """Turns element (j, k) of [rows, j, 2, k] by j k / size."""
+    cos, sin = _turns(x.shape[1], x.shape[3], size, sign)
+    return x * cos[:, None] + x[:, :, ::-1] * np.stack([-sin, sin], 1)
+
+
 def _direct(x: Value, sign: int, scale: float) -> Value:
     """[rows, size, 2] to [rows, 2, size]."""
     rows, size, _ = x.shape
@@ -107,8 +127,6 @@ def _transform(x: Value, sign: int, scale: float) -> Value:
         return _direct(x, sign, scale).transpose(0, 2, 1)
     n1, n2 = factors[0], size // factors[0]
     y = _direct(x.reshape(rows, n1, n2, 2).transpose(0, 2, 1, 3).reshape(-1, n1, 2), sign, 1)
-    y = y.reshape(rows, n2, 2, n1)
-    cos, sin = _turns(n2, n1, size, sign)
-    y = y * cos[:, None] + y[:, :, ::-1] * np.stack([-sin, sin], 1)
+    y = _turned(y.reshape(rows, n2, 2, n1), size, sign)
     y = _transform(y.transpose(0, 3, 1, 2).reshape(-1, n2, 2), sign, scale)
     return y.reshape(rows, n1, n2, 2).transpose(0, 2, 1, 3).reshape(rows, size, 2)

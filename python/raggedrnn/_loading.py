@@ -1,4 +1,4 @@
-"""Files that hold a whole model, as the arguments of an `Rnn`."""
+"""Files that hold a whole model, as the arguments of an `Rnn` or a `Program`."""
 
 import os
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from raggedrnn import _core, _formats, _guitar
+from raggedrnn._blueprint import program_arguments
 from raggedrnn._cell import Dense, ElmanCell, GruCell, HardSigmoid, Layer, LstmCell
 from raggedrnn._model import OPTIONS
 
@@ -58,10 +59,13 @@ def read(source: Source) -> dict[str, Any]:
 
 
 def _from_ours(source: Path | bytes) -> dict[str, Any]:
-    layers, options = _core.read_model(source)
+    is_program, fields, metadata = _core.read_model(source)
+    if is_program:
+        return program_arguments(fields, metadata)
+    layers, *options = fields
     return {
         "layers": [_layer(*each) for each in layers],
-        **dict(zip(OPTIONS, options, strict=True)),
+        **dict(zip(OPTIONS, [*options, metadata], strict=True)),
     }
 
 

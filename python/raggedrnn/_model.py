@@ -1,18 +1,17 @@
 """A stack of layers with its weights packed, and its call."""
 
-import os
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
-from raggedrnn import _arrays, _core, _files, _options, _pickling
+from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
 from raggedrnn._cell import Cell, Dense, Layer, cells_of
 from raggedrnn._results import Result
+from raggedrnn._saving import Saveable, checked_metadata
 from raggedrnn._tracing import untraced
 
 # What a model has besides its layers, in the order of the native module.
-OPTIONS = ("precision", "skip", "initial_state", "sample_rate")
+OPTIONS = ("precision", "skip", "initial_state", "sample_rate", "metadata")
 
 
 def _native_layer(layer: Layer | Dense) -> Any:
@@ -23,7 +22,7 @@ def _native_layer(layer: Layer | Dense) -> Any:
     return *cells, *(name and _core.Precision[name] for name in precisions)
 
 
-class Model:
+class Model(Saveable):
     """What the public models can do without their importers and streams, which build on this."""
 
     _CELL: ClassVar[type[Cell]] = Cell  # The kind that it is held to.
@@ -37,6 +36,7 @@ class Model:
         skip: Tensor | None = None,
         initial_state: Tensor | None = None,
         sample_rate: float | None = None,
+        metadata: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(layers, Iterable):
             raise TypeError(f"layers: expected a list of Layer, got {type(layers).__name__}")
@@ -60,6 +60,7 @@ class Model:
         self._sample_rate = (
             None if sample_rate is None else _options.positive("sample_rate", sample_rate)
         )
+        self.metadata = {} if metadata is None else metadata
         self._native = _core.Rnn(self._blueprint(), _options.isa_name(isa))
 
     def _blueprint(self) -> _core.Blueprint:
@@ -160,16 +161,13 @@ class Model:
         return result.tensor, final.tensor
 
     def to_bytes(self) -> bytes:
-        """The contents of an .rrnn file, which `load` and the C and C++ libraries read."""
-        return self._blueprint().to_bytes()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes an .rrnn file. A failure leaves an existing one as it was."""
-        with _files.replacing(Path(path)) as draft:
-            draft.write_bytes(self.to_bytes())
+        return self._blueprint().to_bytes(checked_metadata(self.metadata))
 
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.pack(layers=self.layers, **options_of(self))
+        fields = {"layers": self.layers, **options_of(self)}
+        if metadata := checked_metadata(fields.pop("metadata")):
+            return _pickling.pack_newest(**fields, metadata=metadata)
+        return _pickling.pack(**fields)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Model.__init__(self, **_pickling.unpack(state))

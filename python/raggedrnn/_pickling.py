@@ -7,17 +7,22 @@ CPU. Every version that was ever written must keep loading; tests/python/fixture
 from typing import Any
 
 VERSION = 2  # It added fields that have defaults, so version 1 needs no migration.
+NEWEST_VERSION = 3  # Only for what version 2 cannot hold: programs, and metadata.
 
 
 def pack(**fields: object) -> dict[str, Any]:
     return {"version": VERSION, **fields}
 
 
+def pack_newest(**fields: object) -> dict[str, Any]:
+    return {"version": NEWEST_VERSION, **fields}
+
+
 def check_version(version: object) -> None:
-    if version not in range(1, VERSION + 1):
+    if version not in range(1, NEWEST_VERSION + 1):
         raise ValueError(
-            f"this pickle has format version {version}, and this raggedrnn reads up to {VERSION}: "
-            "upgrade it"
+            f"this pickle has format version {version}, and this raggedrnn reads up to "
+            f"{NEWEST_VERSION}: upgrade it"
         )
 
 

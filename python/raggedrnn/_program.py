@@ -2,46 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+import copy
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from raggedrnn import _arrays, _core, _options
+from raggedrnn import _arrays, _core, _options, _pickling
 from raggedrnn._arrays import Array, Tensor
+from raggedrnn._blueprint import TRUTH, Blueprint, Port, not_among, program_arguments
+from raggedrnn._saving import Saveable, checked_metadata
 from raggedrnn._warnings import warn
 
 Feed = Mapping[str, Tensor]
 
-_BOOL = "tensor(bool)"
 
-
-@dataclass(frozen=True)
-class Port:
-    """An input or an output, described as ONNX Runtime would."""
-
-    name: str
-    shape: list[int]
-    type: str = "tensor(float)"
-
-
-class Blueprint(NamedTuple):
-    """What a front end makes of a model."""
-
-    graph: _core.Graph
-    inputs: list[Port]
-    outputs: list[Port]
-    fixed: dict[str, Array]  # The inputs that are constants of the graph.
-    states: dict[str, str]  # Outputs by input, in the order of the inputs.
-    origins: list[str]  # What the graph's operations were made from.
-    likely_states: dict[str, str]  # A guess, if there are none.
-    warning: str  # For whoever streams it.
-
-
-class Program:
-    """A whole model for frames of one shape, which `raggedrnn.onnx.compile` makes.
+class Program(Saveable):
+    """A whole model for frames of one shape, which `raggedrnn.onnx.compile` or `load` makes.
 
     It is immutable. Any number of threads may run it, and any number of streams may share it.
     """
@@ -55,24 +33,25 @@ class Program:
         isa: str | None = None,
         sample_rate: float | None = None,
         delay: int = 0,
+        metadata: Mapping[str, str] | None = None,
     ) -> None:
         if not isinstance(blueprint, Blueprint):
-            raise TypeError("a Program is made by raggedrnn.onnx.compile")
+            raise TypeError("a Program is made by raggedrnn.onnx.compile or raggedrnn.load")
         self._blueprint, self._precision = blueprint, precision
         self._sample_rate, self._delay = sample_rate, delay
+        self.metadata = metadata or {}
         self._plan = _core.Plan.of(
-            blueprint.graph, _core.Precision[precision], _options.isa_name(isa)
+            blueprint.graph,
+            _options.choice("precision", precision, _core.Precision),
+            _options.isa_name(isa),
         )
         self._idle: list[_core.Runner] = []
 
-        states = blueprint.states
         self._shapes = {p.name: tuple(p.shape) for p in blueprint.inputs}
-        self._frame_inputs = [
-            n for n in self._shapes if n not in states and n not in blueprint.fixed
-        ]
+        self._frame_inputs = [port.name for port in blueprint.frame_inputs()]
         self._run_inputs = [name for name in self._shapes if name not in blueprint.fixed]
         self._outputs = [port.name for port in blueprint.outputs]
-        self._truths = {port.name for port in blueprint.outputs if port.type == _BOOL}
+        self._truths = {port.name for port in blueprint.outputs if port.type == TRUTH}
 
     @property
     def precision(self) -> str:
@@ -119,7 +98,7 @@ class Program:
         try:
             runner = self._idle.pop()
         except IndexError:
-            runner = _core.Runner(self._run_plan, 1)
+            runner = _core.Runner(self._run_plan, 1, 1)
         try:
             if self._truths or (outputs := runner.step(feed)) is None:
                 values = self._pick(feed, self._run_inputs)
@@ -129,19 +108,39 @@ class Program:
         return [outputs[name] for name in names]
 
     def stream(self, batch: int = 1, *, threads: int | None = 1) -> ProgramStream:
-        """`batch` independent slots, which carry their states from frame to frame."""
+        """`batch` independent slots, which carry their states from frame to frame.
+
+        More `threads` share the slots, with the same results. None means all.
+        """
         stream = ProgramStream(self, batch, threads)
         if self._blueprint.warning:
             warn(self._blueprint.warning)
         return stream
 
+    def to_bytes(self) -> bytes:
+        options = _core.Precision[self._precision], self._sample_rate, self._delay
+        return _core.program_file(
+            checked_metadata(self.metadata), *options, *self._blueprint.fields()
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.pack_newest(file=self.to_bytes())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        _, fields, metadata = _core.read_model(_pickling.unpack(state)["file"])
+        Program.__init__(self, **program_arguments(fields, metadata))
+
+    def __copy__(self) -> Program:
+        twin = object.__new__(type(self))  # It shares the plan, which is immutable.
+        vars(twin).update(vars(self), _metadata=dict(self.metadata))
+        return twin
+
     def __deepcopy__(self, memo: object) -> Program:
-        return self
+        return self.__copy__()
 
     def __repr__(self) -> str:
-        carried = self._blueprint.states.values()
         inputs = ", ".join(self._frame_inputs)
-        outputs = ", ".join(name for name in self._outputs if name not in carried)
+        outputs = ", ".join(port.name for port in self._blueprint.frame_outputs())
         return (
             f"<Program {inputs} -> {outputs}, {len(self._blueprint.states)} state(s), "
             f"{self.precision} on {self.isa}>"
@@ -164,13 +163,19 @@ class Program:
         return names
 
     def _advance(
-        self, runner: _core.Runner, names: list[str], values: list[Any], axes: tuple[int, ...]
+        self,
+        runner: _core.Runner,
+        names: list[str],
+        values: list[Any],
+        axes: tuple[int, ...],
+        frames: int = 1,
+        slots: Array | None = None,
     ) -> dict[str, Array]:
         """For values that may need a conversion, or deserve an error."""
-        if (outputs := runner.advance(dict(zip(names, values, strict=True)), axes)) is None:
-            outputs = runner.advance(
-                dict(zip(names, self._dense(names, values, axes), strict=True)), axes
-            )
+        outputs = runner.advance(dict(zip(names, values, strict=True)), axes, frames, slots)
+        if outputs is None:
+            dense = self._dense(names, values, axes)
+            outputs = runner.advance(dict(zip(names, dense, strict=True)), axes, frames, slots)
         assert outputs is not None
         return outputs | {name: outputs[name].astype(bool) for name in self._truths}
 
@@ -215,14 +220,16 @@ class ProgramStream:
     """The states of a program's slots, which start at zero. It serves one thread at a time.
 
     Feeds and results are dicts by name, without the states. Each array has an axis of slots first,
-    which a stream of one slot may leave out; its results then do too.
+    which a stream of one slot may leave out; its results then do too. A copy or a pickle of it goes
+    on independently.
     """
+
+    __module__ = "raggedrnn"
 
     def __init__(self, program: Program, batch: int, threads: int | None) -> None:
         self._program, self._threads = program, threads
         self._batch = _options.integer("batch", batch, 1, _core.MAX_SLOTS)
-        _options.thread_count(threads)
-        self._runner = _core.Runner(program._plan, self._batch)
+        self._runner = _core.Runner(program._plan, self._batch, _options.thread_count(threads))
         self._names = program._frame_inputs
 
     @property
@@ -234,22 +241,35 @@ class ProgramStream:
         """A copy of each state, [batch, *shape], by the name of its input."""
         return dict(zip(self._program._blueprint.states, self._runner.get_states(), strict=True))
 
-    def step(self, feed: Feed) -> dict[str, Array]:
-        """Advances every slot by one frame."""
+    def step(self, feed: Feed, *, slots: Tensor | None = None) -> dict[str, Array]:
+        """Advances every slot by one frame.
+
+        With `slots` only those advance, and the arrays have a row for each, in that order.
+        """
+        if slots is not None:
+            return self._step_some(feed, _arrays.index_array("slots", slots))
         if self._program._truths or (outputs := self._runner.step(feed)) is None:
             values = self._program._pick(feed, self._names)
-            self._runner.step_axes = list(axes := self._axes_of(values, has_frames=False))
+            self._runner.step_axes = list(axes := self._axes_of(self._names, values))
             return self._program._advance(self._runner, self._names, values, axes)
         return outputs
 
-    def process(self, feed: Feed) -> dict[str, Array]:
+    def _step_some(self, feed: Feed, slots: Array) -> dict[str, Array]:
+        program, runner = self._program, self._runner
+        if program._truths or (outputs := runner.advance(feed, slots.shape, 1, slots)) is None:
+            values = program._pick(feed, self._names)
+            axes = self._axes_of(self._names, values, slots)
+            return program._advance(runner, self._names, values, axes, 1, slots)
+        return outputs
+
+    def process(self, feed: Feed, *, slots: Tensor | None = None) -> dict[str, Array]:
         """Many frames, with the bits of single steps. Their axis follows that of the slots."""
         values = self._program._pick(feed, self._names)
         if not values:
             raise ValueError("feed: this program has no input but its states, so use step")
-        return self._program._advance(
-            self._runner, self._names, values, self._axes_of(values, has_frames=True)
-        )
+        chosen = None if slots is None else _arrays.index_array("slots", slots)
+        axes = self._axes_of(self._names, values, chosen, has_frames=True)
+        return self._program._advance(self._runner, self._names, values, axes, axes[-1], chosen)
 
     def set_state(self, state: Feed, slot: int | None = None) -> None:
         """Restores all slots from what `state` gave, or one from arrays without the slots' axis."""
@@ -259,20 +279,25 @@ class ProgramStream:
         if state.keys() != set(names):
             raise ValueError(f"state: expected the names {names}, got {list(state)}")
         values, (first, count) = [state[name] for name in names], self._slots(slot)
-        axes = self._axes_of(values, has_frames=False, names=names) if slot is None else ()
+        axes = self._axes_of(names, values) if slot is None else ()
         self._runner.set_states(self._program._dense(names, values, axes), first, count)
 
     def reset(self, slot: int | None = None) -> None:
         """Returns the states of all slots, or of one, to zero."""
         self._runner.reset(*self._slots(slot))
 
-    def __copy__(self) -> ProgramStream:
-        twin = ProgramStream(self._program, self._batch, self._threads)
-        twin.set_state(self.state)
-        return twin
+    def __getstate__(self) -> dict[str, Any]:
+        return _pickling.pack_newest(
+            model=self._program, batch=self._batch, threads=self._threads, state=self.state
+        )
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        fields = _pickling.unpack(stored)
+        ProgramStream.__init__(self, fields["model"], fields["batch"], fields["threads"])
+        self.set_state(fields["state"])
 
     def __deepcopy__(self, memo: object) -> ProgramStream:
-        return self.__copy__()
+        return copy.copy(self)
 
     def _slots(self, slot: int | None) -> tuple[int, int]:
         if slot is None:
@@ -280,26 +305,39 @@ class ProgramStream:
         return _options.integer("slot", slot, 0, self._batch - 1), 1
 
     def _axes_of(
-        self, values: list[Any], *, has_frames: bool, names: list[str] | None = None
+        self,
+        names: list[str],
+        values: list[Any],
+        slots: Array | None = None,
+        *,
+        has_frames: bool = False,
     ) -> tuple[int, ...]:
         """Those that the first value has before its own shape, which the others must have too."""
+        count = self._batch if slots is None else len(slots)
+        is_one = count == self._batch == 1
         if not values:
-            return (self._batch,) * (self._batch > 1)
-        name = (names or self._names)[0]
+            return () if is_one else (count,)
+        name = names[0]
         given, own = _arrays.as_numpy(name, values[0]).shape, self._program._shapes[name]
         axes = given[: max(len(given) - len(own), 0)]
-        slots = axes[:-1] if has_frames else axes
-        has_slots = slots == (self._batch,) or (not slots and self._batch == 1)
+        of_slots = axes[:-1] if has_frames else axes
+        has_slots = of_slots == (count,) or (not of_slots and is_one)
         if not has_slots or len(axes) < has_frames or given[len(axes) :] != own:
             rest = ["frames"] * has_frames + list(map(str, own))
-            shapes = [rest] * (self._batch == 1) + [[str(self._batch), *rest]]
+            shapes = [rest] * is_one + [[str(count), *rest]]
             expected = " or ".join(f"[{', '.join(shape)}]" for shape in shapes)
             raise ValueError(f"{name}: expected shape {expected}, got {list(given)}")
         return tuple(axes)
 
 
-def not_among(name: object, kind: str, names: Collection[str]) -> str:
-    return f"the model has no {kind} {name!r}, only {', '.join(names) or 'none'}"
+def replanned(program: Program, precision: str | None, sample_rate: float | None = None) -> Program:
+    """The same program, but for those of these that are given."""
+    wanted = precision or program.precision, sample_rate or program.sample_rate
+    if wanted == (program.precision, program.sample_rate):
+        return program
+    return Program(
+        program._blueprint, wanted[0], program.isa, wanted[1], program.delay, program.metadata
+    )
 
 
 def seconds_by_origin(program: Program, feed: Feed, frames: int) -> dict[str, float]:

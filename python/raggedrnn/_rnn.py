@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from raggedrnn._cell import Activation, GateActivation, GruCell, LstmCell
 from raggedrnn._found import Found, require_any, select
 from raggedrnn._model import Model
+from raggedrnn._program import Program
 from raggedrnn._stream import Stream
 
 Self = TypeVar("Self", bound="Rnn")
@@ -23,6 +24,7 @@ class Rnn(Model):
         skip: [input_size, output_size]: adds x @ skip to the output.
         initial_state: [state_size]: stands in for zeros in calls, new streams and resets.
         sample_rate: In Hz. It is only kept, for the host to read.
+        metadata: Likewise: text by key.
     """
 
     __module__ = "raggedrnn"  # Pickles name a class by its module, and only this one will stay.
@@ -164,7 +166,7 @@ class Lstm(Rnn):
 
 def load(
     source: str | os.PathLike[str] | bytes, precision: str | None = None, *, isa: str | None = None
-) -> Rnn:
+) -> Rnn | Program:
     """Reads an .rrnn file, or the JSON of a guitar amp model, from a path or its bytes.
 
     Args:
@@ -176,4 +178,4 @@ def load(
         arguments = _loading.read(source)
         if precision is not None:
             arguments["precision"] = precision
-        return Rnn(**arguments, isa=isa)
+        return (Program if "blueprint" in arguments else Rnn)(**arguments, isa=isa)

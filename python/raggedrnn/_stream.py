@@ -26,7 +26,7 @@ class Stream:
         self._batch = _options.integer("batch", batch, 1, _core.MAX_SLOTS)
         self._threads = threads
         self._native = _core.Stream(gru._native, self._batch, _options.thread_count(threads))
-        self._output_shape = (self._batch, gru.output_size)
+        self._outputs = gru.output_size
         self._state_shape = (self._batch, gru.state_size)
 
     @property
@@ -40,27 +40,39 @@ class Stream:
         self._native.get_state(state)
         return state
 
-    def step(self, x: Tensor, out: Tensor | None = None) -> Tensor:
-        """Advances every slot: x [batch, C] gives [batch, H] of the same type."""
-        if type(x) is np.ndarray and (output := self._native.step_f32(x, out)) is not None:
-            return output
-        return self._step_any(x, out)
+    def step(self, x: Tensor, out: Tensor | None = None, *, slots: Tensor | None = None) -> Tensor:
+        """Advances every slot: x [batch, C] gives [batch, H] of the same type.
+
+        With `slots` only those advance, and the arrays have a row for each, in that order.
+        """
+        if type(x) is not np.ndarray:
+            output = None
+        elif slots is None:
+            output = self._native.step_f32(x, out)
+        else:
+            output = self._native.step_slots_f32(x, out, _arrays.index_array("slots", slots))
+        return self._step_any(x, out, slots) if output is None else output
 
     @untraced
-    def _step_any(self, x: Tensor, out: Tensor | None) -> Tensor:
+    def _step_any(self, x: Tensor, out: Tensor | None, slots: Tensor | None) -> Tensor:
         frame = _arrays.input_array("x", x)
-        result = Result(x, self._output_shape, frame.dtype, out)
+        chosen = None if slots is None else _arrays.index_array("slots", slots)
+        rows = self._batch if chosen is None else len(chosen)
+        result = Result(x, (rows, self._outputs), frame.dtype, out)
         with result as y:
-            self._native.step(_arrays.native(frame), y)
+            self._native.step(_arrays.native(frame), y, chosen)
         return result.tensor
 
     @untraced
-    def process(self, x: Tensor, out: Tensor | None = None) -> Tensor:
+    def process(
+        self, x: Tensor, out: Tensor | None = None, *, slots: Tensor | None = None
+    ) -> Tensor:
         """Many steps, with the bits of single ones: x [batch, S, C], or [S, C] for one slot."""
         frames = _arrays.input_array("x", x)
-        result = Result(x, (*frames.shape[:-1], self._output_shape[1]), frames.dtype, out)
+        chosen = None if slots is None else _arrays.index_array("slots", slots)
+        result = Result(x, (*frames.shape[:-1], self._outputs), frames.dtype, out)
         with result as y:
-            self._native.process(_arrays.native(frames), y)
+            self._native.process(_arrays.native(frames), y, chosen)
         return result.tensor
 
     @untraced

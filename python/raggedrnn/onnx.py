@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from raggedrnn import _core, _options
+from raggedrnn._framing import Framing
 from raggedrnn._program import Feed, Program
+from raggedrnn._saving import is_text
 from raggedrnn._warnings import warn
 
 if TYPE_CHECKING:  # The provider needs no onnx package, so each function imports what it needs.
@@ -66,6 +68,7 @@ def compile(
     state: Mapping[str, str] | None = None,
     precision: str = "f32",
     isa: str | None = None,
+    framing: Framing | None = None,
     sample_rate: float | None = None,
     delay: int = 0,
 ) -> Program:
@@ -79,8 +82,10 @@ def compile(
             stands for the same text on both sides, as in {"*_cache": "*_cache_out"}.
         precision: For the products that it makes faster. The others stay f32.
         isa: One of `isas()`. By default the environment's RAGGEDRNN_ISA, or else the best.
+        framing: An `Stft` or a `Context`. The program then takes samples, as "audio".
         sample_rate: In Hz. It is only kept, for the host to read.
-        delay: Likewise: by how many samples the model's output lags its input.
+        delay: Likewise: by how many samples the model's output lags its input. The program's
+            delay adds the framing's.
 
     Raises:
         ValueError: With every node that a program cannot have, or with what is to be passed.
@@ -91,10 +96,18 @@ def compile(
     _options.choice("precision", precision, _core.Precision)
     _options.isa_name(isa)
     rate = None if sample_rate is None else _options.positive("sample_rate", sample_rate)
-    delay = _options.integer("delay", delay, 0, 2**31 - 1)
+    if framing is not None and not isinstance(framing, Framing):
+        raise TypeError(f"framing: expected an Stft, a Context or None, got {framing!r}")
+    added = framing.delay if framing else 0
+    delay = _options.integer("delay", delay, 0, 2**31 - 1 - added) + added
     with _core.NearestRounding(), within_limits():
-        given = ({} if each is None else each for each in (example, state))
-        return Program(blueprint_of(load(source), *given), precision, isa, rate, delay)
+        loaded = load(source)
+        entries = [(each.key, each.value) for each in loaded.model.metadata_props]
+        metadata = dict(entry for entry in entries if all(map(is_text, entry)))
+        blueprint = blueprint_of(
+            loaded, {} if example is None else example, {} if state is None else state, framing
+        )
+        return Program(blueprint, precision, isa, rate, delay, metadata)
 
 
 def convert(

@@ -5,12 +5,12 @@
 #include <cmath>
 #include <string>
 
+#include "api/loading.h"
 #include "cells/dense.h"
 #include "cells/plain_cell.h"
 #include "engine/model.h"
 #include "engine/run.h"
 #include "engine/schedule.h"
-#include "file/body.h"
 #include "views/checks.h"
 #include "views/errors.h"
 
@@ -89,17 +89,28 @@ void check_states(const Model& model, Index sequences, const ConstView& x, const
   if (final && final_c) check_disjoint("final_c", *final_c, "the final state", *final);
 }
 
-Rnn from_body(std::span<const std::byte> body, const LoadOptions& options) {
-  StoredModel stored = decode_body(body);
-  stored.options.precision = options.precision.value_or(stored.options.precision);
-  stored.options.isa = options.isa;
-  return Rnn(stored.layers, stored.options);
+Rnn rnn_from(const Body& body, const LoadOptions& options) {
+  const StoredModel stored = decode_body(body);
+  const auto* stack = std::get_if<StoredStack>(&stored.kind);
+  if (stack == nullptr) fail("the file holds a program, and no stack of layers: use load_program");
+  return rnn_of(*stack, stored.metadata, options);
 }
 
 }  // namespace
 
+Rnn detail::rnn_of(const StoredStack& stored, const Metadata& metadata,
+                   const LoadOptions& options) {
+  RnnOptions own = stored.options;
+  own.precision = options.precision.value_or(own.precision);
+  own.isa = options.isa;
+  own.metadata = &metadata;
+  return Rnn(stored.layers, own);
+}
+
 Rnn::Rnn(const std::vector<RnnLayer>& layers, const RnnOptions& options)
-    : sample_rate_(options.sample_rate) {
+    : metadata_(std::make_shared<const Metadata>(options.metadata != nullptr ? *options.metadata
+                                                                             : Metadata())),
+      sample_rate_(options.sample_rate) {
   if (sample_rate_ && !(std::isfinite(*sample_rate_) && *sample_rate_ > 0)) {
     fail("sample_rate: expected a finite, positive number, got ", *sample_rate_);
   }
@@ -131,7 +142,7 @@ Rnn::Rnn(const std::vector<RnnLayer>& layers, const RnnOptions& options)
   }
   model_ = std::move(model);
   if (options.keeps_plain_weights)
-    unsealed_file_ = std::make_shared<const Bytes>(encode_body(layers, options));
+    unsealed_file_ = std::make_shared<const Body>(encode_body(layers, options));
 }
 
 std::vector<std::byte> Rnn::to_bytes() const {
@@ -143,20 +154,16 @@ std::vector<std::byte> Rnn::to_bytes() const {
 void Rnn::save(const std::filesystem::path& path) const { replace_file(path, to_bytes()); }
 
 Rnn load(std::span<const std::byte> bytes, const LoadOptions& options) {
-  return from_body(unseal(bytes), options);
+  return rnn_from(unseal(bytes), options);
 }
 
 Rnn load(const std::filesystem::path& path, const LoadOptions& options) {
-  return from_body(read_body(path), options);
+  return rnn_from(read_body(path), options);
 }
 
 void Rnn::run(const ConstView& x, const Batch& batch, const View& y,
               const RunOptions& options) const {
-  check_view("x", x, {DataType::f32, DataType::bf16});
-  if (x.rank() < 2 || x.rank() > 3 || x.shape()[x.rank() - 1] != input_size()) {
-    fail("x: expected shape [rows, ", input_size(), "] or [N, S, ", input_size(), "], got ",
-         x.shape());
-  }
+  check_rows(x, input_size());
   check_output("output", y, {x.type()});
   check_cell_columns("output", y, {x.shape().begin(), x.shape().end() - 1},
                      model_->layers().last(1), output_width);
@@ -172,5 +179,6 @@ Index Rnn::state_size() const noexcept { return model_->state_size(); }
 Precision Rnn::precision() const noexcept { return model_->precision(); }
 std::string_view Rnn::isa() const noexcept { return model_->isa().name; }
 std::optional<double> Rnn::sample_rate() const noexcept { return sample_rate_; }
+const Metadata& Rnn::metadata() const noexcept { return *metadata_; }
 
 }  // namespace raggedrnn

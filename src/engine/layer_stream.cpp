@@ -13,7 +13,7 @@ LayerStream::LayerStream(std::shared_ptr<const Model> model, Index batch, Crew c
     : model_(std::move(model)),
       batch_(batch),
       most_steps_(std::max<Index>(tuning::kStreamRows / batch, 1)),
-      x_offsets_(batch, most_steps_),
+      x_offsets_(batch * most_steps_),
       y_offsets_(x_offsets_),
       inner_offsets_(x_offsets_) {
   Arena measure;
@@ -30,48 +30,85 @@ void LayerStream::lay_out(Arena& arena, Crew crew) {
   const Index rows = most_steps_ * batch_;
   Index widest = 0;
   stages_.clear();
-  work_at_once_ = 0;
+  work_per_row_ = 0;
   for (const PackedLayer& layer : model_->layers()) {
     const PackedCell& cell = layer.directions.front().cell;
     if (cell.is_dense()) {
       stages_.emplace_back(DenseRows(cell, rows, crew, arena));
     } else {
-      stages_.emplace_back(Recurrence(cell, {batch_, rows}, crew, arena));
+      const Index chosen = std::min(batch_, tuning::kMostGroupSequences);
+      stages_.emplace_back(Recurrence(cell, {batch_, rows, chosen}, crew, arena));
     }
     if (layer.target != kModelOutput) widest = std::max(widest, cell.outputs);
-    work_at_once_ += rows * cell.work_per_row;
+    work_per_row_ += cell.work_per_row;
   }
   inner_stride_ = float_stride(widest);
   for (const Port port : {kEvenInner, kOddInner})
     inner_[port] = arena.take<float>(rows * inner_stride_);
-  inner_offsets_.space(inner_stride_, batch_ * inner_stride_);
+  inner_offsets_.space({rows, 1, inner_stride_, 0});
+}
+
+void LayerStream::for_each_recurrence(auto visit) noexcept {
+  for (std::size_t i = 0; i < stages_.size(); ++i) {
+    if (auto* recurrence = std::get_if<Recurrence>(&stages_[i])) {
+      visit(*recurrence, model_->layers()[i].directions.front());
+    }
+  }
 }
 
 void LayerStream::step(const ConstView& x, const View& y) {
   const FlushSubnormals flush;
-  x_offsets_.space(x.strides()[0], 0);
-  y_offsets_.space(y.strides()[0], 0);
-  advance(last_axis(x), last_axis(y), 1);
+  x_offsets_.space({batch_, 1, x.strides()[0], 0});
+  y_offsets_.space({batch_, 1, y.strides()[0], 0});
+  advance(last_axis(x), last_axis(y), static_cast<int>(batch_), 1);
 }
 
 void LayerStream::process(const ConstView& x, const View& y) {
-  const FlushSubnormals flush;
-  const int axis = x.rank() - 2;
-  const Index steps = x.shape()[axis];
-  x_offsets_.space(x.strides()[0], steps > 1 ? x.strides()[axis] : 0);
-  y_offsets_.space(y.strides()[0], steps > 1 ? y.strides()[axis] : 0);
   Interruption interruption;
   Progress progress(interruption);
-  for (Index done = 0; done < steps; done += most_steps_) {
-    if (done > 0 && progress.stop_after(work_at_once_)) throw Interrupted();
-    advance(last_axis(x).at(done * x.strides()[axis]), last_axis(y).at(done * y.strides()[axis]),
-            static_cast<int>(std::min(most_steps_, steps - done)));
+  advance_all_steps(x, y, {0, batch_, most_steps_}, progress);
+}
+
+void LayerStream::process(const ConstView& x, const View& y, std::span<const Index> slots) {
+  Interruption interruption;
+  Progress progress(interruption);
+  const Index count = std::ssize(slots);
+  const Index groups = ceil_div(count, tuning::kMostGroupSequences);
+  for (Index n = 0; n < groups; ++n) {
+    const Index first = n * count / groups;
+    const auto group = slots.subspan(first, (n + 1) * count / groups - first);
+    const Index most_steps =
+        std::max<Index>(std::min(batch_ * most_steps_, tuning::kStreamRows) / std::ssize(group), 1);
+    const auto scatter = [&](Recurrence& layer, const Direction&) { layer.scatter(group); };
+    for_each_recurrence([&](Recurrence& layer, const Direction&) { layer.gather(group); });
+    try {
+      advance_all_steps(x, y, {first, std::ssize(group), most_steps}, progress);
+    } catch (...) {
+      for_each_recurrence(scatter);
+      throw;
+    }
+    for_each_recurrence(scatter);
+  }
+}
+
+inline void LayerStream::advance_all_steps(const ConstView& x, const View& y, Share share,
+                                           Progress& progress) {
+  const FlushSubnormals flush;
+  const auto [first, slots, most_steps] = share;
+  const int axis = x.rank() - 2;
+  const Index steps = x.shape()[axis];
+  x_offsets_.space({slots, most_steps, x.strides()[0], steps > 1 ? x.strides()[axis] : 0});
+  y_offsets_.space({slots, most_steps, y.strides()[0], steps > 1 ? y.strides()[axis] : 0});
+  for (Index done = 0; done < steps; done += most_steps) {
+    advance(last_axis(x).at(first * x.strides()[0] + done * x.strides()[axis]),
+            last_axis(y).at(first * y.strides()[0] + done * y.strides()[axis]),
+            static_cast<int>(slots), static_cast<int>(std::min(most_steps, steps - done)));
+    if (progress.stop_after(slots * most_steps * work_per_row_)) throw Interrupted();
   }
 }
 
 /// All of these steps' input is read before any of their output is written.
-void LayerStream::advance(ConstStrided x, Strided y, int steps) {
-  const auto slots = static_cast<int>(batch_);
+void LayerStream::advance(ConstStrided x, Strided y, int slots, int steps) {
   const int rows = steps * slots;
   // The last layer's weights were read last, so they are the likeliest to be in the cache still.
   for (auto stage = stages_.rbegin(); steps == 1 && stage != stages_.rend(); ++stage) {
@@ -96,14 +133,6 @@ void LayerStream::advance(ConstStrided x, Strided y, int steps) {
       dense->write(output, output_offsets, rows);
     }
     ++layer;
-  }
-}
-
-void LayerStream::for_each_recurrence(auto visit) noexcept {
-  for (std::size_t i = 0; i < stages_.size(); ++i) {
-    if (auto* recurrence = std::get_if<Recurrence>(&stages_[i])) {
-      visit(*recurrence, model_->layers()[i].directions.front());
-    }
   }
 }
 

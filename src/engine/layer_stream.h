@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "engine/model.h"
 #include "engine/recurrence.h"
 #include "engine/row_offsets.h"
+#include "threads/interruption.h"
 
 namespace raggedrnn::detail {
 
@@ -24,20 +26,30 @@ class LayerStream {
 
   void step(const ConstView& x, const View& y);
   void process(const ConstView& x, const View& y);
+  /// x and y are [slots, steps, width].
+  void process(const ConstView& x, const View& y, std::span<const Index> slots);
 
   void get_state(Index slot, Strided to) noexcept;
   void set_state(Index slot, ConstStrided from) noexcept;
   void reset(Index slot) noexcept;
 
  private:
+  /// The part of a call's arrays that the first slots take.
+  struct Share {
+    Index first;
+    Index slots;
+    Index most_steps;  ///< At once.
+  };
+
   void lay_out(Arena& arena, Crew crew);
-  void advance(ConstStrided x, Strided y, int steps);
+  void advance_all_steps(const ConstView& x, const View& y, Share share, Progress& progress);
+  void advance(ConstStrided x, Strided y, int slots, int steps);
   void for_each_recurrence(auto visit) noexcept;
 
   std::shared_ptr<const Model> model_;
   Index batch_;
   Index most_steps_;
-  Index work_at_once_ = 0;
+  Index work_per_row_ = 0;
   RowOffsets x_offsets_;
   RowOffsets y_offsets_;
   RowOffsets inner_offsets_;

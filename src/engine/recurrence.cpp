@@ -1,6 +1,7 @@
 #include "engine/recurrence.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/sharing.h"
 #include "kernels/tuning.h"
@@ -14,6 +15,7 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Are
       input_(cell, capacity.rows, crew, arena),
       input_offsets_(arena.take<Index>(capacity.slots)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
+      other_state_(arena.take<float>(capacity.chosen * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
       state_operands_(cell.take_state_operands(arena, capacity.slots)),
       begun_sums_(arena.take<float>(std::min(capacity.slots, tuning::kMostEarlySlots) *
@@ -55,6 +57,19 @@ void Recurrence::set_output(Index slot, ConstStrided from) noexcept {
 
 void Recurrence::get_output(Index slot, Strided to) const noexcept {
   cell_->arithmetic.write(*cell_->table, state(slot), cell_->outputs, to);
+}
+
+void Recurrence::gather(std::span<const Index> slots) noexcept {
+  float* to = other_state_;
+  for (const Index slot : slots) to = std::copy_n(state(slot), state_stride_, to);
+  std::swap(state_, other_state_);
+}
+
+void Recurrence::scatter(std::span<const Index> slots) noexcept {
+  std::swap(state_, other_state_);
+  for (Index i = 0; i < std::ssize(slots); ++i) {
+    std::copy_n(other_state_ + i * state_stride_, state_stride_, state(slots[i]));
+  }
 }
 
 void Recurrence::multiply_inputs(ConstStrided input, const Index* offsets, int rows) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "engine/input_product.h"
 #include "engine/packed_cell.h"
@@ -16,8 +17,9 @@ namespace raggedrnn::detail {
 class Recurrence {
  public:
   struct Capacity {
-    Index slots;  ///< Sequences that advance together.
-    Index rows;   ///< Input rows that are multiplied at once; at least `slots`.
+    Index slots;       ///< Sequences that advance together.
+    Index rows;        ///< Input rows that are multiplied at once; at least `slots`.
+    Index chosen = 0;  ///< Slots that can be gathered.
   };
 
   /// With an arena that only measures, the object must not be used.
@@ -29,6 +31,10 @@ class Recurrence {
   void get_output(Index slot, Strided to) const noexcept;
   void set_memory(Index slot, ConstStrided from) noexcept;
   void get_memory(Index slot, Strided to) const noexcept;
+
+  /// Until `scatter`, these slots stand in for the first ones.
+  void gather(std::span<const Index> slots) noexcept;
+  void scatter(std::span<const Index> slots) noexcept;
 
   /// Later products fetch this memory as they go. It is for one thread only.
   void look_ahead(kernels::Lookahead* lookahead) noexcept { lookahead_ = lookahead; }
@@ -68,6 +74,7 @@ class Recurrence {
   InputProduct input_;
   Index* input_offsets_;
   float* state_;
+  float* other_state_;  ///< Room for gathered slots, or else all slots while some are gathered.
   Index* state_offsets_;
   kernels::Operands state_operands_;
   float* begun_sums_;

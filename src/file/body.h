@@ -1,25 +1,34 @@
-// The body of an .rrnn file: a model's layers and options. See docs/format.md.
+// The body of an .rrnn file: its metadata, and a stack of layers or a program. See docs/format.md.
 #pragma once
 
-#include <list>
-#include <span>
+#include <memory>
+#include <variant>
 #include <vector>
 
 #include "file/envelope.h"
+#include "file/stored_program.h"
 #include "raggedrnn/rnn.h"
 
 namespace raggedrnn::detail {
 
-/// The arguments of an Rnn. Only their form has been checked.
-struct StoredModel {
-  std::list<std::vector<float>> arrays;  ///< What the views point to, so it must not be copied.
-  std::vector<RnnLayer> layers;
-  RnnOptions options;
+/// The arguments of an Rnn, but for its metadata. Only their form has been checked.
+struct StoredStack {
+  std::shared_ptr<const StoredArrays> arrays;
+  std::vector<RnnLayer> layers{};
+  RnnOptions options{};
 };
 
-/// For arguments that an Rnn has accepted.
-Bytes encode_body(const std::vector<RnnLayer>& layers, const RnnOptions& options);
+struct StoredModel {
+  Metadata metadata;
+  std::variant<StoredStack, StoredProgram> kind;
+};
 
-StoredModel decode_body(std::span<const std::byte> body);
+// Each body gets the oldest version that holds it.
+
+/// For arguments that an Rnn has accepted.
+Body encode_body(const std::vector<RnnLayer>& layers, const RnnOptions& options);
+Body encode_body(const StoredProgram& program, const Metadata& metadata);
+
+StoredModel decode_body(const Body& body);
 
 }  // namespace raggedrnn::detail

@@ -16,6 +16,7 @@ struct Function {
 };
 
 /// They are NumPy's functions of these names, unless a comment says more. Truth is 1 or 0.
+/// Files store a function's position, so a new one goes last.
 inline constexpr auto kFunctions = std::to_array<Function>({
     {"add", 2, &kernels::MapKernels::add},
     {"subtract", 2, &kernels::MapKernels::subtract},

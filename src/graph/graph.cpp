@@ -10,8 +10,8 @@
 namespace raggedrnn::detail::graph {
 namespace {
 
-[[noreturn]] void refuse_size() {
-  fail<std::length_error>("a frame has more than ", kMostValues, " values, which is the limit");
+[[noreturn]] void refuse_size(Index limit = kMostValues) {
+  fail<LimitError>("a frame has more than ", limit, " values, which is the limit");
 }
 
 Index size_of(std::span<const Index> shape, Index least) {
@@ -99,7 +99,7 @@ Elements consecutive(Element first, Index count) {
 
 void Graph::count(Index values) {
   values_ += values;
-  if (values_ > kMostValues) refuse_size();
+  if (values_ > most_values_) refuse_size(most_values_);
 }
 
 void Graph::check(const Elements& elements, Index expected_size) {
@@ -130,8 +130,7 @@ Element Graph::add_input(std::string name, std::vector<Index> shape) {
 
 Element Graph::add(Kind kind, std::vector<Elements> operands, int origin) {
   if (std::ssize(operations_) == kMostOperations) {
-    fail<std::length_error>("a frame has more than ", kMostOperations,
-                            " operations, which is the limit");
+    fail<LimitError>("a frame has more than ", kMostOperations, " operations, which is the limit");
   }
   const Index first_operand = operands.empty() ? 0 : std::ssize(operands.front());
   const Sizes sizes =

@@ -112,6 +112,9 @@ struct State {
 /// It checks whatever is added, and throws std::invalid_argument if that does not fit.
 class Graph {
  public:
+  /// Past `most_values` it throws LimitError, before it makes room for them.
+  explicit Graph(Index most_values = kMostValues) : most_values_(most_values) {}
+
   /// These return the name of the first new element.
   Element add_constants(std::span<const float> values);
   Element add_input(std::string name, std::vector<Index> shape);
@@ -133,6 +136,9 @@ class Graph {
   /// How many elements there are besides the constants.
   Element size() const noexcept { return size_; }
 
+  /// As kMostValues counts them.
+  Index values() const noexcept { return values_; }
+
  private:
   void count(Index values);
   void check(const Elements& elements, Index expected_size);
@@ -144,6 +150,7 @@ class Graph {
   std::vector<Operation> operations_;
   Element size_ = 0;
   Index values_ = 0;
+  Index most_values_;
 };
 
 /// `count` names in a row.

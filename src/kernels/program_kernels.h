@@ -17,6 +17,7 @@ constexpr ProgramKernels program_kernels(std::integer_sequence<int, kShape...> /
       .maps = kMapKernels,
       .gather = {gather},
       .tiles = {},
+      .joint_tiles = multiply_jointly,
       .weighted_sum = {weighted_sum},
       .sum = kReduceKernels<Summing>,
       .sum_of_squares = kReduceKernels<SummingSquares>,

@@ -20,6 +20,17 @@ struct Kernel {
   void (*run)(const void* job, float* arena) noexcept;
 };
 
+/// The arenas of several slots, which take a step together.
+struct Arenas {
+  float* first;
+  Index stride;
+  const Index* offsets;  ///< Multiples of the stride.
+  int count;
+};
+
+/// Runs a job in each arena, with the same bits, and reads its weights once for them all.
+using JointKernel = void (*)(const void* job, const Arenas& arenas) noexcept;
+
 // Element by element.
 
 inline constexpr int kMostMapOperands = 3;
@@ -89,6 +100,8 @@ struct TileJob {
   const std::int32_t* tape;
   const std::int32_t* offsets;
   int tiles;
+  int height;
+  int strips;
   const Weights* weights;
   int first_strip;
   /// If `weights` has no strips of its own, they are values of the frame, and begin here.
@@ -159,6 +172,7 @@ struct ProgramKernels {
   Kernel<GatherJob> gather;
   /// By rows and strips, less one. Null for a shape that the registers cannot hold.
   Kernel<TileJob> tiles[kMostTileSide][kMostTileSide];
+  JointKernel joint_tiles;  ///< For a TileJob whose weights are constant.
   Kernel<TapJob> weighted_sum;
   ReduceKernels sum;
   ReduceKernels sum_of_squares;

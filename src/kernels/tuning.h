@@ -47,7 +47,13 @@ inline constexpr int kChunkRows = 64;
 /// The same for a step of a program. It is a multiple of every tile's height but one.
 inline constexpr Index kProgramRows = 240;
 
-/// The same for a stream, few enough that a small cell's sums stay in L1.
+/// The most slots of a program that take their steps together.
+inline constexpr int kCohortSlots = 12;
+
+/// A product of this many rows or more reads its weights seldom enough on its own.
+inline constexpr Index kRowsToMultiplyAlone = 6;
+
+/// Like kChunkRows for a stream, few enough that a small cell's sums stay in L1.
 inline constexpr Index kStreamRows = 32;
 
 /// The most sequences in a pass. That many share each read of the weights well enough. Twice as

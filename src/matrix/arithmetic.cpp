@@ -8,15 +8,9 @@ namespace {
 
 const kernels::ProductKernels* kernels_for(Precision precision, const kernels::Table& table,
                                            bool full_codes) {
-  switch (precision) {
-    case Precision::f32:
-      return table.f32;
-    case Precision::bf16:
-      return table.bf16;
-    case Precision::int8:
-      return full_codes ? table.any_int8 : table.int8;
-  }
-  fail("precision: expected f32, bf16 or int8, got ", static_cast<int>(precision));
+  check_precision(precision);
+  if (precision == Precision::int8) return full_codes ? table.any_int8 : table.int8;
+  return precision == Precision::bf16 ? table.bf16 : table.f32;
 }
 
 int rows_to_widen(Index f32_bytes) {
@@ -26,6 +20,12 @@ int rows_to_widen(Index f32_bytes) {
 }
 
 }  // namespace
+
+void check_precision(Precision precision) {
+  if (precision > Precision::int8) {
+    fail("precision: expected f32, bf16 or int8, got ", static_cast<int>(precision));
+  }
+}
 
 Arithmetic Arithmetic::of_paddle(Precision precision, kernels::Grid grid) noexcept {
   Arithmetic arithmetic(precision);

@@ -8,6 +8,9 @@
 
 namespace raggedrnn::detail {
 
+/// Refuses a number that names no precision.
+void check_precision(Precision precision);
+
 class Arithmetic {
  public:
   /// Our own: only the operands of products are rounded, in int8 each row to a range of its own.

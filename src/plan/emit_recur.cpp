@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/packed_cell.h"
+#include "kernels/tuning.h"
 #include "plan/emit.h"
 #include "plan/precision.h"
 #include "plan/vectors.h"
@@ -28,24 +29,44 @@ struct SweepsJob {
 
   static void run(const void* erased, float* arena) noexcept {
     const auto& job = *static_cast<const SweepsJob*>(erased);
-    Batch sums = job.sums;
-    Batch state = job.first_state;
-    Batch output = job.outputs;
-    for (Index t = 0; t < job.steps; ++t) {
-      Batch work = sums;
-      work.first += static_cast<Address>(job.cell->padded_units);
-      for (const Sweep& sweep : job.cell->sweeps) {
-        const Batch& target = sweep.target == detail::Part::output ? output : work;
+    job.take_steps(arena, job.batch * job.sums.stride, job.batch * job.outputs.stride);
+  }
+
+  /// Each sequence in turn makes a batch with its like in the other arenas.
+  static void run_jointly(const void* erased, const kernels::Arenas& arenas) noexcept {
+    const auto& job = *static_cast<const SweepsJob*>(erased);
+    for (Index row = 0; row < job.batch; ++row) {
+      const auto across = [&](Address first, Index stride) {
+        return Batch{{static_cast<Address>(first + row * stride), arenas.stride}, arenas.offsets};
+      };
+      SweepsJob joint = job;
+      joint.batch = arenas.count;
+      for (Batch* rows : {&joint.sums, &joint.first_state, &joint.outputs}) {
+        *rows = across(rows->first, rows->stride);
+      }
+      joint.memory = across(job.memory, job.outputs.stride).first;
+      joint.take_steps(arenas.first, job.batch * job.sums.stride, job.batch * job.outputs.stride);
+    }
+  }
+
+  void take_steps(float* arena, Index sums_per_step, Index outputs_per_step) const noexcept {
+    Batch input = sums;
+    Batch state = first_state;
+    Batch output = outputs;
+    for (Index t = 0; t < steps; ++t) {
+      Batch work = input;
+      work.first += static_cast<Address>(cell->padded_units);
+      for (const Sweep& each : cell->sweeps) {
+        const Batch& target = each.target == detail::Part::output ? output : work;
         const kernels::Step step{
-            &sweep.finishing,     arena + sums.first, sums.stride,
-            arena + state.first,  state.stride,       arena + job.memory,
-            arena + target.first, target.stride,      {nullptr, target.offsets}};
-        job.sweep(sweep, sweep.source == detail::Part::output ? state : work, step, t % 2 == 1,
-                  arena);
+            &each.finishing,      arena + input.first, input.stride,
+            arena + state.first,  state.stride,        arena + memory,
+            arena + target.first, target.stride,       {nullptr, target.offsets}};
+        sweep(each, each.source == detail::Part::output ? state : work, step, t % 2 == 1, arena);
       }
       state = output;
-      output.first += static_cast<Address>(job.batch * output.stride);
-      sums.first += static_cast<Address>(job.batch * sums.stride);
+      output.first += static_cast<Address>(outputs_per_step);
+      input.first += static_cast<Address>(sums_per_step);
     }
   }
 
@@ -100,13 +121,16 @@ void emit_sweeps(Emitter& emitter, const Node& node, const Recur& recur) {
     return SweepsJob::Batch{of_step, emitter.keep(offsets)};
   };
   Arena measure;
-  cell.take_state_operands(measure, recur.batch);
+  cell.take_state_operands(measure, std::max<Index>(recur.batch, tuning::kCohortSlots));
   const Rows sums = rows_of(emitter, node.operands[0], std::ssize(node.operands[0]) / rows);
   emitter.add_step(
       {SweepsJob::run},
       SweepsJob{&cell, recur.steps, static_cast<int>(recur.batch), batch_of(sums), batch_of(*state),
                 batch_of(outputs), cell.memory > 0 ? memory.first : outputs.first,
                 emitter.take_scratch(measure.used() / Index{sizeof(float)})});
+  Index weight_bytes = 0;
+  for (const Sweep& sweep : cell.sweeps) weight_bytes += sweep.weights.bytes();
+  emitter.allow_jointly(SweepsJob::run_jointly, recur.batch, weight_bytes);
 }
 
 /// As kernels::BraidJob has them.

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "kernels/tuning.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail::plan {
@@ -13,7 +14,7 @@ namespace {
 /// So that the distance between any two addresses fits an Address.
 Address checked(Index floats) {
   if (floats > std::numeric_limits<Address>::max() / 2) {
-    fail<std::length_error>("a frame needs more than 4 GiB, which is the limit");
+    fail<LimitError>("a frame needs more than 4 GiB, which is the limit");
   }
   return static_cast<Address>(floats);
 }
@@ -47,6 +48,17 @@ void Emitter::finish() {
   pool_.resize(round_up(std::ssize(pool_), kFloatsPerLine));
   plan_.constants.assign(pool_.rbegin(), pool_.rend());
   plan_.arena_floats = blocks_.end() + kFloatsPerLine;  // A load may begin at the last value.
+  // Slots that advance together read those weights once, but each needs an arena in the cache.
+  if (joint_bytes_ > plan_.arena_floats * Index{sizeof(float)}) {
+    plan_.cohort_slots = tuning::kCohortSlots;
+  }
+}
+
+void Emitter::allow_jointly(kernels::JointKernel kernel, Index rows, Index weight_bytes) {
+  if (rows >= tuning::kRowsToMultiplyAlone) return;
+  plan_.steps.back().run_jointly = kernel;
+  plan_.steps.back().rows = static_cast<int>(rows);
+  joint_bytes_ += weight_bytes;
 }
 
 Address Emitter::take_results(Index size) {

@@ -87,6 +87,9 @@ class Emitter {
     plan_.origins.push_back(origin_);
   }
 
+  /// Lets several slots take the last step together, if it has few rows for its weights.
+  void allow_jointly(kernels::JointKernel kernel, Index rows, Index weight_bytes);
+
   Index state_floats() const noexcept { return plan_.state_floats; }
 
  private:
@@ -99,6 +102,7 @@ class Emitter {
   Block results_{};
   std::vector<Block> scratch_;
   int origin_ = Plan::kNoOrigin;
+  Index joint_bytes_ = 0;
 
   std::vector<float> pool_;  ///< The constants at -1, -2 and so on.
   std::unordered_map<std::uint32_t, Address> scalars_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/tuning.h"
 #include "plan/emit.h"
 #include "plan/passes.h"
 #include "platform/float_mode.h"
@@ -40,6 +41,17 @@ std::vector<std::vector<int>> last_read_by(const Flow& flow) {
   std::vector<std::vector<int>> ended(count + 1);
   for (int n = 0; n < count; ++n) ended[last_reader[n]].push_back(n);
   return ended;
+}
+
+Index work_of(const Node& node) {
+  constexpr Index kCostOfAResult = 8;
+  Index work = kCostOfAResult * std::ssize(node.results) + std::ssize(node.operands[0]);
+  if (const auto* product = std::get_if<Product>(&node.kind)) {
+    work += std::ssize(node.results) * product->depth;
+  } else if (const auto* recur = std::get_if<Recur>(&node.kind)) {
+    work += std::ssize(node.operands[0]) * (recur->cells.front().outputs + tuning::kGateCost);
+  }
+  return work;
 }
 
 Part part_of(const graph::Port& port) { return {port.name, port.shape, std::ssize(port.elements)}; }
@@ -82,7 +94,7 @@ Plan::Plan(const graph::Graph& graph, Precision precision, std::string_view isa_
     std::visit([&](auto& kind) { emit(emitter, node, kind); }, node.kind);
     results.push_back(emitter.end());
     for (const int n : ended[results.size() - 1]) emitter.release(results[n]);
-    for (const Elements& operand : node.operands) work += std::ssize(operand);
+    work += work_of(node);
     node = {};
   }
 
@@ -92,6 +104,10 @@ Plan::Plan(const graph::Graph& graph, Precision precision, std::string_view isa_
   }
   emit_next_states(emitter, flow);
   emitter.finish();
+}
+
+Index Plan::frames_per_thread() const noexcept {
+  return ceil_div(tuning::kLeastWorkPerThread, work);
 }
 
 }  // namespace raggedrnn::detail::plan

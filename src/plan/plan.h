@@ -15,6 +15,8 @@ namespace raggedrnn::detail::plan {
 struct Step {
   void (*run)(const void* job, float* arena) noexcept;
   const void* job;
+  kernels::JointKernel run_jointly = nullptr;  ///< Null where that would gain nothing.
+  int rows = 0;  ///< For up to this many arenas, its own rows make better tiles than they would.
 };
 
 /// An input, an output or a state.
@@ -41,6 +43,9 @@ struct Plan {
   /// Throws std::invalid_argument for an ISA that this CPU does not run.
   Plan(const graph::Graph& graph, Precision precision, std::string_view isa_name);
 
+  /// The fewest that are worth waking a thread for.
+  Index frames_per_thread() const noexcept;
+
   const Isa* isa;
   std::vector<Step> steps;
   std::vector<int> origins;  ///< Of each step: its operation's, or kNoOrigin for the last copies.
@@ -53,7 +58,8 @@ struct Plan {
   std::vector<float> constants;
   Index state_floats = 0;
   Index arena_floats = 0;
-  Index work = 0;  ///< Roughly, the multiply-adds that would take as long as a frame.
+  int cohort_slots = 1;  ///< The most that gain by taking their steps together.
+  Index work = 1;        ///< Roughly, the multiply-adds that would take as long as a frame.
 
   std::vector<std::shared_ptr<const void>> owned;  ///< The steps' jobs, tapes and packed weights.
 };

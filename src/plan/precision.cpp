@@ -26,18 +26,33 @@ struct EncodedJob {
 
   static void run(const void* erased, float* arena) noexcept {
     const auto& job = *static_cast<const EncodedJob*>(erased);
-    Arena scratch(reinterpret_cast<std::byte*>(arena + job.scratch));
-    InputProduct product(*job.cell, job.rows_at_once, {}, scratch);
+    InputProduct product = job.product_in(arena);
     for (Index first = 0; first < job.rows; first += job.rows_at_once) {
       const auto rows = static_cast<int>(std::min(job.rows_at_once, job.rows - first));
       product.multiply({arena, DataType::f32}, job.operands + first, rows, nullptr);
-      for (Index row = 0; row < rows; ++row) {
-        job.write(product.sums(row), arena + job.results + (first + row) * job.stride);
+      for (Index row = 0; row < rows; ++row) job.write(product.sums(row), arena, first + row);
+    }
+  }
+
+  static void run_jointly(const void* erased, const kernels::Arenas& arenas) noexcept {
+    const auto& job = *static_cast<const EncodedJob*>(erased);
+    InputProduct product = job.product_in(arenas.first);
+    for (Index row = 0; row < job.rows; ++row) {
+      product.multiply({arenas.first + job.operands[row], DataType::f32}, arenas.offsets,
+                       arenas.count, nullptr);
+      for (int i = 0; i < arenas.count; ++i) {
+        job.write(product.sums(i), arenas.first + arenas.offsets[i], row);
       }
     }
   }
 
-  void write(const float* sums, float* to) const noexcept {
+  InputProduct product_in(float* arena) const noexcept {
+    Arena room(reinterpret_cast<std::byte*>(arena + scratch));
+    return {*cell, rows_at_once, {}, room};
+  }
+
+  void write(const float* sums, float* arena, Index row) const noexcept {
+    float* const to = arena + results + row * stride;
     const Index width = cell->outputs;
     if (rectifier == Rectifier::none) {
       std::copy_n(sums, width, to);
@@ -128,7 +143,8 @@ void emit_in(Precision precision, Emitter& emitter, const Multiplication& produc
   }
   const std::vector<Address> rows = each_row_of(emitter, operands, product.depth);
 
-  const Index rows_at_once = std::min<Index>(product.rows, tuning::kChunkRows);
+  const Index rows_at_once =
+      std::clamp<Index>(product.rows, tuning::kCohortSlots, tuning::kChunkRows);
   Arena measure;
   const InputProduct unused(cell, rows_at_once, {}, measure);
   emitter.add_step(
@@ -136,6 +152,7 @@ void emit_in(Precision precision, Emitter& emitter, const Multiplication& produc
       EncodedJob{&cell, emitter.keep(std::vector<Index>(rows.begin(), rows.end())), product.rows,
                  rows_at_once, emitter.take_scratch(measure.used() / Index{sizeof(float)}),
                  product.results, product.stride, product.rectifier, emitter.keep(slopes)});
+  emitter.allow_jointly(EncodedJob::run_jointly, product.rows, cell.input.bytes());
 }
 
 }  // namespace raggedrnn::detail::plan

@@ -1,101 +1,57 @@
 #include "plan/runner.h"
 
 #include <algorithm>
-#include <chrono>
-#include <limits>
-#include <numeric>
+#include <array>
 #include <utility>
 
-#include "platform/float_mode.h"
-#include "threads/interruption.h"
+#include "threads/team.h"
 
 namespace raggedrnn::detail::plan {
 
-Runner::Runner(std::shared_ptr<const Plan> plan, Index slots)
+Runner::Runner(std::shared_ptr<const Plan> plan, Index slots, const Threads& threads)
     : plan_(std::move(plan)),
       slots_(slots),
-      memory_(array_bytes(std::ssize(plan_->constants) + plan_->arena_floats, sizeof(float))),
-      arena_(std::ranges::copy(plan_->constants, reinterpret_cast<float*>(memory_.data())).out),
+      executor_(threads.executor),
       stored_(array_bytes(slots > 1 ? slots : 0, plan_->state_floats * Index{sizeof(float)})) {
-  // This keeps page faults out of the first frame, and shows any step that reads what none wrote.
-  std::fill_n(arena_, plan_->arena_floats, std::numeric_limits<float>::quiet_NaN());
   std::fill_n(stored_.data(), stored_.size(), std::byte{0});
-  reset(resident_);
+  const Index count = std::min<Index>(Team(threads).whole_crew().size(), slots);
+  cohorts_.reserve(count);
+  while (std::ssize(cohorts_) < count) {
+    cohorts_.emplace_back(*plan_, std::min<Index>(plan_->cohort_slots, slots));
+  }
 }
 
-float* Runner::stored_states(Index slot) const noexcept {
+float* Runner::states(Index slot) const noexcept {
+  if (slots_ == 1) return cohorts_.front().states(0);
   return reinterpret_cast<float*>(stored_.data()) + slot * plan_->state_floats;
 }
 
-void Runner::make_resident(Index slot) noexcept {
-  if (slot == resident_) return;
-  std::copy_n(arena_, plan_->state_floats, stored_states(std::exchange(resident_, slot)));
-  std::copy_n(stored_states(slot), plan_->state_floats, arena_);
-}
+void Runner::reset(Index slot) noexcept { std::fill_n(states(slot), plan_->state_floats, 0.0F); }
 
-void Runner::advance(std::span<const float* const> inputs, std::span<float* const> outputs,
-                     Index frames) {
-  const FlushSubnormals flush;
-  Interruption interruption;
-  Progress progress(interruption);
-  for (Index row = 0; row < slots_ * frames; ++row) {
-    if (row > 0 && progress.stop_after(plan_->work + 1)) throw Interrupted();
-    make_resident(row / frames);
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const DensePart& part = plan_->inputs[i];
-      std::copy_n(inputs[i] + row * part.size, part.size, arena_ + part.address);
+void Runner::advance(const Arrays& arrays, const Index* chosen, Index count, Index frames) {
+  if (count == 0 || frames == 0) return;
+  Team team({static_cast<int>(std::min(count, std::ssize(cohorts_))), executor_});
+  const int members = team.members_for(count * frames, plan_->frames_per_thread());
+  // The tasks are as even as can be, and each thread can get as many.
+  const Index tasks = std::min(count, round_up(ceil_div(count, cohorts_.front().size()), members));
+
+  team.run(members, tasks, [&](Member& member, Index task) {
+    Cohort& cohort = cohorts_[member.number];
+    const Index first = task * count / tasks;
+    const Index size = (task + 1) * count / tasks - first;
+    const auto stored = [&](Index m) {
+      return states(chosen != nullptr ? chosen[first + m] : first + m);
+    };
+    std::array<Sequence, tuning::kCohortSlots> sequences;
+    for (Index m = 0; m < size; ++m) {
+      sequences[m] = {first + m, (first + m) * frames, frames};
+      if (slots_ > 1) std::copy_n(stored(m), plan_->state_floats, cohort.states(m));
     }
-    float* const arena = arena_;
-    for (const Step& step : plan_->steps) step.run(step.job, arena);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const DensePart& part = plan_->outputs[i];
-      std::copy_n(arena_ + part.address, part.size, outputs[i] + row * part.size);
+    cohort.advance(std::span(sequences).first(size), arrays, member.progress);
+    for (Index m = 0; m < size && slots_ > 1; ++m) {
+      std::copy_n(cohort.states(m), plan_->state_floats, stored(m));
     }
-  }
-}
-
-void Runner::get_state(Index slot, const StatePart& state, float* to) const noexcept {
-  const float* states = states_of(slot);
-  for (const kernels::Address address : state.addresses) *to++ = states[address];
-}
-
-void Runner::set_state(Index slot, const StatePart& state, const float* from) noexcept {
-  float* states = states_of(slot);
-  for (const kernels::Address address : state.addresses) states[address] = *from++;
-}
-
-void Runner::reset(Index slot) noexcept { std::fill_n(states_of(slot), plan_->state_floats, 0.0F); }
-
-std::vector<double> Runner::profile(Index frames) {
-  using Clock = std::chrono::steady_clock;
-  const FlushSubnormals flush;
-  std::vector<Step> steps = plan_->steps;
-  steps.push_back({[](const void*, float*) noexcept {}, nullptr});  // Measures the clock itself.
-  std::vector<Clock::duration> times(frames * steps.size());
-  for (Index frame = 0; frame < frames; ++frame) {
-    Clock::time_point last = Clock::now();
-    for (std::size_t i = 0; i < steps.size(); ++i) {
-      steps[i].run(steps[i].job, arena_);
-      const Clock::time_point now = Clock::now();
-      times[frame * steps.size() + i] = now - std::exchange(last, now);
-    }
-  }
-  // The mean of the middle half, since a clock may tick too slowly for a median.
-  std::vector<double> seconds;
-  for (std::size_t i = 0; i < steps.size(); ++i) {
-    std::vector<double> own(frames);
-    for (Index frame = 0; frame < frames; ++frame) {
-      own[frame] = std::chrono::duration<double>(times[frame * steps.size() + i]).count();
-    }
-    std::ranges::sort(own);
-    const Index quarter = frames / 4;
-    seconds.push_back(std::reduce(own.begin() + quarter, own.end() - quarter) /
-                      static_cast<double>(frames - 2 * quarter));
-  }
-  const double clock = seconds.back();
-  seconds.pop_back();
-  for (double& each : seconds) each = std::max(each - clock, 0.0);
-  return seconds;
+  });
 }
 
 }  // namespace raggedrnn::detail::plan

@@ -208,7 +208,7 @@ void emit_band(Emitter& emitter, const Multiplication& product, const PackedBand
   const Shapes shapes(emitter.kernels, rows);
   Index first_strip = 0;
   const auto emit_columns = [&](Index width, Index columns) {
-    std::vector<std::pair<Index, kernels::TileJob>> jobs;  // With their heights.
+    std::vector<kernels::TileJob> jobs;
     Index row = first_row;
     for_even_pieces(rows, shapes.height_for(width), [&](Index height, Index tiles) {
       Tape tape(emitter, product, packed.band.ks);
@@ -217,13 +217,15 @@ void emit_band(Emitter& emitter, const Multiplication& product, const PackedBand
       job.tape = emitter.keep(tape.entries);
       job.offsets = emitter.keep(tape.offsets);
       job.tiles = static_cast<int>(tiles);
+      job.height = static_cast<int>(height);
+      job.strips = static_cast<int>(width);
       job.weights = packed.weights;
       job.computed_strips = packed.computed_strips;
       job.rectifier = product.rectifier;
-      jobs.emplace_back(height, job);
+      jobs.push_back(job);
     });
     for (Index column = 0; column < columns; ++column, first_strip += width) {
-      for (auto [height, job] : jobs) {
+      for (kernels::TileJob job : jobs) {
         job.first_strip = static_cast<int>(first_strip);
         for (Index s = 0; s < width; ++s) {
           job.columns[s] =
@@ -232,7 +234,10 @@ void emit_band(Emitter& emitter, const Multiplication& product, const PackedBand
         job.last_lanes = static_cast<int>(
             std::min<Index>(emitter.lanes, product.width - job.columns[width - 1]));
         if (packed.slopes != nullptr) job.slopes = packed.slopes + first_strip * emitter.lanes;
-        emitter.add_step(emitter.kernels.tiles[height - 1][width - 1], job);
+        emitter.add_step(emitter.kernels.tiles[job.height - 1][width - 1], job);
+        if (packed.weights->strips == nullptr) continue;
+        emitter.allow_jointly(emitter.kernels.joint_tiles, product.rows,
+                              width * packed.weights->strip_bytes / std::ssize(jobs));
       }
     }
   };

@@ -143,6 +143,13 @@ void check_shape(std::string_view name, const ConstView& view, const Dims& expec
   if (view.shape() != expected) fail(name, ": expected shape ", expected, ", got ", view.shape());
 }
 
+void check_rows(const ConstView& x, Index width) {
+  check_view("x", x, {DataType::f32, DataType::bf16});
+  if (x.rank() < 2 || x.rank() > 3 || x.shape()[x.rank() - 1] != width) {
+    fail("x: expected shape [rows, ", width, "] or [N, S, ", width, "], got ", x.shape());
+  }
+}
+
 void check_disjoint(std::string_view output_name, const ConstView& output,
                     std::string_view other_name, const ConstView& other) {
   if (!disjoint(output, other)) fail(output_name, ": overlaps ", other_name, " in memory");

@@ -20,6 +20,9 @@ void check_output(std::string_view name, const ConstView& view,
 
 void check_shape(std::string_view name, const ConstView& view, const Dims& expected);
 
+/// check_view for a model's input: f32 or bf16, and [rows, width] or [N, S, width].
+void check_rows(const ConstView& x, Index width);
+
 /// The views share no byte. Side-by-side columns of one array pass; more intricate interleavings
 /// may be refused although they are disjoint.
 void check_disjoint(std::string_view output_name, const ConstView& output,

@@ -62,6 +62,7 @@ endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   if(NOT CMAKE_CROSSCOMPILING)
     raggedrnn_add_tests(real_time_tests real_time_test.cpp)
+    target_link_libraries(real_time_tests PRIVATE ${CMAKE_DL_LIBS})
 
     add_library(guest_library MODULE guest_library.cpp)
     target_link_libraries(guest_library PRIVATE raggedrnn)

@@ -12,7 +12,7 @@ test-asan: build-asan build/asan/onnxruntime_provider $(INSTALLED) $(VENV)/.grou
 	build/asan/tests/cpp/fuzz_entry_points -verbosity=0 -print_funcs=0 -len_control=0 -max_len=256 \
 	    $(FUZZ_ARGS)
 	build/asan/tests/cpp/fuzz_loader -verbosity=0 -print_funcs=0 $(FUZZ_ARGS) \
-	    -seed_inputs=tests/python/fixtures/model-v1.rrnn
+	    -seed_inputs=$$(echo tests/python/fixtures/*.rrnn | tr ' ' ,)
 	@# ONNX Runtime keeps what a provider registers until the process ends.
 	ASAN_OPTIONS=detect_leaks=0 PROVIDER_PROGRAM=build/asan/onnxruntime_provider \
 	    PROVIDER_PLUGIN=$(abspath build/asan/src/onnxruntime/libraggedrnn_onnxruntime.so) \

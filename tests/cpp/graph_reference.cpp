@@ -7,6 +7,7 @@
 #include <memory>
 #include <numeric>
 
+#include "file/body.h"
 #include "reference.h"
 
 namespace raggedrnn::test {
@@ -105,7 +106,7 @@ class RandomGraph {
   RandomGraph(std::mt19937& random, bool is_large) : random_(random), is_large_(is_large) {
     add_input("x", size() * size());
     const Index states = upto(4) - 1;
-    for (Index i = 0; i < states; ++i) add_input("state", size() * upto(5));
+    for (Index i = 0; i < states; ++i) add_input("state" + std::to_string(i), size() * upto(5));
     for (Index left = 3 + upto(12); left > 0; --left) grow();
     Elements y = values_.back();
     std::ranges::copy(some(size()), std::back_inserter(y));
@@ -115,7 +116,7 @@ class RandomGraph {
       const Index fresh = upto(2) == 1 ? std::ssize(next) : upto(std::ssize(next));
       next.erase(next.begin(), next.begin() + fresh);
       std::ranges::copy(some(fresh), std::back_inserter(next));
-      result.add_output("next", {std::ssize(next)}, next);
+      result.add_output("next" + std::to_string(i), {std::ssize(next)}, next);
       result.add_state({static_cast<std::size_t>(i), static_cast<std::size_t>(i)});
     }
   }
@@ -350,6 +351,58 @@ std::vector<Doubles> interpret(const graph::Graph& graph, const std::vector<Doub
 
 graph::Graph random_graph(std::mt19937& random, bool is_large) {
   return RandomGraph(random, is_large).result;
+}
+
+graph::Graph heavy_graph(std::mt19937& random) {
+  constexpr Index kUnits = 67;
+  graph::Graph result;
+  const auto input = [&](const char* name, Index size) {
+    return graph::consecutive(result.add_input(name, {size}), size);
+  };
+  const auto weights = [&](Index size) {
+    Elements elements(size, result.add_constants(uniform(random, size, 0.15F)));
+    for (Index i = 0; i < size; ++i) elements[i] -= static_cast<Element>(i);
+    return elements;
+  };
+  const auto add = [&](graph::Kind kind, std::vector<Elements> operands) {
+    const Element first = result.add(std::move(kind), std::move(operands), 0);
+    return graph::consecutive(first, result.size() - first);
+  };
+  const auto recur = [&](auto cell, Index steps, Index batch, std::vector<Elements> operands) {
+    const auto owner = std::make_shared<decltype(cell)>(std::move(cell));
+    return add(graph::Recurrence{owner->view(), owner, steps, batch, {}}, std::move(operands));
+  };
+  const auto part = [](const Elements& all, Index first, Index count) {
+    return Elements(all.begin() + first * kUnits, all.begin() + (first + count) * kUnits);
+  };
+
+  const Elements x = input("x", 210), h = input("h", 2 * kUnits), c = input("c", 2 * kUnits);
+  const graph::Convolution convolution{1, 1, 70, 130, {1, 1, 1, 1, 1, 0}, {3, 4, 3, 1, 1, 1}};
+  const Elements features = add(convolution, {x, weights(Index{3} * 70 * 130)});
+  const Elements slopes = weights(130);
+  Elements spread;
+  for (int row = 0; row < 4; ++row) std::ranges::copy(slopes, std::back_inserter(spread));
+  const Elements bent = add(graph::Map{&graph::function_named("prelu")}, {features, spread});
+  const Elements lstm = recur(RandomLstm(random, 130, kUnits, 0), 2, 2, {bent, h, c});
+  const Elements before =
+      recur(RandomCell(random, kUnits, 2 * kUnits, Reset::before), 3, 1, {part(lstm, 0, 3), h});
+  const Elements after = recur(RandomCell(random, 2 * kUnits, 2 * kUnits, Reset::after), 1, 1,
+                               {part(before, 4, 2), c});
+  result.add_output("y", {37},
+                    add(graph::Product{1, 1, 2 * kUnits, 37}, {after, weights(2 * kUnits * 37)}));
+  result.add_output("next_h", {2 * kUnits}, part(lstm, 2, 2));
+  result.add_output("next_c", {2 * kUnits}, part(lstm, 4, 2));
+  result.add_state({1, 1});
+  result.add_state({2, 2});
+  return result;
+}
+
+std::vector<std::byte> file_of(const graph::Graph& graph, const Metadata& metadata) {
+  const detail::StoredProgram program{.graph = std::make_shared<graph::Graph>(graph),
+                                      .sample_rate = 16000,
+                                      .delay = 7,
+                                      .origins = {"any"}};
+  return detail::seal(detail::encode_body(program, metadata));
 }
 
 }  // namespace raggedrnn::test

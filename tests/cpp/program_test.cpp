@@ -1,12 +1,13 @@
-// Plans beside the float64 interpreter of their graphs. A new runner's arena is full of NaN.
+// Plans beside the float64 interpreter of their graphs. Each goes through a file, and a new
+// stream's arena is full of NaN.
 #include <cmath>
 #include <limits>
 #include <numbers>
 
 #include "graph_reference.h"
 #include "plan/blocks.h"
-#include "plan/runner.h"
 #include "support.h"
+#include "views/errors.h"
 
 namespace raggedrnn::test {
 namespace {
@@ -16,36 +17,36 @@ namespace plan = detail::plan;
 
 class Programs : public OnEveryIsa {
  protected:
-  static plan::Runner runner_of(const graph::Graph& graph, Precision precision = Precision::f32,
-                                Index slots = 1) {
-    return {std::make_shared<plan::Plan>(graph, precision, GetParam()), slots};
+  static Program program_of(const graph::Graph& graph, Precision precision = Precision::f32) {
+    return load_program(file_of(graph), {precision, GetParam()});
   }
 
-  /// For a plan with one input and one output.
-  static Floats advance(plan::Runner& runner, const Floats& x, Index frames = 1) {
-    Floats y(runner.slots() * frames * runner.plan().outputs[0].size);
-    runner.advance(std::array{x.data()}, std::array{y.data()}, frames);
+  static Floats step(Stream& stream, const Floats& x, Index outputs) {
+    Floats y(outputs);
+    stream.step({x.data(), {1, std::ssize(x)}}, {y.data(), {1, outputs}});
     return y;
   }
 
   /// The worst over some frames' outputs and states, as a share of the largest magnitude or of 1.
   double error_of(const graph::Graph& graph, Precision precision) {
-    plan::Runner runner = runner_of(graph, precision);
-    const std::vector<plan::StatePart>& states = runner.plan().states;
-    std::vector<Floats> given{{}};
-    for (const plan::StatePart& state : states) {
-      given.push_back(uniform(random_, state.size));
-      runner.set_state(0, state, given.back().data());
-    }
+    const Program program = program_of(graph, precision);
+    Stream stream(program);
+    Floats state = uniform(random_, program.state_size());
+    stream.set_state({state.data(), {program.state_size()}}, 0);
+    const auto with_states = [&](const Floats& first) {
+      std::vector<Doubles> parts{{first.begin(), first.end()}};
+      for (const FramePart& part : program.states()) {
+        parts.emplace_back(state.begin() + part.offset, state.begin() + part.offset + part.size);
+      }
+      return parts;
+    };
     double worst = 0;
     for (int frame = 0; frame < 3; ++frame) {
-      given[0] = uniform(random_, runner.plan().inputs[0].size);
-      std::vector<Doubles> inputs;
-      inputs.reserve(given.size());
-      for (const Floats& each : given) inputs.emplace_back(each.begin(), each.end());
-      given[0] = advance(runner, given[0]);
-      for (std::size_t i = 0; i < states.size(); ++i)
-        runner.get_state(0, states[i], given[i + 1].data());
+      const Floats x = uniform(random_, program.input_size());
+      const std::vector<Doubles> inputs = with_states(x);
+      const Floats y = step(stream, x, program.output_size());
+      stream.get_state({state.data(), {program.state_size()}}, 0);
+      const std::vector<Doubles> given = with_states(y);
       const std::vector<Doubles> wanted = interpret(graph, inputs);
       for (std::size_t i = 0; i < wanted.size(); ++i) {
         double largest = 1;
@@ -70,8 +71,8 @@ class Programs : public OnEveryIsa {
     }
     graph.add_output("y", {size},
                      graph::consecutive(graph.add(graph::Map{&function}, lists, 0), size));
-    plan::Runner runner = runner_of(graph);
-    return advance(runner, operands);
+    Stream stream(program_of(graph));
+    return step(stream, operands, size);
   }
 };
 RUN_ON_EVERY_ISA(Programs);
@@ -94,21 +95,25 @@ TEST_P(Programs, LargeProductsTakeTheLowPrecisions) {
 }
 
 TEST_P(Programs, BitsDependOnNeitherSlotsNorCalls) {
-  constexpr Index kSlots = 3;
-  constexpr Index kFrames = 4;
-  for (int number = 0; number < 10; ++number) {
-    const graph::Graph graph = random_graph(random_, number == 0);
-    plan::Runner together = runner_of(graph, Precision::int8, kSlots);
-    plan::Runner alone = runner_of(graph, Precision::int8);
-    const Index size = alone.plan().inputs[0].size;
-    const Floats x = uniform(random_, kSlots * kFrames * size);
+  constexpr Index kFrames = 2;
+  for (int number = 0; number < 36; ++number) {
+    const bool is_large = number % 3 == 0;
+    const auto precision = static_cast<Precision>(number % 12 < 6 ? 0 : number % 12 / 3 - 1);
+    const Program program = program_of(random_graph(random_, is_large), precision);
+    const Index slots = is_large ? 3 : 2 + number % 13;
+    const Index inputs = program.input_size(), outputs = program.output_size();
+    const Floats x = uniform(random_, slots * kFrames * inputs);
+    Stream alone(program);
     Floats wanted;
-    for (Index row = 0; row < kSlots * kFrames; ++row) {
-      if (row % kFrames == 0) alone.reset(0);
-      std::ranges::copy(advance(alone, {x.begin() + row * size, x.begin() + (row + 1) * size}),
-                        std::back_inserter(wanted));
+    for (Index row = 0; row < slots * kFrames; ++row) {
+      if (row % kFrames == 0) alone.reset();
+      const Floats frame(x.begin() + row * inputs, x.begin() + (row + 1) * inputs);
+      std::ranges::copy(step(alone, frame, outputs), std::back_inserter(wanted));
     }
-    EXPECT_EQ(advance(together, x, kFrames), wanted);
+    Floats y(wanted.size());
+    Stream(program, slots)
+        .process({x.data(), {slots, kFrames, inputs}}, {y.data(), {slots, kFrames, outputs}});
+    EXPECT_EQ(y, wanted) << number;
   }
 }
 
@@ -175,7 +180,7 @@ TEST(Graphs, RefuseWhatDoesNotFit) {
   EXPECT_REFUSED(graph.add(graph::Reduce{graph::Reduction::sum, 4}, {x}, 0), "4 elements, got 6");
   EXPECT_REFUSED(graph.add(graph::Product{2, 1, 3, 0}, {x, {}}, 0), "at least 1, got 0");
   EXPECT_THROW(graph.add(graph::Product{1 << 20, 1 << 20, Index{1} << 62, 1}, {x, x}, 0),
-               std::length_error);
+               detail::LimitError);
   graph.add_output("y", {3, 2}, x);
   EXPECT_REFUSED(graph.add_state({0, 0}), "of one shape");
   EXPECT_TRUE(graph.operations().empty());

@@ -1,6 +1,8 @@
-// Proves that a stream's members do not allocate or make a system call. It replaces the global
-// operator new, so it is a program of its own.
+// Proves that a stream's members do not allocate, lock or make a system call, and need little
+// stack. It replaces the global operator new, so it is a program of its own.
+#include <dlfcn.h>
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -8,15 +10,17 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <mutex>
 #include <new>
 
 #include "graph_reference.h"
-#include "plan/runner.h"
+#include "raggedrnn/c_api.h"
 #include "support.h"
 
 namespace {
 
 std::size_t allocations = 0;
+std::size_t locks = 0;
 
 void* allocate(std::size_t size, std::size_t alignment) {
   ++allocations;
@@ -27,6 +31,11 @@ void* allocate(std::size_t size, std::size_t alignment) {
 }
 
 }  // namespace
+
+extern "C" int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
+  ++locks;
+  return reinterpret_cast<int (*)(pthread_mutex_t*)>(dlsym(RTLD_NEXT, "pthread_mutex_lock"))(mutex);
+}
 
 void* operator new(std::size_t size) { return allocate(size, alignof(std::max_align_t)); }
 void* operator new(std::size_t size, std::align_val_t alignment) {
@@ -57,22 +66,35 @@ class RealTime : public OnEveryIsa {
                              .initial_state = ConstView(x_.data(), {12})};
     amp_.emplace(Rnn({{amp.view()}, {Dense{{x_.data(), {12, 1}}}}}, options));
     x_[0] = 500;  // In int8, an uneven row.
-    for (int number = 0; number < 30; ++number) {
-      const auto precision = static_cast<Precision>(number % 3);
-      runners_.emplace_back(std::make_shared<detail::plan::Plan>(random_graph(random_, number < 9),
-                                                                 precision, GetParam()),
-                            2);
+    for (int number = 0; number < 33; ++number) {
+      const auto file =
+          file_of(number < 3 ? heavy_graph(random_) : random_graph(random_, number < 12));
+      const raggedrnn_load_options wanted{std::array{"f32", "bf16", "int8"}[number % 3],
+                                          GetParam().data()};
+      raggedrnn_model* model = nullptr;
+      ASSERT_EQ(raggedrnn_model_load_with_options(file.data(), file.size(), &wanted, &model), 0);
+      for (const std::size_t batch : {1, 14}) {
+        ASSERT_EQ(raggedrnn_stream_create(model, batch, &programs_.emplace_back()), 0);
+      }
+      raggedrnn_model_free(model);
     }
   }
+
+  void TearDown() override { std::ranges::for_each(programs_, raggedrnn_stream_free); }
 
   void take_steps() {
     for (const Index block : {100'000, 1, 0, 2, 33, 64, 4097}) {
       amp_->process({audio_.data(), {block, 1}}, {audio_.data(), {block, 1}});
     }
     amp_->reset();
-    for (detail::plan::Runner& runner : runners_) {
-      runner.advance(std::array<const float*, 1>{audio_.data()}, std::array{results_.data()}, 3);
-      runner.reset(1);
+    for (raggedrnn_stream* stream : programs_) {
+      const std::size_t slot = 0;
+      failures_ +=
+          raggedrnn_stream_process(stream, audio_.data(), results_.data(), 2) +
+          raggedrnn_stream_process_slots(stream, &slot, 1, audio_.data(), results_.data(), 3) +
+          raggedrnn_stream_get_state(stream, slot, results_.data()) +
+          raggedrnn_stream_set_state(stream, slot, results_.data()) +
+          raggedrnn_stream_reset_slot(stream, slot) + raggedrnn_stream_reset(stream);
     }
     for (Stream& stream : streams_) {
       stream.process({x_.data(), {2, 999, 20}, {20, 0, 1}}, {audio_.data(), {2, 999, 6}});
@@ -80,6 +102,7 @@ class RealTime : public OnEveryIsa {
         stream.step({x_.data(), {2, 20}}, {y_.data(), {2, 6}});
         stream.step({narrow_.data(), {2, 20}, {1, 2}}, {&narrow_[40], {2, 6}, {1, 2}});
       }
+      stream.process({x_.data(), {1, 2, 20}}, {y_.data(), {1, 2, 6}}, std::array<Index, 1>{1});
       stream.get_state({state_.data(), {2, 67}});
       stream.reset();
       stream.set_state({state_.data(), {67}}, 1);
@@ -87,7 +110,8 @@ class RealTime : public OnEveryIsa {
   }
 
   std::vector<Stream> streams_;
-  std::vector<detail::plan::Runner> runners_;
+  std::vector<raggedrnn_stream*> programs_;
+  int failures_ = 0;
   Floats results_ = Floats(1'000'000);
   Floats x_ = uniform(random_, 40);
   std::optional<Stream> amp_;
@@ -98,11 +122,33 @@ class RealTime : public OnEveryIsa {
 };
 RUN_ON_EVERY_ISA(RealTime);
 
-TEST_P(RealTime, StepsAndBlocksAllocateNothing) {
-  const std::size_t before = allocations;
+TEST_P(RealTime, StepsAndBlocksNeitherAllocateNorLock) {
+  const std::size_t before = allocations, locks_before = locks;
   take_steps();
   EXPECT_EQ(allocations, before);
   EXPECT_GT(before, 0U);
+  EXPECT_EQ(failures_, 0);
+  std::mutex mutex;
+  const std::scoped_lock the_only_one(mutex);
+  EXPECT_EQ(locks, locks_before + 1);
+}
+
+TEST_P(RealTime, StepsAndBlocksFitAStackOf64KiB) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  if (pthread_attr_setstacksize(&attributes, std::size_t{64} << 10) != 0) {
+    GTEST_SKIP() << "this system has no stack so small";
+  }
+  pthread_attr_setguardsize(&attributes, std::size_t{1} << 20);  // No frame can leap over it.
+  std::function<void()> work = [this] { take_steps(); };
+  const auto run = [](void* erased) -> void* {
+    (*static_cast<decltype(work)*>(erased))();
+    return nullptr;
+  };
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, run, &work), 0);
+  pthread_join(thread, nullptr);
+  EXPECT_EQ(failures_, 0);
 }
 
 // In strict mode the kernel kills a process for any system call but read, write and exit.

@@ -1,6 +1,8 @@
 // Takes floats from one file through a model to another, in blocks of uneven size, by C++ or by C.
 //
 //   blocks c|c++ MODEL.rrnn IN OUT
+//
+// A program's file must have a name that ends in program.rrnn.
 #include <array>
 #include <fstream>
 #include <iostream>
@@ -13,8 +15,10 @@
 namespace rr = raggedrnn;
 
 int main(int /*argc*/, char** argv) try {
-  const rr::Rnn net = rr::load(argv[2]);
-  rr::Stream stream(net, 1, {2});
+  const auto stream_of = [](const auto& loaded) { return rr::Stream(loaded, 1, {2}); };
+  const bool is_program = std::string(argv[2]).ends_with("program.rrnn");
+  rr::Stream stream =
+      is_program ? stream_of(rr::load_program(argv[2])) : stream_of(rr::load(argv[2]));
   raggedrnn_model* model = nullptr;
   raggedrnn_stream* c_stream = nullptr;
   if (raggedrnn_model_load_file(argv[2], &model) != 0) return 1;
@@ -22,7 +26,9 @@ int main(int /*argc*/, char** argv) try {
 
   std::ifstream in(argv[3], std::ios::binary);
   std::ofstream out(argv[4], std::ios::binary);
-  const rr::Index inputs = net.input_size(), outputs = net.output_size(), size = sizeof(float);
+  const auto inputs = static_cast<rr::Index>(raggedrnn_model_input_size(model));
+  const auto outputs = static_cast<rr::Index>(raggedrnn_model_output_size(model));
+  const rr::Index size = sizeof(float);
   std::vector<float> x(1000 * inputs), y(1000 * outputs);
   for (std::size_t call = 0; in; ++call) {
     const std::array<rr::Index, 5> blocks{1, 0, 7, 64, 1000};

@@ -1,16 +1,21 @@
 """C and C++ programs build against the installed library, outside the checkout."""
 
+import ctypes
 import os
 import re
 import shutil
-import wave
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
+import soundfile
 from test_packages import PLUGIN, ROOT, run
 
 import raggedrnn as rr
+from framed_models import small_enhancer
+from raggedrnn._cli import main
+from stacks import assert_same_bits
+from streaming_models import StreamingModel
 from trained_models import GUITAR_FILES
 
 FIXTURE = ROOT / "tests/python/fixtures/model-v1.rrnn"
@@ -48,20 +53,44 @@ def test_the_cpp_example(prefix, tmp_path):
     assert rows == ["4 5", "4 2", "1 1", "4 6", "2 4", "9 8"]
 
 
-def test_the_c_example_by_cmake_and_by_pkg_config(prefix, tmp_path):
-    samples = np.int16(9000 * np.sin(np.arange(1000) / 7))
-    with wave.open(str(tmp_path / "in.wav"), "wb") as file:
-        file.setparams((1, 2, 44100, 0, "NONE", ""))
-        file.writeframes(samples.tobytes())
-    wanted = rr.load(FIXTURE)(samples[:, None] / 32768)[0].tobytes()
-    static = built_by_cmake(prefix, "c", tmp_path) / "play"
-    strict = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", tmp_path / "c/play.c"]
-    shared = built_by_pkg_config(
-        prefix, tmp_path / "play", *strict, packages=["raggedrnn", "sndfile"]
-    )
-    for program in (static, shared):
-        run(program, FIXTURE, tmp_path / "in.wav", output := program.with_name("out.wav"))
-        assert output.read_bytes().endswith(wanted)
+@pytest.fixture(scope="module")
+def players(prefix, tmp_path_factory):
+    """The C example, by CMake with the static library and by pkg-config with the shared one."""
+    folder = tmp_path_factory.mktemp("players")
+    static = built_by_cmake(prefix, "c", folder) / "play"
+    strict = ["cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", folder / "c/play.c"]
+    packages = ["raggedrnn", "sndfile"]
+    return static, built_by_pkg_config(prefix, folder / "play", *strict, packages=packages)
+
+
+def assert_played_as_by_the_command(players, model, samples, folder):
+    model.save(path := folder / "model.rrnn")
+    soundfile.write(folder / "in.wav", samples, int(model.sample_rate or 44100), "FLOAT")
+    assert main(["run", str(path), str(folder / "in.wav"), "-o", str(folder / "wanted.wav")]) == 0
+    wanted = soundfile.read(folder / "wanted.wav", dtype="float32")[0]
+    assert len(wanted) == len(samples)
+    for program in players:
+        run(program, path, folder / "in.wav", folder / "out.wav")
+        assert_same_bits(soundfile.read(folder / "out.wav", dtype="float32")[0], wanted)
+
+
+@pytest.mark.parametrize("length", [0, 5, 1000, 1037])
+def test_the_c_example_plays_an_amp_and_a_program(players, tmp_path, length):
+    for model in (rr.load(FIXTURE), small_enhancer()):
+        assert_played_as_by_the_command(players, model, np.sin(np.arange(length) / 7) / 3, tmp_path)
+
+
+def test_the_c_example_cleans_a_recording(players, test_data, tmp_path):
+    noisy = np.load(test_data / "lstm/silero-vad/input.npz")["input"][:, 64:].ravel()
+    model = StreamingModel(test_data, "GTCRN, simplified")
+    program = model.compile(framing=rr.Stft(512, 256, "sqrt_hann"), sample_rate=16000)
+    assert_played_as_by_the_command(players, program, noisy, tmp_path)
+
+
+def test_the_version_is_the_packages(prefix):
+    library = ctypes.CDLL(next(prefix.glob("lib*/libraggedrnn.so")))
+    library.raggedrnn_version.restype = ctypes.c_char_p
+    assert library.raggedrnn_version().decode() == rr.__version__
 
 
 def test_the_shared_library_exports_the_public_names_alone(prefix):
@@ -71,10 +100,33 @@ def test_the_shared_library_exports_the_public_names_alone(prefix):
     assert all(re.match(r"raggedrnn(_|::(?!detail|kernels))", name) for name in names)
 
 
-def test_real_models_give_the_same_bits_in_three_languages(prefix, test_data, tmp_path):
-    program = built_by_pkg_config(
-        prefix, tmp_path / "blocks", "c++", "-std=c++20", ROOT / "tests/packages/blocks.cpp"
+@pytest.fixture(scope="module")
+def blocks(prefix, tmp_path_factory):
+    program = tmp_path_factory.mktemp("blocks") / "blocks"
+    source = ROOT / "tests/packages/blocks.cpp"
+    return built_by_pkg_config(prefix, program, "c++", "-std=c++20", source)
+
+
+@pytest.mark.parametrize(
+    ("name", "framing"),
+    [("GTCRN, simplified", rr.Stft(512, 256, "sqrt_hann")), ("Silero VAD", rr.Context(64))],
+)
+def test_programs_give_the_same_bits_in_three_languages(
+    blocks, test_data, tmp_path, precision, name, framing
+):
+    program = StreamingModel(test_data, name).compile(framing=framing, precision=precision)
+    program.save(tmp_path / "program.rrnn")
+    x = np.load(test_data / "lstm/silero-vad/input.npz")["input"][:, 64:]
+    x.tofile(tmp_path / "x")
+    (y,) = (
+        program.stream().process({"audio": x.reshape(-1, *program.get_inputs()[0].shape)}).values()
     )
+    for language in ("c", "c++"):
+        run(blocks, language, "program.rrnn", "x", "y", cwd=tmp_path)
+        assert (tmp_path / "y").read_bytes() == y.tobytes()
+
+
+def test_amps_give_the_same_bits_in_three_languages(blocks, test_data, tmp_path):
     for path in (test_data / name for name in GUITAR_FILES):
         x, model = np.load(path.with_name("input.npz"))["x"][1], rr.load(path)
         x.tofile(tmp_path / "x")
@@ -84,5 +136,5 @@ def test_real_models_give_the_same_bits_in_three_languages(prefix, test_data, tm
             y, np.load(path.with_name("expected.npz"))["y"][1], rtol=0, atol=1e-5
         )
         for language in ("c", "c++"):
-            run(program, language, "m.rrnn", "x", "y", cwd=tmp_path)
+            run(blocks, language, "m.rrnn", "x", "y", cwd=tmp_path)
             assert (tmp_path / "y").read_bytes() == y.tobytes()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from framed_models import small_enhancer
 from random_models import CELLS, amp, rng
 from stacks import normal
 
@@ -38,3 +39,13 @@ def test_a_saved_model_gives_the_bits_of_linux_through_the_dll(tmp_path, precisi
     for language in ("c", "c++"):
         wine("blocks.exe", language, "m.rrnn", "x", language, cwd=tmp_path)
         assert (tmp_path / language).read_bytes() == model(x)[0].tobytes()
+
+
+def test_a_saved_program_gives_the_bits_of_linux_through_the_dll(tmp_path):
+    program, x = small_enhancer(), normal(rng, 1500, 8)
+    program.save(tmp_path / "program.rrnn")
+    x.tofile(tmp_path / "x")
+    wanted = program.stream().process({"audio": x})["audio"]
+    for language in ("c", "c++"):
+        wine("blocks.exe", language, "program.rrnn", "x", language, cwd=tmp_path)
+        assert (tmp_path / language).read_bytes() == wanted.tobytes()

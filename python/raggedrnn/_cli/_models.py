@@ -12,6 +12,7 @@ from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Dense, GruCell, cells_of
 from raggedrnn._found import Found, LeftLoop, require_any, select
 from raggedrnn._model import options_of
+from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn, load
 from raggedrnn._warnings import warn
 
@@ -81,6 +82,7 @@ class Survey(NamedTuple):
     found: list[Found]
     loops: list[LeftLoop]  # Those of an ONNX model that are left alone.
     onnx: Any = None  # An ONNX model, as it was loaded.
+    program: Program | None = None  # That of an .rrnn file, in which nothing else is found.
 
 
 def survey(path: Path, activation: str | None = None, *, as_program: bool = False) -> Survey:
@@ -88,7 +90,8 @@ def survey(path: Path, activation: str | None = None, *, as_program: bool = Fals
     if activation and path.suffix.lower() != ".safetensors":
         raise ValueError("--activation: expected only with a .safetensors file")
     if path.suffix.lower() in _formats.WHOLE_MODELS:
-        model = load(path)
+        if isinstance(model := load(path), Program):
+            return Survey([], [], program=model)
         cells = [cell for layer in model.layers for cell in cells_of(layer)]
         kind: Any = type(cells[0]) if cells else Dense
         whole = Found(path.stem, kind, lambda: list(model.layers), whole=options_of(model))
@@ -104,13 +107,19 @@ def survey(path: Path, activation: str | None = None, *, as_program: bool = Fals
     return Survey(weights.find(path, activation), [])
 
 
-def find(path: Path, activation: str | None = None) -> list[Found]:
-    return require_any(*survey(path, activation)[:2])
+def only_one(surveyed: Survey, name: str | None) -> Found:
+    return choose(require_any(surveyed.found, surveyed.loops), name)
 
 
-def build(found: Found, precision: str | None = None) -> Rnn:
-    options: dict[str, Any] = (found.whole or {}) | ({"precision": precision} if precision else {})
-    return Rnn(found.layers(), **options)
+def refuse_for_programs(arguments: argparse.Namespace, *flags: str) -> None:
+    for flag in (flag for flag in flags if getattr(arguments, flag[2:]) is not None):
+        raise ValueError(f"{flag}: it is for one recurrent layer, and a program is a whole model")
+
+
+def build(found: Found, precision: str | None = None, sample_rate: float | None = None) -> Rnn:
+    given = {"precision": precision, "sample_rate": sample_rate}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value}
+    return Rnn(found.layers(), **(found.whole or {}) | options)
 
 
 def files_of(path: Path) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def printable(text: str) -> str:
@@ -12,6 +12,19 @@ def printable(text: str) -> str:
 
 def print_json(record: object) -> None:
     print(json.dumps(record, indent=2), flush=True)
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    """A line for each, and for each entry of a dict."""
+    for key, value in facts.items():
+        if isinstance(value, dict):
+            print_facts({f"{key} {name}": each for name, each in value.items()})
+        else:
+            print(
+                printable(
+                    f"{key}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+                )
+            )
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

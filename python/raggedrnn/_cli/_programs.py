@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from raggedrnn._arrays import Array
+from raggedrnn._blueprint import Blueprint
 from raggedrnn._cli import _models, _output, _whole_model
 from raggedrnn._cli._peers import Contender, onnxruntime_options
-from raggedrnn._program import Blueprint, Program, seconds_by_origin
+from raggedrnn._program import Program, seconds_by_origin
 from raggedrnn._warnings import warn
 
 if TYPE_CHECKING:
@@ -124,9 +125,7 @@ def examine(arguments: argparse.Namespace) -> Verdict:
             return attempt(example | ones)
         except ValueError:
             pass
-    return Verdict(
-        record | {"compiles": None, "reason": f"give {' '.join(map(_flag_for, lacking))}"}
-    )
+    return Verdict(record | {"compiles": None, "reason": f"give {flags_for(lacking)}"})
 
 
 def require_any(verdict: Verdict, has_layers: bool) -> None:
@@ -134,6 +133,14 @@ def require_any(verdict: Verdict, has_layers: bool) -> None:
         raise ValueError(
             f"the model has no GRU node, and no LSTM or RNN. {_refusal(verdict.record)}"
         )
+
+
+def flags_for(lacking: list["Declared"]) -> str:
+    return " ".join(map(_flag_for, lacking))
+
+
+def state_flags(state: dict[str, str]) -> str:
+    return shlex.join(word for pair in state.items() for word in ("--state", "=".join(pair)))
 
 
 def _flag_for(lacking: "Declared") -> str:
@@ -154,12 +161,12 @@ def describe(record: dict[str, Any], share: float | None) -> list[str]:
         return [f"{_refusal(record)}."]
     if record["compiles"]:
         shapes = ", ".join(f"{name} {shape}" for name, shape in record["input"].items())
-        lines = [f"It compiles whole, with raggedrnn.onnx.compile, for {shapes}."]
+        lines = [f"It compiles whole, with convert --whole or onnx.compile, for {shapes}."]
     else:
         cure = f"To try it whole, {record['reason']}."
         lines = [f"Its operators all compile, with raggedrnn.onnx.compile. {cure}"]
     if state := record["state"]:
-        flags = shlex.join(word for pair in state.items() for word in ("--state", "=".join(pair)))
+        flags = state_flags(state)
         lines += [f"Its states {'seem to be' if record['suggested'] else 'are'}: {flags}"]
         lines += [f"In Python: state={state}"]
         if share is None or share < 0.75:
@@ -186,7 +193,7 @@ def contenders(
     """Each gives the outputs that are no states."""
     blueprint = verdict.blueprint
     assert blueprint
-    names = [port.name for port in blueprint.outputs if port.name not in blueprint.states.values()]
+    names = [port.name for port in blueprint.frame_outputs()]
 
     def of_run(name: str, runner: Any) -> Contender:
         places = [i for i, port in enumerate(blueprint.outputs) if port.name in names]
@@ -223,12 +230,13 @@ def contenders(
     return found
 
 
-def profile(verdict: Verdict, feed: dict[str, Array], frame_seconds: float) -> list[dict[str, Any]]:
+def profile(
+    blueprint: Blueprint, feed: dict[str, Array], frame_seconds: float
+) -> list[dict[str, Any]]:
     """The nodes of an f32 frame, the slowest first. One that was fused counts with another."""
-    assert verdict.blueprint
-    frame = {name: x for name, x in feed.items() if name not in verdict.blueprint.states}
+    frame = {name: x for name, x in feed.items() if name not in blueprint.states}
     frames = int(np.clip(_PROFILE_SECONDS / frame_seconds, 4, 1000))
-    seconds = seconds_by_origin(Program(verdict.blueprint), frame, frames)
+    seconds = seconds_by_origin(Program(blueprint), frame, frames)
     return [
         {"node": node or "copying outputs and states", "seconds": seconds[node]}
         for node in sorted(seconds, key=seconds.__getitem__, reverse=True)
@@ -236,6 +244,8 @@ def profile(verdict: Verdict, feed: dict[str, Array], frame_seconds: float) -> l
 
 
 def show_profile(nodes: list[dict[str, Any]]) -> None:
+    if not nodes:
+        return
     parts = [(each["node"], each["seconds"]) for each in nodes]
     total = sum(seconds for _, seconds in parts) or 1
     if rest := parts[_SHOWN_NODES:]:

@@ -3,7 +3,7 @@
 Each result is compared with the first contender's. On noise a model may be chaotic, so give real
 input: --feed for an ONNX model, whose layers then get the values that reach them, or --input for
 one layer. An ONNX model is also timed whole: with and without raggedrnn in ONNX Runtime, and a
-frame of it as a program.
+frame of it as a program. A program's .rrnn file is timed a frame at a time, on --batch slots.
 """
 
 import argparse
@@ -17,9 +17,10 @@ import numpy as np
 
 from raggedrnn import _core, _options
 from raggedrnn._arrays import Array
-from raggedrnn._cli import _models, _output, _programs, _share, _whole_model, info
+from raggedrnn._cli import _models, _output, _programs, _saved_programs, _share, _whole_model, info
 from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
 from raggedrnn._found import Found, require_any
+from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn
 from raggedrnn._warnings import warn
 
@@ -44,9 +45,21 @@ def run(arguments: argparse.Namespace) -> None:
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
     only_one = arguments.name is not None or arguments.input is not None
     is_whole = _models.is_onnx(arguments.model) and not only_one
-    found, loops, loaded = _models.survey(
+    found, loops, loaded, program = _models.survey(
         arguments.model, arguments.activation, as_program=is_whole
     )
+    report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}
+    report |= {"threads": threads}
+    heading = f"{report['cpu']}, {report['isa']}, {threads} thread(s)\n"
+    if program:
+        report["program"] = record = _time_saved_program(program, arguments, threads)
+        if arguments.json:
+            _output.print_json(report)
+        else:
+            print(heading)
+            _show(f"A frame of {arguments.batch} slot(s)", record)
+            _programs.show_profile(record.get("profile", []))
+        return
     if verdict := _programs.examine(arguments) if is_whole else None:
         _programs.require_any(verdict, bool(found or loops))
     else:
@@ -58,12 +71,10 @@ def run(arguments: argparse.Namespace) -> None:
     for each in found:
         each.warn(given=("state", "lengths"), flags=True)
 
-    report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}
-    report |= {"threads": threads}
     fed = _fed_inputs(loaded, arguments) if arguments.feed and loaded else {}
     records = []
     if not arguments.json:
-        print(f"{report['cpu']}, {report['isa']}, {threads} thread(s)\n")
+        print(heading)
     for each in found:
         records.append(_time_alone(each, fed.get(each.name), arguments, threads))
         if not arguments.json:
@@ -94,7 +105,26 @@ def _time_program(verdict: _programs.Verdict, arguments: argparse.Namespace) -> 
     timings = _time(_programs.contenders(verdict, arguments, feed))
     record = verdict.record | {"source": "--feed" if verdict.fed else "random", "timings": timings}
     if arguments.profile:
-        record["profile"] = _programs.profile(verdict, feed, timings[-1]["minimum_seconds"])
+        record["profile"] = _programs.profile(
+            verdict.blueprint, feed, timings[-1]["minimum_seconds"]
+        )
+    return record
+
+
+def _time_saved_program(
+    program: Program, arguments: argparse.Namespace, threads: int
+) -> dict[str, Any]:
+    _models.refuse_for_programs(arguments, "--name", "--input")
+    _programs.check_unused(arguments)
+    slots = _options.integer("--batch", arguments.batch, 1, _core.MAX_SLOTS)
+    feed = _saved_programs.random_frames(program, slots)
+    timings = _time(_saved_programs.contenders(program, feed, slots, threads))
+    shapes = {name: list(x.shape) for name, x in feed.items()}
+    record = {"input": shapes, "source": "random", "timings": timings}
+    if arguments.profile:
+        frame = {name: x[0] for name, x in feed.items()}
+        seconds = timings[0]["minimum_seconds"] / slots
+        record["profile"] = _programs.profile(program._blueprint, frame, seconds)
     return record
 
 
@@ -103,8 +133,7 @@ def _show_program(record: dict[str, Any]) -> None:
     if "timings" in record:
         _show("A frame of it as a program, on one thread", record)
     print(*map(_output.printable, _programs.describe(record, 1)["timings" in record :]), sep="\n")
-    if "profile" in record:
-        _programs.show_profile(record["profile"])
+    _programs.show_profile(record.get("profile", []))
 
 
 def _fed_inputs(loaded: Any, arguments: argparse.Namespace) -> dict[str, tuple[Array, Array]]:

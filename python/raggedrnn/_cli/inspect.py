@@ -1,15 +1,17 @@
 """List the GRUs, LSTMs and RNNs in a model file, and which of them raggedrnn can run.
 
 An ONNX model is also run, to find the share of its time that they take, and compiled whole, to find
-whether it can be a program and which states it seems to have.
+whether it can be a program and which states it seems to have. For a program's .rrnn file, it
+lists the parts of a frame.
 """
 
 import argparse
 from typing import Any
 
 from raggedrnn._cell import cells_of
-from raggedrnn._cli import _models, _output, _programs, _share
+from raggedrnn._cli import _models, _output, _programs, _saved_programs, _share
 from raggedrnn._found import Found
+from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn
 
 _COLUMNS = ["name", "cell", "layers", "direction", "inputs", "hidden", "reset", "activation"]
@@ -24,7 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     _models.check_whole_inputs(arguments)
-    found, loops, _ = _models.survey(arguments.model, as_program=True)
+    found, loops, _, program = _models.survey(arguments.model, as_program=True)
+    if program:
+        _inspect_program(program, arguments)
+        return
     records = list(map(_describe, found))
     report = _models.by_kind(found, records)
     if _models.is_onnx(arguments.model):
@@ -54,13 +59,21 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(_output.printable(f"{arguments.model} has no GRU node, and no LSTM or RNN."))
     if found and found[0].whole and records[0]["supported"]:
-        for key, value in _describe_whole(_models.build(found[0])).items():
-            print(f"{key}: {', '.join(value) if isinstance(value, list) else value}")
+        _output.print_facts(_describe_whole(_models.build(found[0])))
     if "recurrent_time" in report:
         print(_output.printable(_share.describe(report["recurrent_time"])))
     if "program" in report:
         share = report.get("recurrent_time", {}).get("share")
         print(*map(_output.printable, _programs.describe(report["program"], share)), sep="\n")
+
+
+def _inspect_program(program: Program, arguments: argparse.Namespace) -> None:
+    _programs.check_unused(arguments)
+    record = _saved_programs.record_of(program)
+    if arguments.json:
+        _output.print_json({"program": record})
+    else:
+        _saved_programs.show(f"The program in {arguments.model}", record)
 
 
 def _describe(found: Found) -> dict[str, object]:
@@ -98,4 +111,5 @@ def _describe_whole(model: Rnn) -> dict[str, object]:
         "skip": model.skip is not None,
         "initial_state": model.initial_state is not None,
         "sample_rate": model.sample_rate,
+        "metadata": model.metadata,
     }

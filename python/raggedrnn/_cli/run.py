@@ -1,44 +1,93 @@
-"""Run a model, or one GRU, LSTM or RNN of it, on the arrays of an .npz file.
+"""Play a sound file through a program or an amp, or run a model on the arrays of an .npz file.
 
-The input holds x, [rows, C] or [N, S, C], and optionally lengths or offsets, and state. The output
-holds y and state. A failed run leaves an existing output file as it was.
+Each channel of a sound file has its own state. The output has the input's length and sample type,
+with the model's delay removed. A detector gives a CSV table of times and values instead.
+
+An .npz file holds x, [rows, C] or [N, S, C], and optionally lengths or offsets, and state. Its
+output holds y and state. For a program both hold its arrays by name, with an axis of frames first.
+A failed run leaves an existing output file as it was.
 """
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 
 from raggedrnn import _files
-from raggedrnn._cli import _models, _output
+from raggedrnn._arrays import Array
+from raggedrnn._cli import _models, _output, _sound
+from raggedrnn._program import Program, replanned
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_model(parser)
-    parser.add_argument("input", type=Path, metavar="INPUT.npz", help="the batch")
-    parser.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="OUT.npz", help="the file to write"
+    add = parser.add_argument
+    add("input", type=Path, metavar="INPUT", help="a sound file, such as IN.wav, or an .npz file")
+    add("-o", "--output", type=Path, metavar="OUT", help="the file to write; a detector needs none")
+    add(
+        "--knob",
+        type=float,
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="the setting of an amp's next input after the sound; it may be repeated",
     )
     _models.add_name(parser, "the only one")
     _models.add_activation(parser)
     _models.add_precision(parser)
     _models.add_threads(parser)
     _models.add_json(parser)
+    parser.set_defaults(refuse=parser.error)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    found = _models.choose(_models.find(arguments.model, arguments.activation), arguments.name)
+    is_sound = _sound.is_sound(arguments.input)
+    if not is_sound and arguments.output is None:
+        arguments.refuse("the following arguments are required: -o/--output")
+    if arguments.knob and not is_sound:
+        raise ValueError("--knob: it is for a sound file")
+    if is_sound and arguments.model.suffix.lower() in (".onnx", ".safetensors"):
+        raise ValueError(
+            f"{arguments.model}: a sound file plays through an .rrnn file or an amp's JSON; "
+            "make one with raggedrnn convert --whole"
+        )
+    surveyed = _models.survey(arguments.model, arguments.activation)
+    if surveyed.program:
+        _models.refuse_for_programs(arguments, "--name")
+        program = replanned(surveyed.program, arguments.precision)
+        (_sound.play if is_sound else _run_frames)(program, arguments)
+        return
+    found = _models.only_one(surveyed, arguments.name)
     model = _models.build(found, arguments.precision)
+    if is_sound:
+        _sound.play(model, arguments)
+        return
     batch = _models.read_batch(arguments.input)
     found.warn(given={*batch, "lengths"} if "offsets" in batch else batch, flags=True)
-    with _files.replacing(
-        arguments.output, *_models.files_of(arguments.model), arguments.input
-    ) as path:
-        y, state = model(**batch, threads=arguments.threads)
-        with path.open("wb") as file:
-            np.savez(file, y=y, state=state)
 
-    shapes = {"y": list(y.shape), "state": list(state.shape)}
+    def compute() -> dict[str, Array]:
+        return dict(zip(("y", "state"), model(**batch, threads=arguments.threads), strict=True))
+
+    _write_arrays(compute, arguments)
+
+
+def _run_frames(program: Program, arguments: argparse.Namespace) -> None:
+    feed = _models.read_arrays(arguments.input)
+    _write_arrays(partial(program.stream(threads=arguments.threads).process, feed), arguments)
+
+
+def _write_arrays(compute: Callable[[], dict[str, Array]], arguments: argparse.Namespace) -> None:
+    inputs = [*_models.files_of(arguments.model), arguments.input]
+    # np.savez would take an array named "file" for its own argument.
+    with _files.replacing(arguments.output, *inputs) as path, ZipFile(path, "w") as archive:
+        for name, array in (arrays := compute()).items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
+
+    shapes = {name: list(array.shape) for name, array in arrays.items()}
     if arguments.json:
         _output.print_json({"output": str(arguments.output), "shapes": shapes})
     else:

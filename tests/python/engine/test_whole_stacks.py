@@ -159,8 +159,8 @@ def test_every_truncation_and_changed_byte_is_refused(tmp_path):
             for source in (damaged, path):
                 with pytest.raises(ValueError, match=r"truncated|damaged|neither"):
                     rr.load(source)
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
-        rr.load(file[:8] + b"\2" + file[9:])
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
+        rr.load(file[:8] + b"\3" + file[9:])
     with path.open("r+b") as huge:
         huge.truncate(1 << 33)
     with pytest.raises(ValueError, match=r"model\.rrnn: the file is too large"):

@@ -25,9 +25,10 @@ LAYERS = [
 PYTHON_LAYERS = [
     "_core,_extras,_formats,_pickling,_tracing,_warnings",
     "_arrays,_files,_options",
-    "_cell,_results",
+    "_blueprint,_cell,_results,_saving",
     "_found,_graph,_layouts,_model,_ops,_program",
     "_fourier",
+    "_framing",
     "_guitar,_keras,_onnx,_stream,_torch",
     "_loading,_paddle",
     "_rnn",

@@ -1,6 +1,6 @@
 """From a whole model to the blueprint of a program, or else to one clear refusal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from raggedrnn import _core
 from raggedrnn._arrays import F32
+from raggedrnn._blueprint import FORGETS, Blueprint, Port, not_among
+from raggedrnn._framing import AUDIO, HISTORY, NEXT_HISTORY, Framing
 from raggedrnn._graph import BOOL, Value, check_size
 from raggedrnn._onnx.compiler.ports import Declared, paired, suggested
 from raggedrnn._onnx.compiler.translation import Translation, Unknown
@@ -15,7 +17,6 @@ from raggedrnn._onnx.file import Loaded, without_functions
 from raggedrnn._onnx.graph import all_nodes, onnx, opset_of
 from raggedrnn._onnx.loops import replace_loops
 from raggedrnn._onnx.nodes import check_domain
-from raggedrnn._program import Blueprint, Port, not_among
 
 MOST_NODES = 20_000
 _OLDEST_OPSET = 7
@@ -70,7 +71,9 @@ def check_example(graph: onnx.GraphProto, example: Any) -> None:
 
 
 @within_limits()
-def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
+def blueprint_of(
+    loaded: Loaded, example: Any, state: Any, framing: Framing | None = None
+) -> Blueprint:
     check_example(loaded.model.graph, example)
     graph = loaded.model.graph
     output_names = [value.name for value in graph.output]
@@ -79,10 +82,11 @@ def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
 
     loaded = _flattened(loaded)
     translation = Translation(loaded, {loop.name: loop.reason for loop in replace_loops(loaded)})
-    values = {each.name: _value_of(each, example, translation) for each in inputs}
-    results = dict(
-        zip(output_names, translation.outputs_of(loaded.model.graph, values), strict=True)
-    )
+    if framing:
+        values, fed = _framed_inputs(framing, inputs, example, states, translation, graph)
+    else:
+        values = fed = {each.name: _value_of(each, example, translation) for each in inputs}
+    results = dict(zip(output_names, translation.outputs_of(loaded.model.graph, fed), strict=True))
     for name, value in results.items():
         if isinstance(value, list) or getattr(value, "dtype", F32) not in (F32, BOOL):
             kind = "a sequence" if isinstance(value, list) else value.dtype
@@ -97,8 +101,13 @@ def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
         raise ValueError(
             f"this model cannot be compiled, because of {causes}. {doubt} {_WITH_SESSION}"
         )
-    if lacking := [each for each in inputs if isinstance(values[each.name], Unknown)]:
+    if lacking := [each for each in inputs if isinstance(fed[each.name], Unknown)]:
         raise NeedsExampleError(lacking)
+    is_carried = bool(states)
+    if framing:
+        translation.begin("framing the output")
+        results = _framed_outputs(framing, values, results, states)
+        states, output_names = states | {HISTORY: NEXT_HISTORY}, list(results)
 
     fixed = {each.name: values[each.name] for each in inputs if each.is_fixed}
     for name, value in results.items():
@@ -116,8 +125,62 @@ def blueprint_of(loaded: Loaded, example: Any, state: Any) -> Blueprint:
         states,
         translation.origins,
         likely,
-        "" if states else _warning(likely, translation.graph.is_recurrent),
+        "" if is_carried else _warning(likely, translation.graph.is_recurrent),
     )
+
+
+def _framed_inputs(
+    framing: Framing,
+    inputs: list[Declared],
+    example: Mapping[str, Any],
+    states: Mapping[str, str],
+    translation: Translation,
+    graph: onnx.GraphProto,
+) -> tuple[dict[str, Value], dict[str, Value]]:
+    """The program's inputs, and the model's. Samples replace the signal, and history is last."""
+    signals = [each for each in inputs if not each.is_fixed and each.name not in states]
+    if len(signals) != 1:
+        likely = suggested(inputs, list(map(Declared.of, graph.output)))
+        pairs = ", ".join(f"{before}={after}" for before, after in likely.items())
+        raise ValueError(
+            "framing: it needs one input besides the states, and the model has "
+            f"{', '.join(each.name for each in signals) or 'none'}"
+            + f". Name its states, which seem to be {pairs}"
+            * bool(signals and likely)
+        )
+    (signal,) = signals
+    _refuse_clashes([each.name for each in inputs if each is not signal], AUDIO, HISTORY)
+    if signal.dtype != F32 or (shape := signal.shape_with(example)) is None:
+        return {}, {each.name: _value_of(each, example, translation) for each in inputs}  # Refused.
+    of_samples, of_history = framing._shapes(signal.name, shape)
+    check_size(*shape)
+    values = {}
+    for each in inputs:
+        if each is signal:
+            values[AUDIO] = translation.graph.add_input(AUDIO, of_samples)
+        else:
+            values[each.name] = _value_of(each, example, translation)
+    history = translation.graph.add_input(HISTORY, of_history)
+    translation.begin("framing the input")
+    frame = framing._input(values[AUDIO], history).reshape(shape)
+    return values | {HISTORY: history}, values | {signal.name: frame}
+
+
+def _framed_outputs(
+    framing: Framing, values: dict[str, Value], results: dict[str, Value], states: dict[str, str]
+) -> dict[str, Value]:
+    carried = {name: value for name, value in results.items() if name in states.values()}
+    own = {name: value for name, value in results.items() if name not in carried}
+    _refuse_clashes(results, NEXT_HISTORY)
+    framed = framing._outputs(values[AUDIO], values[HISTORY], own)
+    _refuse_clashes(carried, *framed)
+    history = framed.pop(NEXT_HISTORY)
+    return framed | carried | {NEXT_HISTORY: history}
+
+
+def _refuse_clashes(names: Collection[str], *reserved: str) -> None:
+    for name in filter(names.__contains__, reserved):
+        raise ValueError(f"framing: it needs the name {name!r}, which the model has taken")
 
 
 def _as_declared(values: Mapping[str, Any]) -> list[Declared]:
@@ -153,7 +216,7 @@ def _value_of(declared: Declared, example: Mapping[str, Any], translation: Trans
         return Unknown.CONSTANT if declared.is_fixed else Unknown.COMPUTED
     if declared.is_fixed:
         return declared.checked(example[name])
-    shape: Any = declared.checked(example[name]).shape if name in example else declared.shape
+    shape: Any = declared.shape_with(example)
     check_size(*shape)
     value = translation.graph.add_input(name, shape)
     return value if value.size else np.zeros(shape, F32)
@@ -176,10 +239,9 @@ def _port_of(name: str, value: Value) -> Port:
 
 
 def _warning(likely: dict[str, str], is_recurrent: bool) -> str:
-    fault = "raggedrnn carries no state for this program, so it forgets each frame"
     if likely:
-        return f"{fault}: compile it with state={likely}, if those are its states"
+        return f"{FORGETS}: compile it with state={likely}, if those are its states"
     cure = (
         "export the model with its recurrent states as inputs and outputs, and name them in state"
     )
-    return f"{fault}: {cure}" if is_recurrent else ""
+    return f"{FORGETS}: {cure}" if is_recurrent else ""

@@ -9,8 +9,8 @@ import numpy as np
 
 from raggedrnn import _arrays
 from raggedrnn._arrays import F32, Array
+from raggedrnn._blueprint import not_among
 from raggedrnn._onnx.graph import onnx
-from raggedrnn._program import not_among
 
 Shape = Sequence[int | str]  # A name, or "?", stands for an open size.
 
@@ -68,6 +68,12 @@ class Declared(NamedTuple):
         ):
             raise ValueError(f"example: {self.name} is {self.dtype}, got {array}")
         return fixed
+
+    def shape_with(self, example: Mapping[str, Any]) -> Sequence[int] | None:
+        """None if it is still open."""
+        if self.name in example:
+            return self.checked(example[self.name]).shape
+        return None if self.is_open else [int(n) for n in self.shape or []]
 
     def to_pass(self) -> str:
         """What an example could hold."""

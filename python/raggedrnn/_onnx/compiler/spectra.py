@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn._fourier import fourier, real_fourier
+from raggedrnn._fourier import fourier, inverse_real_fourier, real_fourier
 from raggedrnn._graph import Value
 from raggedrnn._onnx.compiler.movement import pad
 from raggedrnn._onnx.compiler.operators import Node, axis_of, operator
@@ -28,11 +28,10 @@ def dft(
     gives_real = inverse and onesided
     size = (2 * (given - 1) if gives_real else given) if dft_length is None else dft_length.item()
     bins = size // 2 + 1
-    if gives_real:  # Each bin but the first and the middle stands for its mirror image too.
-        x, given = x[..., :bins, :], min(given, bins)
-        x = x * np.where(2 * np.arange(given) % size == 0, 1.0, 2.0)[:, None]
+    if gives_real:
+        x = pad(x, [0, 0, bins - given, 2 - parts], axes=[-2, -1])
+        return np.moveaxis(inverse_real_fourier(x, size)[..., None], -2, axis)
     if onesided and parts == 1 and not inverse:
         return np.moveaxis(real_fourier(pad(x[..., 0], [0, size - given], axes=[-1])), -2, axis)
     y = fourier(pad(x, [0, 0, size - given, 2 - parts], axes=[-2, -1]), inverse=bool(inverse))
-    y = y[..., :1] if gives_real else y[..., :bins, :] if onesided else y
-    return np.moveaxis(y, -2, axis)
+    return np.moveaxis(y[..., :bins, :] if onesided else y, -2, axis)

@@ -48,6 +48,11 @@ class Translation:
         self._opset = opset_of(loaded.model)
         self._values_made = 0
 
+    def begin(self, origin: str) -> None:
+        """Names what the next operations are made from."""
+        self.graph.origin = len(self.origins)
+        self.origins.append(origin)
+
     def outputs_of(self, graph: onnx.GraphProto, given: Values) -> list[Value]:
         if graph.sparse_initializer:
             raise ValueError("the model has sparse initializers, which are not supported")
@@ -69,8 +74,7 @@ class Translation:
     def _outputs_or_stand_ins(
         self, node: onnx.NodeProto, inputs: list[Value], values: Values, needed: set[str]
     ) -> list[Value]:
-        self.graph.origin = len(self.origins)
-        self.origins.append(label := f"{node.op_type} {node.name or node.output[0]!r}")
+        self.begin(label := f"{node.op_type} {node.name or node.output[0]!r}")
         try:
             with malformed_as("it is malformed"), np.errstate(all="ignore"):
                 outputs = self._outputs(node, inputs, values)
