@@ -6,7 +6,7 @@ from contextlib import closing
 
 from rich.console import Console
 
-from bench import audio, lac, options, probes, programs, report, whole_models
+from bench import audio, lac, options, probes, programs, report, slots, whole_models
 from bench.cases import Case, RecurrentCase
 from bench.contenders import (
     CONTENDERS,
@@ -25,7 +25,10 @@ from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
 
 Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
-_PROBES = ("growth", "memory", "shapes", "subnormals", "idle", "busy", "models", "programs", "lac")
+_PROBES = (
+    *("growth", "memory", "shapes", "subnormals", "idle", "busy"),
+    *("models", "programs", "slots", "lac"),
+)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -80,6 +83,8 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.models = list(whole_models.measure())
     if "programs" in names:
         results.programs = list(programs.measure(results.method, selection.isa))
+    if "slots" in names:
+        results.slots = list(slots.measure(results.method, selection.isa))
 
 
 def add_shares(plan: Plan, results: Results) -> None:
@@ -123,6 +128,7 @@ def main() -> None:
         report.models_table(results),
         programs.speed_table(results.programs),
         programs.precision_table(results.programs),
+        slots.table(results.slots),
         report.gates_table(results),
     ):
         if table.rows:

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from bench import chart, gates, options, programs, report, sweep
+from bench import chart, gates, options, programs, report, slots, sweep
 from bench.contenders import PRECISIONS
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.paths import BUILD, DROP_IN, ROOT
@@ -83,6 +83,11 @@ def _programs(results: Results) -> str:
     return "\n\n".join([machine, speed.markdown(), precision.markdown()])
 
 
+def _slots(results: Results) -> str:
+    table = slots.table(results.slots)
+    return f"{results.cpu}; {results.isa}. {table.note}\n\n{table.markdown()}" * bool(table.rows)
+
+
 def _misses(results: Results) -> str:
     judged = [
         gate for gate in gates.judge(results) if gate.value is not None and not gate.undecided
@@ -130,7 +135,11 @@ def main() -> None:
     sections = {name: table.markdown() if table.rows else "" for name, table in tables.items()}
     sections |= {"machine": _machine(results), "lac": _lac(results), "misses": _misses(results)}
     sections["drop-in"] = DROP_IN.read_text() if DROP_IN.exists() else ""
-    sections = (sections if results.timings else {}) | {"programs": _programs(results)}
+    of_programs = {"programs": _programs(results), "slots": _slots(results)}
+    if results.timings:
+        sections |= of_programs
+    else:
+        sections = {name: text for name, text in of_programs.items() if text}
 
     page = arguments.page.read_text()
     for name, text in sections.items():

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench import lac
+from bench import lac, slots
 from bench.contenders import BASELINE, NO_AMX, OURS, OURS_FROM_PYTHON, PRECISIONS, capped
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
@@ -46,6 +46,11 @@ _PROGRAM_STEP = 4.0  # Microseconds that Python may add.
 _PROGRAM_RUN, _GTCRN_RUN = 1.8, 8
 _PROGRAM_INT8 = 1.6  # For Silero and DTLN.
 _COMPILE_SECONDS = 3
+_LOAD_MILLISECONDS = 50
+_FILE_SHARE = 1.3  # Of the ONNX file.
+_MANY_SLOTS = {"Silero": 1.3, "DTLN, first": 1.3, "GTCRN": 0.8}  # Over one alone.
+_MANY_OVER_PEER = 2.5
+_FEW_OF_MANY = 0.9
 
 # What the figures of a group are, where its subjects do not say.
 MEANINGS = {
@@ -76,7 +81,7 @@ class Gate:
 
 def judge(results: Results) -> list[Gate]:
     groups = (_peers, _second_core, _low_precisions, _operators, _baseline, _lac, _costs, _process)
-    return [gate for group in (*groups, _programs) for gate in group(results)]
+    return [gate for group in (*groups, _programs, _slots) for gate in group(results)]
 
 
 def is_native(results: Results, precision: str) -> bool:
@@ -191,3 +196,20 @@ def _programs(results: Results) -> Iterator[Gate]:
             yield Gate(
                 "programs", f"{name}, int8 over f32", each.ratio("f32", "int8"), _PROGRAM_INT8
             )
+
+
+def _slots(results: Results) -> Iterator[Gate]:
+    for each in results.slots:
+        name = each.name
+        yield Gate("loading", name, 1e3 * each.load_seconds, _LOAD_MILLISECONDS, True, " ms")
+        yield Gate("file size", name, each.file_share, _FILE_SHARE, True)
+        silence = each.ratio(slots.SILENCE, slots.ALONE)
+        yield Gate("subnormals", f"{name}, silence after speech", silence, _SILENCE, True)
+        for bound in (bound for start, bound in _MANY_SLOTS.items() if name.startswith(start)):
+            yield Gate("slots", f"{name}, 64 over one", each.ratio(slots.ALONE, slots.MANY), bound)
+        if lead := each.ratio(slots.PEER, slots.MANY):
+            yield Gate("slots", f"{name}, over ONNX Runtime", lead, _MANY_OVER_PEER)
+        shared, lacking = each.ratio(slots.MANY, slots.TWO_THREADS), results.cores < 2
+        yield Gate("slots", f"{name}, two threads", shared, _SECOND_CORE, undecided=lacking)
+        few = each.ratio(slots.FEW, slots.FEW_OF_MANY)
+        yield Gate("slots", f"{name}, 8 of 1,024", few, _FEW_OF_MANY)

@@ -37,12 +37,12 @@ def measure(method: Method, isa: str) -> Iterator[TimedProgram]:
     if folder := os.environ.get("RAGGEDRNN_TEST_DATA"):
         for name in SOURCES:
             peers = {peer: _best_variant(peer, Path(folder), name) for peer in PEERS}
-            yield _apart(_streaming, Path(folder), name, peers, method.rounds, isa)
+            yield apart(_streaming, Path(folder), name, peers, method.rounds, isa)
         for frames in (1, 200):
-            yield _apart(_deepfilternet, Path(folder), frames, method.rounds, isa)
+            yield apart(_deepfilternet, Path(folder), frames, method.rounds, isa)
 
 
-def _apart(function: Callable[..., Any], *arguments: Any) -> Any:
+def apart(function: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _be_quiet) as pool:
         return pool.submit(function, *arguments).result()
 
@@ -57,7 +57,7 @@ def _best_variant(peer: str, folder: Path, name: str) -> int | None:
     seconds = {}
     for variant in range(len(PEERS[peer])):
         with contextlib.suppress(Exception):  # The peers' errors share no narrower base.
-            seconds[variant] = _apart(_trial, peer, variant, folder, name)
+            seconds[variant] = apart(_trial, peer, variant, folder, name)
     return min(seconds, key=seconds.__getitem__, default=None)
 
 
@@ -96,7 +96,7 @@ def _streaming(
     runs |= {
         each: partial(p.stream().process, {model.signal: frames}) for each, p in programs.items()
     }
-    seconds = {each: [t / len(frames) for t in ts] for each, ts in _in_rounds(runs, rounds).items()}
+    seconds = {each: [t / len(frames) for t in ts] for each, ts in in_rounds(runs, rounds).items()}
     rested = {
         each: _after_sleep(step, frames) for each, step in steps.items() if each in (STEP, *PEERS)
     }
@@ -125,7 +125,7 @@ def _deepfilternet(folder: Path, frames: int, rounds: int, isa: str) -> TimedPro
     runs: Runs = {name: partial(_each_call, each) for name, each in calls.items()}
     label = f"DeepFilterNet3, {frames} frame{'s' * (frames > 1)}"
     return TimedProgram(
-        label, _in_rounds(runs, rounds), {"f32": float(error)}, {}, [], compile_seconds, ""
+        label, in_rounds(runs, rounds), {"f32": float(error)}, {}, [], compile_seconds, ""
     )
 
 
@@ -152,7 +152,7 @@ def _each_call(calls: list[Callable[[], object]]) -> None:
         call()
 
 
-def _in_rounds(runs: Runs, rounds: int) -> dict[str, list[float]]:
+def in_rounds(runs: Runs, rounds: int) -> dict[str, list[float]]:
     """Each one's least time in every round."""
     seconds: dict[str, list[float]] = {name: [] for name in runs}
     rng = np.random.default_rng(0)

@@ -63,14 +63,9 @@ class WholeModel:
 
 
 @dataclass(frozen=True)
-class TimedProgram:
+class InRounds:
     name: str
-    seconds: dict[str, list[float]]  # Of a frame, in each round. A precision's name is our native.
-    errors: dict[str, float]  # By precision, as a share of the output's largest magnitude.
-    rested: dict[str, float]  # Of a frame after a sleep.
-    left_out: list[str]  # The peers that fail on it, or are wrong.
-    compile_seconds: float
-    libraries: str
+    seconds: dict[str, list[float]]  # Of one slot's frame, in each round.
 
     def typical(self, name: str) -> float:
         return statistics.median(self.seconds[name])
@@ -81,6 +76,25 @@ class TimedProgram:
     def ratio(self, above: str, below: str) -> float | None:
         ratios = [a / b for a, b in self.pairs(above, below)]
         return statistics.median(ratios) if ratios else None
+
+
+@dataclass(frozen=True)
+class TimedProgram(InRounds):
+    """Among its contenders, a precision's name is our native call."""
+
+    errors: dict[str, float]  # By precision, as a share of the output's largest magnitude.
+    rested: dict[str, float]  # Of a frame after a sleep.
+    left_out: list[str]  # The peers that fail on it, or are wrong.
+    compile_seconds: float
+    libraries: str
+
+
+@dataclass(frozen=True)
+class TimedSlots(InRounds):
+    load_seconds: float
+    file_share: float  # Of the ONNX file's size.
+    slot_bytes: int
+    state_bytes: int
 
 
 @dataclass
@@ -97,6 +111,7 @@ class Results:
     footprints: list[Footprint] = field(default_factory=list)
     models: list[WholeModel] = field(default_factory=list)
     programs: list[TimedProgram] = field(default_factory=list)
+    slots: list[TimedSlots] = field(default_factory=list)
     lac: dict[str, float] = field(default_factory=dict)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
     silence_cost: float | None = None  # Over the time of sound.
@@ -120,6 +135,7 @@ class Results:
             footprints=[Footprint(**footprint) for footprint in fields["footprints"]],
             models=[WholeModel(**model) for model in fields["models"]],
             programs=[TimedProgram(**program) for program in fields["programs"]],
+            slots=[TimedSlots(**each) for each in fields["slots"]],
         )
         return cls(**fields)
 
