@@ -117,7 +117,8 @@ def test_a_detector_gives_a_table(cli):
     frames = np.pad(SOUND.T, [(0, 0), (0, 2)]).reshape(2, -1, 5)
     wanted = np.hstack(rr.load("vad.rrnn").stream(2).process({"audio": frames})["y"][:, :, 0])
     assert report(cli, "run vad.rrnn in.wav -o out.csv")["rows"] == 201
-    assert cli("run vad.rrnn in.wav")[1] == (table := Path("out.csv").read_text())
+    table = Path("out.csv").read_text()
+    assert cli("run vad.rrnn in.wav")[1] == table
     header, *rows = csv.reader(io.StringIO(table))
     assert header[:2] + header[-1:] == ["time", "y[0] (channel 1)", "y[3] (channel 2)"]
     assert_same_bits(np.float32(np.array(rows, float)[:, 1:]), wanted)

@@ -267,7 +267,8 @@ def test_the_fixtures_still_load(isa):
 def test_real_models_stay_small_and_keep_their_bits(test_data, name):
     model = StreamingModel(test_data, name)
     program = model.compile()
-    assert len(file := program.to_bytes()) <= 1.3 * model.path.stat().st_size
+    file = program.to_bytes()
+    assert len(file) <= 1.3 * model.path.stat().st_size
     wanted = model.stream(program)
     for key, array in model.stream(rr.load(file)).items():
         assert_same_bits(array, wanted[key])
