@@ -3,11 +3,13 @@
  *   cc play.c $(pkg-config --cflags --libs raggedrnn sndfile) -o play
  *   ./play model.rrnn in.wav out.wav
  */
+#include <math.h>
 #include <raggedrnn/c_api.h>
 #include <sndfile.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { kBlock = 100 }; /* A host's blocks are seldom a multiple of the model's hop. */
 
@@ -18,19 +20,32 @@ typedef struct player {
   float* frame;
   size_t hop;
   size_t filled;
+  size_t faults;
 } player;
+
+/* A NaN would stay in the state for good. Some models give one on digital silence. */
+static int process(player* self, float* samples, size_t steps) {
+  const int code = raggedrnn_stream_process(self->stream, samples, samples, steps);
+  const size_t count = steps * self->hop;
+  size_t finite = 0;
+  while (finite < count && isfinite(samples[finite])) ++finite;
+  if (code != RAGGEDRNN_OK || finite == count) return code;
+  ++self->faults;
+  for (size_t i = 0; i < count; ++i) samples[i] = 0;
+  return raggedrnn_stream_reset(self->stream);
+}
 
 /* The callback. It works in place, and does not allocate. */
 static int play(player* self, float* block, size_t count) {
   /* An amp takes any number of samples at once. */
-  if (self->hop == 1) return raggedrnn_stream_process(self->stream, block, block, count);
+  if (self->hop == 1) return process(self, block, count);
   for (size_t i = 0; i < count; ++i) {
     const float sample = block[i];
     block[i] = self->frame[self->filled];
     self->frame[self->filled] = sample;
     if (++self->filled < self->hop) continue;
     self->filled = 0;
-    const int code = raggedrnn_stream_process(self->stream, self->frame, self->frame, 1);
+    const int code = process(self, self->frame, 1);
     if (code != RAGGEDRNN_OK) return code;
   }
   return RAGGEDRNN_OK;
@@ -46,8 +61,17 @@ static void check(int code, const char* subject) {
   require(code == RAGGEDRNN_OK, subject, raggedrnn_last_error());
 }
 
+/* On Windows every file has the number 0. */
+static int are_one_file(const char* first, const char* second) {
+  struct stat a, b;
+  if (stat(first, &a) != 0 || stat(second, &b) != 0) return 0;
+  return a.st_ino != 0 ? a.st_dev == b.st_dev && a.st_ino == b.st_ino : strcmp(first, second) == 0;
+}
+
 int main(int argc, char** argv) {
-  require(argc == 4 && strcmp(argv[2], argv[3]) != 0, "usage", "play MODEL.rrnn IN.wav OUT.wav");
+  require(argc == 4, "usage", "play MODEL.rrnn IN.wav OUT.wav");
+  require(!are_one_file(argv[3], argv[1]) && !are_one_file(argv[3], argv[2]), argv[3],
+          "the output would overwrite an input");
   raggedrnn_model* model;
   check(raggedrnn_model_load_file(argv[1], &model), argv[1]);
   const size_t hop = raggedrnn_model_input_size(model);
@@ -55,7 +79,7 @@ int main(int argc, char** argv) {
   require(hop > 0 && (hop == 1 || (input->rank > 0 && input->shape[input->rank - 1] == hop)) &&
               raggedrnn_model_output_size(model) == hop,
           argv[1], "expected a model that takes a row of samples, and gives as many");
-  player player = {NULL, calloc(hop, sizeof(float)), hop, 0};
+  player player = {NULL, calloc(hop, sizeof(float)), hop, 0, 0};
   require(player.frame != NULL, argv[1], "out of memory");
   check(raggedrnn_stream_create(model, 1, &player.stream), argv[1]);
 
@@ -86,6 +110,7 @@ int main(int argc, char** argv) {
   }
 
   require(sf_close(out) == 0, argv[3], "writing failed");
+  if (player.faults > 0) fputs("warning: output that was not finite became silence\n", stderr);
   sf_close(in);
   free(player.frame);
   raggedrnn_stream_free(player.stream);

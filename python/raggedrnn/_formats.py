@@ -35,7 +35,8 @@ _BY_SUFFIX = {
     **dict.fromkeys([".json", ".nam", ".aidax"], _JSON),
     ".rrnn": "raggedrnn's own format: pass it to raggedrnn.load",
     ".ort": _ORT,
-    ".onnx": "an ONNX model: pass it to Rnn.from_onnx or raggedrnn.onnx.session",
+    ".onnx": "an ONNX model: pass it to Rnn.from_onnx or raggedrnn.onnx.session, or to"
+    " raggedrnn.onnx.compile",
     ".safetensors": "a safetensors file, with weights but no graph: pass it to Rnn.from_torch, "
     "or to the commands inspect, bench and run",
 }

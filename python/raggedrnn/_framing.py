@@ -14,6 +14,7 @@ AUDIO = "audio"
 HISTORY, NEXT_HISTORY = "framing", "framing_out"
 
 _MOST_SAMPLES = 1 << 16
+_MOST_FACTOR = 512  # A prime factor p of an Stft's size takes about 32 p^2 bytes of weights.
 _WINDOWS = {"hann": 1.0, "sqrt_hann": 0.5}  # Powers of the periodic Hann window.
 _LEAST_OVERLAP = 1e-10  # Of the largest sum of squares. Less would amplify rounding 100,000 times.
 
@@ -32,6 +33,10 @@ class Stft:
 
     def __init__(self, size: int, hop: int, window: str | Tensor) -> None:
         self._size = size = _options.integer("size", size, 2, _MOST_SAMPLES)
+        if (rest := _without_small_factors(size)) > 1:
+            raise ValueError(
+                f"size: {size} has the prime factor {rest}, and the limit is {_MOST_FACTOR}"
+            )
         self._hop = hop = _options.integer("hop", hop, 1, size)
         self._window = _window_of(window, size)
         phases = np.arange(size) % hop
@@ -122,6 +127,13 @@ class Context:
 
 
 Framing = Stft | Context
+
+
+def _without_small_factors(size: int) -> int:
+    for factor in range(2, _MOST_FACTOR + 1):
+        while size % factor == 0:
+            size //= factor
+    return size
 
 
 def _window_of(window: str | Tensor, size: int) -> Array:

@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import shutil
+import subprocess
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -78,6 +79,15 @@ def assert_played_as_by_the_command(players, model, samples, folder):
 def test_the_c_example_plays_an_amp_and_a_program(players, tmp_path, length):
     for model in (rr.load(FIXTURE), small_enhancer()):
         assert_played_as_by_the_command(players, model, np.sin(np.arange(length) / 7) / 3, tmp_path)
+
+
+def test_the_c_example_recovers_from_a_nan_and_spares_its_input(players, tmp_path):
+    samples = np.sin(np.arange(1000) / 7) / 3
+    samples[300] = np.nan
+    assert_played_as_by_the_command(players, small_enhancer(), samples, tmp_path)
+    command = [players[0], "model.rrnn", "in.wav", "./in.wav"]
+    assert b"would overwrite" in subprocess.run(command, cwd=tmp_path, capture_output=True).stderr
+    assert soundfile.info(tmp_path / "in.wav").frames == len(samples)
 
 
 def test_the_c_example_cleans_a_recording(players, test_data, tmp_path):

@@ -59,7 +59,7 @@ class _Store(argparse.Action):
 
     def __call__(self, parser: Any, given: Any, value: Any, option: str | None = None) -> None:
         earlier = vars(self).setdefault("first_value", value)
-        if earlier != value:
+        if earlier is not value and earlier != value:
             warnings.warn(f"{option} is given more than once: only {value} counts", stacklevel=1)
         setattr(given, self.dest, value)
 

@@ -89,8 +89,8 @@ class AmpPlayer(Player):
                 f"--knob: the model has {amp.input_size - 1} input(s) besides the sound, and "
                 f"needs a value for each; got {len(knobs)}"
             )
-        if not all(map(math.isfinite, knobs)):
-            raise ValueError(f"--knob: expected finite values, got {list(knobs)}")
+        if not all(abs(knob) <= float(np.finfo(F32).max) for knob in knobs):
+            raise ValueError(f"--knob: expected finite values in float32, got {list(knobs)}")
         super().__init__(channels, 1, {"y": amp.output_size}, 0)
         self._stream, self._knobs = amp.stream(channels, threads=threads), np.array(knobs, F32)
 
@@ -120,7 +120,8 @@ class ProgramPlayer(Player):
         if HISTORY not in blueprint.states and program.sample_rate is None:
             warn(
                 f"the program has no framing and no sample rate, so its input {ports[0].name} is "
-                f"taken for {hop} new samples. If that is right, convert it with --sample-rate"
+                f"taken for {hop} new samples. If that is right, convert it with "
+                "--sample-rate, and otherwise with --context or --stft"
             )
         super().__init__(channels, hop, sizes, program.delay)
         self._stream, self._input = program.stream(channels, threads=threads), ports[0]

@@ -26,7 +26,9 @@ _FORMATS = {
     **dict.fromkeys([".aif", ".aiff"], "AIFF"),
     **{f".{name.lower()}": name for name in ("CAF", "FLAC", "MP3", "OGG", "RF64", "W64")},
 }
+_TABLES = ("", ".csv", ".txt")
 _FLOAT_TYPES = ("FLOAT", "DOUBLE")
+_LOSSY_TYPES = ("VORBIS", "OPUS", "MPEG")  # The starts of their names.
 _STDOUT, _STDERR = 1, 2
 
 Record = dict[str, Any]
@@ -47,10 +49,10 @@ def play(model: Program | Rnn, arguments: argparse.Namespace) -> None:
         with closing(_blocks(source, player.block_samples, arguments)) as blocks:
             record = _write(player, blocks, source, arguments)
     if player.first_fault is not None:
+        seconds = min(player.first_fault, source.frames) / source.samplerate
         warn(
-            "the model's output was not finite, first at "
-            f"{player.first_fault / source.samplerate:.3f} s of the input. Each such frame was "
-            "replaced by zeros, and its channel's state was reset"
+            f"the model's output was not finite, first at {seconds:.3f} s of the input. Each such "
+            "frame was replaced by zeros, and its channel's state was reset"
         )
     if arguments.json:
         _output.print_json({"output": arguments.output and str(arguments.output)} | record)
@@ -83,6 +85,8 @@ def _opened(path: Path) -> Any:
         source = soundfile.SoundFile(os.dup(file.fileno()))
     if re.search(r"^ *(data|SSND) : \d+ \(should be", source.extra_info, re.MULTILINE):
         warn(f"{path} is truncated, or was written to a pipe: it is shorter than its header says")
+    elif not source.frames:
+        warn(f"{path} has no samples, according to its header")
     return source
 
 
@@ -108,7 +112,7 @@ def _write(
         [start / source.samplerate, *(float(str(value)) for value in values)]  # The fewest digits.
         for start, values in player.frames(blocks)
     )
-    facts = {"channels": source.channels, "sample_rate": source.samplerate}
+    facts = {"channels": source.channels, "sample_rate": source.samplerate, "hop": player.hop}
     if arguments.output is None:
         if arguments.json:
             return facts | {"columns": _header(player), "table": list(rows)}
@@ -124,7 +128,7 @@ def _columns_of_sound(player: Player, output: Path | None) -> slice | None:
     """Where a frame's outputs have as many samples as it took. None asks for a table."""
     sizes = list(player.sizes.values())
     if player.hop not in sizes:
-        if output and is_sound(output):
+        if output and output.suffix.lower() not in _TABLES:
             raise ValueError(
                 f"{output}: the model gives {sum(sizes)} value(s) for {player.hop} sample(s), "
                 "which is no sound; name a .csv file for their table"
@@ -132,6 +136,8 @@ def _columns_of_sound(player: Player, output: Path | None) -> slice | None:
         return None
     if output is None:
         raise ValueError("the model gives sound: name its file with -o")
+    if output.suffix.lower() not in ("", ".csv", *_FORMATS):
+        raise ValueError(f"{output}: expected a name that ends in .csv or {', '.join(_FORMATS)}")
     first = sum(sizes[: sizes.index(player.hop)])
     return None if output.suffix.lower() == ".csv" else slice(first, first + player.hop)
 
@@ -143,12 +149,15 @@ def _write_sound(
 
     named, own = (_FORMATS.get(path.suffix.lower()) for path in (arguments.output, arguments.input))
     kind = source.format if named in (None, own) else named
-    if not soundfile.check_format(kind, source.subtype):
-        raise ValueError(
-            f"{arguments.output}: {kind} cannot hold the input's {source.subtype} samples"
+    subtype = source.subtype
+    if subtype.startswith(_LOSSY_TYPES) and kind != source.format:  # It has no type of sample.
+        subtype = (
+            "FLOAT" if soundfile.check_format(kind, "FLOAT") else soundfile.default_subtype(kind)
         )
+    if not soundfile.check_format(kind, subtype):
+        raise ValueError(f"{arguments.output}: {kind} cannot hold the input's {subtype} samples")
     samples = clipped = 0
-    settings = (source.samplerate, source.channels, source.subtype)
+    settings = (source.samplerate, source.channels, subtype)
     with (
         draft.open("r+b") as file,
         _named(arguments.output, "writing failed"),
@@ -156,13 +165,13 @@ def _write_sound(
     ):
         for y in blocks:
             samples += len(y)
-            if source.subtype not in _FLOAT_TYPES:  # libsndfile would wrap some types around.
+            if subtype not in _FLOAT_TYPES:  # libsndfile would wrap some types around.
                 clipped += int(np.count_nonzero(np.abs(y) > 1))
                 y = np.clip(y, -1, 1)
             target.write(y)
     if clipped:
-        warn(f"{clipped:,} sample(s) were past full scale, and {source.subtype} clips them")
-    return {"samples": samples, "type": source.subtype}
+        warn(f"{clipped:,} sample(s) were past full scale, and {subtype} clips them")
+    return {"samples": samples, "type": subtype}
 
 
 def _header(player: Player) -> list[str]:

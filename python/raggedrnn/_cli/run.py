@@ -4,8 +4,8 @@ Each channel of a sound file has its own state. The output has the input's lengt
 with the model's delay removed. A detector gives a CSV table of times and values instead.
 
 An .npz file holds x, [rows, C] or [N, S, C], and optionally lengths or offsets, and state. Its
-output holds y and state. For a program both hold its arrays by name, with an axis of frames first.
-A failed run leaves an existing output file as it was.
+output holds y and state. For a program they hold its inputs and outputs by name, with an axis of
+frames first, and no states. A failed run leaves an existing output file as it was.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from raggedrnn import _files
 from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _sound
 from raggedrnn._program import Program, replanned
+from raggedrnn._warnings import warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +48,8 @@ def run(arguments: argparse.Namespace) -> None:
     is_sound = _sound.is_sound(arguments.input)
     if not is_sound and arguments.output is None:
         arguments.refuse("the following arguments are required: -o/--output")
+    if not is_sound and _sound.is_sound(arguments.output):
+        warn(f"{arguments.output} gets an .npz archive, since the input is no sound file")
     if arguments.knob and not is_sound:
         raise ValueError("--knob: it is for a sound file")
     if is_sound and arguments.model.suffix.lower() in (".onnx", ".safetensors"):

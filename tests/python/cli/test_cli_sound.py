@@ -57,7 +57,8 @@ def test_the_delay_is_removed_at_any_length(cli, length):
     onnx.save(b.model(y=y, last_out=kept), "late.onnx")
     report(cli, "convert late.onnx -o late.rrnn --state *_in=*_out --delay 9 --sample-rate 8000")
     soundfile.write("in.wav", sound := np.resize(SOUND, (length, 2)), 8000, "FLOAT")
-    report(cli, "run late.rrnn in.wav -o out.wav")
+    status, _, errors = cli("run late.rrnn in.wav -o out.wav")
+    assert (status, "has no samples" in errors) == (0, length == 0)
     assert_same_bits(sound_of("out.wav"), sound)
 
 
@@ -79,6 +80,13 @@ def test_a_model_that_changes_nothing_gives_the_same_samples(cli, name, kind, su
     assert_same_bits(sound_of(f"out-{name}"), sound_of(name))
 
 
+def test_a_lossy_file_becomes_floats(cli):
+    save(one_node("Identity", 5))
+    soundfile.write("in.ogg", SOUND, 8000)
+    assert report(cli, "run model.rrnn in.ogg -o out.wav")["type"] == "FLOAT"
+    assert_same_bits(sound_of("out.wav"), sound_of("in.ogg"))
+
+
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_32", "ALAW"])
 def test_integers_are_clipped_with_a_warning(cli, subtype):
     save(one_node("Mul", 5, operands=[100.0]))
@@ -90,6 +98,7 @@ def test_integers_are_clipped_with_a_warning(cli, subtype):
 def test_an_amp_without_a_rate_takes_the_files_and_its_knobs(cli):
     (net := amp(inputs=2)).save("amp.rrnn")
     assert_fails(cli("run amp.rrnn in.wav -o out.wav"), "1 input(s) besides the sound")
+    assert_fails(cli("run amp.rrnn in.wav -o out.wav --knob 1e40"), "finite values in float32")
     assert report(cli, "run amp.rrnn in.wav -o out.wav --knob 0.25")["sample_rate"] == 8000
     x = np.stack([SOUND.T, np.full_like(SOUND.T, 0.25)], 2)
     assert_same_bits(sound_of("out.wav"), np.ascontiguousarray(net(x)[0][..., 0].T))
@@ -151,6 +160,7 @@ def test_doubtful_input_warns(cli):
         ("enhancer.rrnn absent.wav -o out.wav", "absent.wav: No such file"),
         ("enhancer.rrnn in.wav -o in.wav", "would overwrite an input"),
         ("enhancer.rrnn in.wav -o out.flac", "FLAC cannot hold the input's FLOAT samples"),
+        ("enhancer.rrnn in.wav -o out.m4a", "a name that ends in .csv or .wav"),
         ("enhancer.rrnn in.wav", "name its file with -o"),
         ("enhancer.rrnn in.wav -o out.wav --knob 1", "--knob: it is for an amp"),
         ("enhancer.rrnn in.wav -o out.wav --name a", "--name: it is for one recurrent layer"),

@@ -115,6 +115,7 @@ def test_a_fixed_input_may_still_be_fed():
         (lambda: rr.Stft(4, 2, np.zeros(4)), ValueError, "vanishes"),
         (lambda: rr.Stft(512, 513, "hann"), ValueError, "hop: expected 1 to 512"),
         (lambda: rr.Stft(1 << 30, 1, "hann"), ValueError, "size: expected 2 to 65536"),
+        (lambda: rr.Stft(2062, 1, "hann"), ValueError, "the prime factor 1031"),
         (lambda: rr.Stft(512.0, 256, "hann"), TypeError, "size: expected an integer"),
         (lambda: rr.Stft(512, 256, "hamming"), ValueError, "'hann' or 'sqrt_hann'"),
         (lambda: rr.Stft(4, 2, np.ones(3)), ValueError, r"expected shape \[4\]"),

@@ -1,7 +1,8 @@
 """From a whole model to the blueprint of a program, or else to one clear refusal."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from raggedrnn import _core
 from raggedrnn._arrays import F32
 from raggedrnn._blueprint import FORGETS, Blueprint, Port, not_among
-from raggedrnn._framing import AUDIO, HISTORY, NEXT_HISTORY, Framing
+from raggedrnn._framing import HISTORY, NEXT_HISTORY, Framing
 from raggedrnn._graph import BOOL, Value, check_size
+from raggedrnn._onnx.compiler.framed import framed_inputs, framed_outputs, signal_of
 from raggedrnn._onnx.compiler.ports import Declared, paired, suggested
 from raggedrnn._onnx.compiler.translation import Translation, Unknown
 from raggedrnn._onnx.file import Loaded, without_functions
@@ -82,10 +84,17 @@ def blueprint_of(
 
     loaded = _flattened(loaded)
     translation = Translation(loaded, {loop.name: loop.reason for loop in replace_loops(loaded)})
-    if framing:
-        values, fed = _framed_inputs(framing, inputs, example, states, translation, graph)
-    else:
-        values = fed = {each.name: _value_of(each, example, translation) for each in inputs}
+    signal = signal_of(graph, inputs, states) if framing else None
+    value_of = partial(_value_of, example=example, translation=translation)
+    if (
+        framing
+        and signal
+        and signal.dtype == F32
+        and (shape := signal.shape_with(example)) is not None
+    ):
+        values, fed = framed_inputs(framing, inputs, signal, shape, translation, value_of)
+    else:  # With a framing, one of the refusals below follows.
+        values = fed = {each.name: value_of(each) for each in inputs}
     results = dict(zip(output_names, translation.outputs_of(loaded.model.graph, fed), strict=True))
     for name, value in results.items():
         if isinstance(value, list) or getattr(value, "dtype", F32) not in (F32, BOOL):
@@ -106,7 +115,7 @@ def blueprint_of(
     is_carried = bool(states)
     if framing:
         translation.begin("framing the output")
-        results = _framed_outputs(framing, values, results, states)
+        results = framed_outputs(framing, values, results, states)
         states, output_names = states | {HISTORY: NEXT_HISTORY}, list(results)
 
     fixed = {each.name: values[each.name] for each in inputs if each.is_fixed}
@@ -127,60 +136,6 @@ def blueprint_of(
         likely,
         "" if is_carried else _warning(likely, translation.graph.is_recurrent),
     )
-
-
-def _framed_inputs(
-    framing: Framing,
-    inputs: list[Declared],
-    example: Mapping[str, Any],
-    states: Mapping[str, str],
-    translation: Translation,
-    graph: onnx.GraphProto,
-) -> tuple[dict[str, Value], dict[str, Value]]:
-    """The program's inputs, and the model's. Samples replace the signal, and history is last."""
-    signals = [each for each in inputs if not each.is_fixed and each.name not in states]
-    if len(signals) != 1:
-        likely = suggested(inputs, list(map(Declared.of, graph.output)))
-        pairs = ", ".join(f"{before}={after}" for before, after in likely.items())
-        raise ValueError(
-            "framing: it needs one input besides the states, and the model has "
-            f"{', '.join(each.name for each in signals) or 'none'}"
-            + f". Name its states, which seem to be {pairs}"
-            * bool(signals and likely)
-        )
-    (signal,) = signals
-    _refuse_clashes([each.name for each in inputs if each is not signal], AUDIO, HISTORY)
-    if signal.dtype != F32 or (shape := signal.shape_with(example)) is None:
-        return {}, {each.name: _value_of(each, example, translation) for each in inputs}  # Refused.
-    of_samples, of_history = framing._shapes(signal.name, shape)
-    check_size(*shape)
-    values = {}
-    for each in inputs:
-        if each is signal:
-            values[AUDIO] = translation.graph.add_input(AUDIO, of_samples)
-        else:
-            values[each.name] = _value_of(each, example, translation)
-    history = translation.graph.add_input(HISTORY, of_history)
-    translation.begin("framing the input")
-    frame = framing._input(values[AUDIO], history).reshape(shape)
-    return values | {HISTORY: history}, values | {signal.name: frame}
-
-
-def _framed_outputs(
-    framing: Framing, values: dict[str, Value], results: dict[str, Value], states: dict[str, str]
-) -> dict[str, Value]:
-    carried = {name: value for name, value in results.items() if name in states.values()}
-    own = {name: value for name, value in results.items() if name not in carried}
-    _refuse_clashes(results, NEXT_HISTORY)
-    framed = framing._outputs(values[AUDIO], values[HISTORY], own)
-    _refuse_clashes(carried, *framed)
-    history = framed.pop(NEXT_HISTORY)
-    return framed | carried | {NEXT_HISTORY: history}
-
-
-def _refuse_clashes(names: Collection[str], *reserved: str) -> None:
-    for name in filter(names.__contains__, reserved):
-        raise ValueError(f"framing: it needs the name {name!r}, which the model has taken")
 
 
 def _as_declared(values: Mapping[str, Any]) -> list[Declared]:

@@ -48,6 +48,8 @@ def recurrent(
     def steps_first(value: Value) -> Value:
         return np.swapaxes(value, 0, 1) if layout else value
 
+    if x.ndim != 3:
+        raise ValueError(f"expected an input of three axes, got the shape {list(x.shape)}")
     steps, batch, inputs = (x := steps_first(x)).shape
     shape = (len(w), batch, r.shape[2])
     given = [initial_h, initial_c][: 1 + (kind is LstmCell)]
