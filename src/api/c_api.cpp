@@ -61,7 +61,7 @@ template <class T>
 int create(const char* name, T** result, auto make) noexcept {
   return guarded([&] {
     given(name, result) = nullptr;
-    *result = new T(make());
+    *result = new T(make());  // NOLINT(bugprone-unhandled-exception-at-new): `guarded` does.
   });
 }
 

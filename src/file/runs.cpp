@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 namespace raggedrnn::detail {
 namespace {
@@ -55,7 +56,8 @@ void write_runs(FieldWriter& file, const graph::Elements& elements) {
 
 graph::Elements read_runs(FieldReader& file, Index most) {
   const Word size = file.small_number();
-  if (size > most) malformed("expected a list of at most ", most, " elements, got ", size);
+  if (std::cmp_greater(size, most))
+    malformed("expected a list of at most ", most, " elements, got ", size);
   graph::Elements elements(size);
   for (Word next = 0; next < size;) {
     const Run run{file.small_number(), file.small_number(), unfolded(file.small_number())};

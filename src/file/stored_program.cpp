@@ -9,7 +9,8 @@
 
 namespace raggedrnn::detail {
 
-void fields(auto& file, FixedInput& input) {
+// It is not in the unnamed namespace, where the reader and the writer would not find it.
+static void fields(auto& file, FixedInput& input) {
   file(input.place, input.name, input.type, input.shape, input.values);
 }
 

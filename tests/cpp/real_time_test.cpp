@@ -66,11 +66,12 @@ class RealTime : public OnEveryIsa {
                              .initial_state = ConstView(x_.data(), {12})};
     amp_.emplace(Rnn({{amp.view()}, {Dense{{x_.data(), {12, 1}}}}}, options));
     x_[0] = 500;  // In int8, an uneven row.
+    const std::string isa(GetParam());
     for (int number = 0; number < 33; ++number) {
       const auto file =
           file_of(number < 3 ? heavy_graph(random_) : random_graph(random_, number < 12));
       const raggedrnn_load_options wanted{std::array{"f32", "bf16", "int8"}[number % 3],
-                                          GetParam().data()};
+                                          isa.c_str()};
       raggedrnn_model* model = nullptr;
       ASSERT_EQ(raggedrnn_model_load_with_options(file.data(), file.size(), &wanted, &model), 0);
       for (const std::size_t batch : {1, 14}) {
