@@ -284,6 +284,7 @@ ACCENTED = "我在café喝咖啡\n他叫José，住在São Paulo\npīn yīn是�
 def test_decomposed_accents_give_the_same_words_in_their_own_characters(tag, request, options):
     if options:
         request.getfixturevalue("test_data")  # Baidu's models are a download.
+        tag("", *options)  # It shows a progress bar, the first time on a machine.
     status, output, errors = tag(ACCENTED, *options)
     assert (status, errors) == (0, "")
     assert tag(unicodedata.normalize("NFD", ACCENTED), *options)[1] == unicodedata.normalize(
