@@ -24,6 +24,7 @@ struct Moments {
   float pivot;
   double offset;
   double variance;
+  bool has_nan = false;  ///< Infinities and overflows make no sum of squares a NaN.
 };
 
 /// Lanes of sums of d and of d^2.
@@ -67,7 +68,7 @@ inline Moments moments_around(float pivot, const T* x, Index width, double inver
     i = end;
   }
   const double offset = first * inverse_width;
-  return {pivot, offset, second * inverse_width - offset * offset};
+  return {pivot, offset, second * inverse_width - offset * offset, __builtin_isnan(second) != 0};
 }
 
 /// How to turn a row into (x - pivot) * gain + shift, or `fits` is false if f32 cannot.
@@ -82,6 +83,8 @@ template <class T>
 inline Normalizer normalizer_of(const T* x, Index width, double inverse_width, double epsilon) {
   constexpr int kMostPasses = 3;
   Moments moments = moments_around(0.0F, x, width, inverse_width);
+  // All results are NaN then, and double would only take longer to say so.
+  if (moments.has_nan) return {moments, __builtin_nanf(""), 0, true};
   for (int pass = 1; moments.offset * moments.offset > moments.variance; ++pass) {
     if (pass == kMostPasses) return {};
     const auto mean = static_cast<float>(moments.pivot + moments.offset);
