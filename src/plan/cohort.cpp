@@ -25,7 +25,8 @@ Cohort::Cohort(const Plan& plan, Index size)
   }
 }
 
-void Cohort::advance(Group sequences, const Arrays& arrays, Progress& progress) noexcept {
+void Cohort::advance(Group sequences, const Arrays& arrays, Progress& progress,
+                     const float* upcoming) noexcept {
   const FlushSubnormals flush;
   const kernels::VectorKernels& kernels = *plan_->isa->table.vector;
   auto members = static_cast<int>(sequences.size());
@@ -40,7 +41,11 @@ void Cohort::advance(Group sequences, const Arrays& arrays, Progress& progress) 
                     states(m) + part.address);
       }
     }
-    take_steps(members);
+    if (upcoming != nullptr && members == 1 && frame + 1 == sequences[0].length) {
+      take_steps_and_fetch(upcoming);
+    } else {
+      take_steps(members);
+    }
     for (std::size_t i = 0; i < arrays.outputs.size(); ++i) {
       const auto& [first, rows] = arrays.outputs[i];
       const DensePart& part = plan_->outputs[i];
@@ -71,6 +76,17 @@ void Cohort::take_steps(int members) const noexcept {
     for (next = joint; next != plan_->steps.end() && is_joint(*next); ++next) {
       next->run_jointly(next->job, {first_, stride_, offsets_.data(), members});
     }
+  }
+}
+
+/// A few lines before each step, since a core can wait for only so many at once.
+void Cohort::take_steps_and_fetch(const float* upcoming) const noexcept {
+  const Index each = ceil_div(plan_->state_floats, std::ssize(plan_->steps) + 1);
+  Index fetched = 0;
+  for (Index due = 0; const Step& step : plan_->steps) {
+    due = std::min(due + each, plan_->state_floats);
+    for (; fetched < due; fetched += kFloatsPerLine) __builtin_prefetch(upcoming + fetched, 0, 2);
+    step.run(step.job, first_);
   }
 }
 

@@ -40,13 +40,17 @@ class Cohort {
 
   /// Takes each member through the frames of its sequence, unless `progress` says to stop. A
   /// frame's inputs are all read before its outputs are written.
-  void advance(Group sequences, const Arrays& arrays, Progress& progress) noexcept;
+  ///
+  /// A lone member fetches `upcoming`, another slot's states, into the cache during its last frame.
+  void advance(Group sequences, const Arrays& arrays, Progress& progress,
+               const float* upcoming = nullptr) noexcept;
 
   /// The typical seconds of each step, in that many more frames of the first member.
   std::vector<double> profile(Index frames);
 
  private:
   void take_steps(int members) const noexcept;
+  void take_steps_and_fetch(const float* upcoming) const noexcept;
 
   const Plan* plan_;
   Index size_;

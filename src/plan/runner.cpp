@@ -47,7 +47,10 @@ void Runner::advance(const Arrays& arrays, const Index* chosen, Index count, Ind
       sequences[m] = {first + m, (first + m) * frames, frames};
       if (slots_ > 1) std::copy_n(stored(m), plan_->state_floats, cohort.states(m));
     }
-    cohort.advance(std::span(sequences).first(size), arrays, member.progress);
+    // Threads that keep pace take the tasks in turn.
+    const bool knows_next = size == 1 && first + members < count;
+    cohort.advance(std::span(sequences).first(size), arrays, member.progress,
+                   knows_next ? stored(members) : nullptr);
     for (Index m = 0; m < size && slots_ > 1; ++m) {
       std::copy_n(cohort.states(m), plan_->state_floats, stored(m));
     }
