@@ -15,11 +15,11 @@ Recurrence::Recurrence(const PackedCell& cell, Capacity capacity, Crew crew, Are
       input_(cell, capacity.rows, crew, arena),
       input_offsets_(arena.take<Index>(capacity.slots)),
       state_(arena.take<float>(capacity.slots * state_stride_)),
-      other_state_(arena.take<float>(capacity.chosen * state_stride_)),
       state_offsets_(arena.take<Index>(capacity.slots)),
       state_operands_(cell.take_state_operands(arena, capacity.slots)),
       begun_sums_(arena.take<float>(std::min(capacity.slots, tuning::kMostEarlySlots) *
-                                    cell.sweeps.front().weights.padded_columns())) {
+                                    cell.sweeps.front().weights.padded_columns())),
+      other_state_(arena.take<float>(capacity.chosen * state_stride_)) {
   if (state_offsets_ == nullptr) return;
   for (Index slot = 0; slot < capacity.slots; ++slot) {
     input_offsets_[slot] = slot * input_.stride();

@@ -74,10 +74,12 @@ class Recurrence {
   InputProduct input_;
   Index* input_offsets_;
   float* state_;
-  float* other_state_;  ///< Room for gathered slots, or else all slots while some are gathered.
   Index* state_offsets_;
   kernels::Operands state_operands_;
   float* begun_sums_;
+  /// Room for gathered slots, or else all slots while some are gathered. It lies behind what every
+  /// step uses: beside `state_`, it cost an LSTM of 32 units 2.5 %.
+  float* other_state_;
   std::optional<kernels::Product> begun_;
 
   kernels::Lookahead* lookahead_ = nullptr;
