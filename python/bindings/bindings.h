@@ -75,10 +75,9 @@ auto view_of(const std::optional<Array>& array) {
 
 inline std::span<const Index> span_of(const Indices& array) { return {array.data(), array.size()}; }
 
-/// A copy, since another thread could change the array once it has been checked.
-inline std::vector<Index> copy_of(const Indices& array) {
-  return {array.data(), array.data() + array.size()};
-}
+/// Those of a stream that advance, or else all. They are a copy, since another thread could change
+/// an array once it has been checked. A short list also converts faster than an array.
+using Slots = std::optional<std::vector<Index>>;
 
 void bind_arrays(nb::module_& module);
 void bind_file(nb::module_& module);

@@ -51,11 +51,10 @@ class GuardedRunner {
   /// From a dict of exactly the inputs to one of the outputs. `axes` are those of the slots and of
   /// the frames, if there are any.
   std::optional<nb::dict> advance(nb::handle feed, const Axes& axes, Index frames,
-                                  const std::optional<Indices>& slots) {
+                                  const Slots& slots) {
     const Guard::Use use(guard_);
     const plan::Plan& plan = runner_.plan();
-    const std::vector<Index> chosen = slots ? copy_of(*slots) : std::vector<Index>();
-    checker_.check(chosen);
+    if (slots) checker_.check(*slots);
     if (!PyDict_CheckExact(feed.ptr()) || nb::len(feed) != plan.inputs.size()) return std::nullopt;
     from_.clear();
     to_.clear();
@@ -74,8 +73,8 @@ class GuardedRunner {
       to_.push_back({{data, DataType::f32}, detail::RowMap::ragged(plan.outputs[i].size)});
     }
     const WithoutGil released;
-    runner_.advance({from_, to_}, slots ? chosen.data() : nullptr,
-                    slots ? std::ssize(chosen) : runner_.slots(), frames);
+    runner_.advance({from_, to_}, slots ? slots->data() : nullptr,
+                    slots ? std::ssize(*slots) : runner_.slots(), frames);
     return outputs;
   }
 

@@ -26,12 +26,10 @@ class GuardedStream {
   Guard guard_;
 };
 
-using Slots = std::optional<Indices>;
-
 inline void step_views(GuardedStream& self, const ConstView& x, const View& y, const Slots& slots) {
   self.use([&](Stream& stream) {
     const WithoutGil released;
-    slots ? stream.step(x, y, copy_of(*slots)) : stream.step(x, y);
+    slots ? stream.step(x, y, *slots) : stream.step(x, y);
   });
 }
 
@@ -42,8 +40,7 @@ void step(GuardedStream& self, const Input& x, const Output& y, const Slots& slo
 void process(GuardedStream& self, const Input& x, const Output& y, const Slots& slots) {
   self.use([&](Stream& stream) {
     const WithoutGil released;
-    slots ? stream.process(view_of(x), view_of(y), copy_of(*slots))
-          : stream.process(view_of(x), view_of(y));
+    slots ? stream.process(view_of(x), view_of(y), *slots) : stream.process(view_of(x), view_of(y));
   });
 }
 

@@ -102,12 +102,21 @@ def f32_array(name: str, value: Tensor) -> Array:
 
 def index_array(name: str, value: Tensor) -> Array:
     """A dense vector of int64."""
+    return np.require(_integers(name, value), np.int64, ["C", "A"])
+
+
+def slot_list(slots: Tensor) -> list[int]:
+    numbers: list[int] = _integers("slots", slots).astype(np.int64, copy=False).tolist()
+    return numbers
+
+
+def _integers(name: str, value: Tensor) -> Array:
     array = as_numpy(name, value)
     if array.ndim != 1:
         raise ValueError(f"{name}: expected one dimension, got shape {list(array.shape)}")
     if array.size and array.dtype.kind not in "iu":
         raise TypeError(f"{name}: expected integers, got {array.dtype}")
-    return np.require(array, np.int64, ["C", "A"])
+    return array
 
 
 def weight_array(name: str, value: Tensor) -> Array:

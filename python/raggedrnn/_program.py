@@ -169,7 +169,7 @@ class Program(Saveable):
         values: list[Any],
         axes: tuple[int, ...],
         frames: int = 1,
-        slots: Array | None = None,
+        slots: list[int] | None = None,
     ) -> dict[str, Array]:
         """For values that may need a conversion, or deserve an error."""
         outputs = runner.advance(dict(zip(names, values, strict=True)), axes, frames, slots)
@@ -247,16 +247,16 @@ class ProgramStream:
         With `slots` only those advance, and the arrays have a row for each, in that order.
         """
         if slots is not None:
-            return self._step_some(feed, _arrays.index_array("slots", slots))
+            return self._step_some(feed, _arrays.slot_list(slots))
         if self._program._truths or (outputs := self._runner.step(feed)) is None:
             values = self._program._pick(feed, self._names)
             self._runner.step_axes = list(axes := self._axes_of(self._names, values))
             return self._program._advance(self._runner, self._names, values, axes)
         return outputs
 
-    def _step_some(self, feed: Feed, slots: Array) -> dict[str, Array]:
+    def _step_some(self, feed: Feed, slots: list[int]) -> dict[str, Array]:
         program, runner = self._program, self._runner
-        if program._truths or (outputs := runner.advance(feed, slots.shape, 1, slots)) is None:
+        if program._truths or (outputs := runner.advance(feed, [len(slots)], 1, slots)) is None:
             values = program._pick(feed, self._names)
             axes = self._axes_of(self._names, values, slots)
             return program._advance(runner, self._names, values, axes, 1, slots)
@@ -267,7 +267,7 @@ class ProgramStream:
         values = self._program._pick(feed, self._names)
         if not values:
             raise ValueError("feed: this program has no input but its states, so use step")
-        chosen = None if slots is None else _arrays.index_array("slots", slots)
+        chosen = None if slots is None else _arrays.slot_list(slots)
         axes = self._axes_of(self._names, values, chosen, has_frames=True)
         return self._program._advance(self._runner, self._names, values, axes, axes[-1], chosen)
 
@@ -308,7 +308,7 @@ class ProgramStream:
         self,
         names: list[str],
         values: list[Any],
-        slots: Array | None = None,
+        slots: list[int] | None = None,
         *,
         has_frames: bool = False,
     ) -> tuple[int, ...]:

@@ -50,13 +50,13 @@ class Stream:
         elif slots is None:
             output = self._native.step_f32(x, out)
         else:
-            output = self._native.step_slots_f32(x, out, _arrays.index_array("slots", slots))
+            output = self._native.step_slots_f32(x, out, _arrays.slot_list(slots))
         return self._step_any(x, out, slots) if output is None else output
 
     @untraced
     def _step_any(self, x: Tensor, out: Tensor | None, slots: Tensor | None) -> Tensor:
         frame = _arrays.input_array("x", x)
-        chosen = None if slots is None else _arrays.index_array("slots", slots)
+        chosen = None if slots is None else _arrays.slot_list(slots)
         rows = self._batch if chosen is None else len(chosen)
         result = Result(x, (rows, self._outputs), frame.dtype, out)
         with result as y:
@@ -69,7 +69,7 @@ class Stream:
     ) -> Tensor:
         """Many steps, with the bits of single ones: x [batch, S, C], or [S, C] for one slot."""
         frames = _arrays.input_array("x", x)
-        chosen = None if slots is None else _arrays.index_array("slots", slots)
+        chosen = None if slots is None else _arrays.slot_list(slots)
         result = Result(x, (*frames.shape[:-1], self._outputs), frames.dtype, out)
         with result as y:
             self._native.process(_arrays.native(frames), y, chosen)
