@@ -79,19 +79,19 @@ def _silero_in_a_batch(model: Model, program: Any, batches: Any) -> Callable[[],
 def table(timed: list[TimedSlots]) -> Table:
     header = [
         "Model",
-        "File over ONNX",
+        "File, of the ONNX file",
         "Loading",
         "A slot; its states",
         "A frame of one in 64",
         "Over one alone",
         "On two threads",
         "8 of 1,024 over 8 of 8",
-        "Silence's time",
+        "Silence over speech",
     ]
     result = Table("Programs' files, and many slots in f32", header, range(1, len(header)))
     for each in timed:
-        pairs = [(ALONE, MANY), (MANY, TWO_THREADS), (FEW, FEW_OF_MANY), (SILENCE, ALONE)]
-        file = [times(each.file_share), duration(each.load_seconds)]
+        pairs = [(ALONE, MANY), (MANY, TWO_THREADS), (FEW, FEW_OF_MANY), (ALONE, SILENCE)]
+        file = [f"{100 * each.file_share:.0f} %", duration(each.load_seconds)]
         memory = f"{each.slot_bytes:,}; {each.state_bytes:,} B"
         ratios = [times(each.ratio(*pair)) for pair in pairs]
         result.rows.append([each.name, *file, memory, duration(each.typical(MANY)), *ratios])
