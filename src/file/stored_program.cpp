@@ -9,11 +9,6 @@
 
 namespace raggedrnn::detail {
 
-// It is not in the unnamed namespace, where the reader and the writer would not find it.
-static void fields(auto& file, FixedInput& input) {
-  file(input.place, input.name, input.type, input.shape, input.values);
-}
-
 namespace {
 
 using graph::Graph;

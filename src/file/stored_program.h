@@ -27,6 +27,10 @@ struct FixedInput {
   std::vector<std::int64_t> values;
 };
 
+void fields(auto& file, FixedInput& input) {
+  file(input.place, input.name, input.type, input.shape, input.values);
+}
+
 struct StoredProgram {
   std::shared_ptr<const graph::Graph> graph;
   Precision precision = Precision::f32;

@@ -80,7 +80,7 @@ void run_batch(const Plan& plan, const Schedule& schedule, const ConstView& x, c
   const Index shares = team.members_for(schedule.rows(), plan.frames_per_thread());
   const std::vector<Group> groups = schedule.split(shares, plan.cohort_slots);
   std::vector<Cohort> cohorts;
-  while (std::ssize(cohorts) < std::min(shares, std::ssize(groups))) {
+  while (std::ssize(cohorts) < std::min<Index>(shares, std::ssize(groups))) {
     cohorts.emplace_back(plan, std::min<Index>(plan.cohort_slots, std::ssize(sequences)));
   }
   FlatArrays flat(plan);

@@ -30,7 +30,7 @@ void Runner::reset(Index slot) noexcept { std::fill_n(states(slot), plan_->state
 
 void Runner::advance(const Arrays& arrays, const Index* chosen, Index count, Index frames) {
   if (count == 0 || frames == 0) return;
-  Team team({static_cast<int>(std::min(count, std::ssize(cohorts_))), executor_});
+  Team team({static_cast<int>(std::min<Index>(count, std::ssize(cohorts_))), executor_});
   const int members = team.members_for(count * frames, plan_->frames_per_thread());
   // The tasks are as even as can be, and each thread can get as many.
   const Index tasks = std::min(count, round_up(ceil_div(count, cohorts_.front().size()), members));
