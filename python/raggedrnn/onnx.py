@@ -11,15 +11,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from raggedrnn import _core, _options
-from raggedrnn._framing import Framing
-from raggedrnn._program import Feed, Program
-from raggedrnn._saving import is_text
 from raggedrnn._warnings import warn
 
 if TYPE_CHECKING:  # The provider needs no onnx package, so each function imports what it needs.
     import onnx
 
+    from raggedrnn._framing import Framing
     from raggedrnn._onnx.file import Loaded, Source
+    from raggedrnn._program import Feed, Program
 
 __all__ = ["Conversion", "Node", "add_provider", "compile", "convert", "library_path", "session"]
 
@@ -90,8 +89,11 @@ def compile(
     Raises:
         ValueError: With every node that a program cannot have, or with what is to be passed.
     """
+    from raggedrnn._framing import Framing
     from raggedrnn._onnx.compiler.model import blueprint_of, within_limits
     from raggedrnn._onnx.file import load
+    from raggedrnn._program import Program
+    from raggedrnn._saving import is_text
 
     _options.choice("precision", precision, _core.Precision)
     _options.isa_name(isa)
