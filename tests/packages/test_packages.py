@@ -1,5 +1,6 @@
 """Each way to install the library works outside the checkout. They follow `make wheel`."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -39,6 +40,17 @@ def built(pattern):
     return path.as_uri()
 
 
+def repository(folder):
+    """HEAD as a first commit. From a shallow checkout, pip's partial clone takes many minutes."""
+    run("git", "archive", "--output", archive := folder.with_suffix(".zip"), "HEAD", cwd=ROOT)
+    shutil.unpack_archive(archive, folder)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    run(*git, "init", "--quiet")
+    run(*git, "add", "--force", ".")
+    run(*git, "commit", "--quiet", "--no-gpg-sign", "--message", "All of it")
+    return f"git+{folder.as_uri()}"
+
+
 def test_the_sdist(tmp_path):
     install(tmp_path, built("*.tar.gz"))
 
@@ -49,7 +61,8 @@ def test_the_wheel(tmp_path):
 
 
 def test_the_repository_and_its_plugin_on_the_newest_and_the_oldest_onnx_runtime(tmp_path):
-    python = install(tmp_path, f"git+{ROOT.as_uri()}", "pytest", "hypothesis", extras="lac,onnx")
+    url = repository(tmp_path / "source")
+    python = install(tmp_path, url, "pytest", "hypothesis", extras="lac,onnx")
     plugin = run(python, "-c", "import raggedrnn; print(raggedrnn.onnx.library_path())")
     assert plugin.startswith(str(tmp_path))
     tests = [python, "-m", "pytest", "-q", *ROOT.glob("tests/python/onnx/test_onnx_*.py")]
