@@ -15,16 +15,16 @@ enum { kBlock = 100 }; /* A host's blocks are seldom a multiple of the model's h
 
 /* Gathers blocks of any size into frames. Each sample takes the place of one that the last frame
  * gave, so the sound comes out one more hop late. */
-typedef struct player {
+typedef struct Player {
   raggedrnn_stream* stream;
   float* frame;
   size_t hop;
   size_t filled;
   size_t faults;
-} player;
+} Player;
 
 /* A NaN would stay in the state for good. Some models give one on digital silence. */
-static int process(player* self, float* samples, size_t steps) {
+static int process(Player* self, float* samples, size_t steps) {
   const int code = raggedrnn_stream_process(self->stream, samples, samples, steps);
   const size_t count = steps * self->hop;
   size_t finite = 0;
@@ -36,7 +36,7 @@ static int process(player* self, float* samples, size_t steps) {
 }
 
 /* The callback. It works in place, and does not allocate. */
-static int play(player* self, float* block, size_t count) {
+static int play(Player* self, float* block, size_t count) {
   /* An amp takes any number of samples at once. */
   if (self->hop == 1) return process(self, block, count);
   for (size_t i = 0; i < count; ++i) {
@@ -79,7 +79,7 @@ int main(int argc, char** argv) {
   require(hop > 0 && (hop == 1 || (input->rank > 0 && input->shape[input->rank - 1] == hop)) &&
               raggedrnn_model_output_size(model) == hop,
           argv[1], "expected a model that takes a row of samples, and gives as many");
-  player player = {NULL, calloc(hop, sizeof(float)), hop, 0, 0};
+  Player player = {NULL, calloc(hop, sizeof(float)), hop, 0, 0};
   require(player.frame != NULL, argv[1], "out of memory");
   check(raggedrnn_stream_create(model, 1, &player.stream), argv[1]);
 
