@@ -11,7 +11,7 @@ FetchContent_MakeAvailable(googletest)
 include(GoogleTest)
 
 # The reference would be most of the tests' run time, so it is optimised.
-add_library(test_reference STATIC graph_reference.cpp reference.cpp)
+add_library(test_reference STATIC graph_reference.cpp random_graphs.cpp reference.cpp)
 target_compile_options(test_reference PRIVATE ${RAGGEDRNN_WARNINGS} -O2)
 target_include_directories(test_reference PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_reference PUBLIC raggedrnn)

@@ -1,7 +1,7 @@
-// Random graphs, and what any graph means, in double precision.
+// What any graph means, in double precision.
 #pragma once
 
-#include <random>
+#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -11,21 +11,15 @@ namespace raggedrnn::test {
 
 using Doubles = std::vector<double>;
 
+/// What a recurrence of a random graph owns.
+struct CellInDouble {
+  std::function<void(const float*, Doubles&)> step;
+};
+
 double function_value(std::string_view name, double a, double b, double c);
 
 /// The outputs of one frame, from all its inputs. Its cells must be those of a random graph.
 std::vector<Doubles> interpret(const detail::graph::Graph& graph,
                                const std::vector<Doubles>& inputs);
-
-/// Its first input and output are the only ones that are no states. With `is_large`, some products
-/// are large enough for the low precisions.
-detail::graph::Graph random_graph(std::mt19937& random, bool is_large = false);
-
-/// A padded convolution, three kinds of cell and a dense layer, with so many weights for its values
-/// that slots take their steps together. It maps 210 inputs to 37 outputs.
-detail::graph::Graph heavy_graph(std::mt19937& random);
-
-/// For 16,000 Hz, with a delay of 7.
-std::vector<std::byte> file_of(const detail::graph::Graph& graph, const Metadata& metadata = {});
 
 }  // namespace raggedrnn::test

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "file/runs.h"
-#include "graph_reference.h"
 #include "raggedrnn/c_api.h"
+#include "random_graphs.h"
 #include "support.h"
 
 namespace raggedrnn::test {

@@ -6,6 +6,7 @@
 
 #include "graph_reference.h"
 #include "plan/blocks.h"
+#include "random_graphs.h"
 #include "support.h"
 #include "views/errors.h"
 

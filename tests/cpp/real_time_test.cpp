@@ -13,8 +13,8 @@
 #include <mutex>
 #include <new>
 
-#include "graph_reference.h"
 #include "raggedrnn/c_api.h"
+#include "random_graphs.h"
 #include "support.h"
 
 namespace {

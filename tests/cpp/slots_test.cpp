@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "graph_reference.h"
 #include "plan/plan.h"
+#include "random_graphs.h"
 #include "support.h"
 
 namespace raggedrnn::test {
