@@ -3,12 +3,14 @@
 import argparse
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 from rich.console import Console
 
-from bench import audio, lac, options, probes, programs, report, slots, whole_models
+from bench import audio, lac, options, probes, programs, real_use, report, slots, whole_models
 from bench.cases import Case, RecurrentCase
 from bench.contenders import (
+    BASELINE,
     CONTENDERS,
     OPERATOR_CONTENDERS,
     OURS,
@@ -21,20 +23,20 @@ from bench.measure import Timer
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.results import Results
 from bench.worker import Pool
-from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
+from bench.workloads import GROWN, GROWN_FROM, SMALL, WORKLOADS
 
 Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
 _PROBES = (
     *("growth", "memory", "shapes", "subnormals", "idle", "busy"),
-    *("models", "programs", "slots", "lac"),
+    *("models", "programs", "slots", "lac", "real-use"),
 )
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     options.add_names(
-        parser, "--workload", [*(w.name for w in WORKLOADS), *OPERATORS, "audio", *_PROBES]
+        parser, "--workload", [*(w.name for w in WORKLOADS), *OPERATORS, "audio", "small", *_PROBES]
     )
     options.add_names(parser, "--contender", [contender.name for contender in CONTENDERS])
     add = parser.add_argument
@@ -57,6 +59,9 @@ def make_plan(names: list[str], selection: Selection) -> Plan:
         plan[case.name] = pairs(case, selection.entries(OPERATOR_CONTENDERS))
     for hidden in audio.SIZES if "audio" in names else ():
         plan[f"audio {hidden}"] = list(audio.pairs(hidden, selection.isa))
+    ours = replace(selection, contenders=[OURS, BASELINE], threads=[1])
+    for workload in SMALL if "small" in names else ():
+        plan[workload.name] = pairs(RecurrentCase(workload), ours.entries(CONTENDERS, workload))
     if "growth" in names:
         entry = Entry(RAGGEDRNN, "", "f32", 1, selection.isa)
         plan["growth"] = [(RecurrentCase(workload), entry) for workload in (GROWN_FROM, *GROWN)]
@@ -79,6 +84,8 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.busy_costs = probes.busy_costs(selection.isa)
     if "lac" in names:
         results.lac = lac.measure()
+    if "real-use" in names:
+        results.real_use = real_use.measure(results.method.rounds, selection.isa)
     if "models" in names:
         results.models = list(whole_models.measure())
     if "programs" in names:

@@ -13,11 +13,12 @@ from bench.paths import BUILD
 from bench.problem import Floats, Problem
 from bench.workloads import Workload
 
-WEIGHT_BYTES = {"f32": 4, "bf16": 2, "int8": 1}
+WEIGHT_BYTES = {"f32": 4, "bf16": 2, "int8": 1, "int16": 2}
 
 # Absolute, against the float64 reference, for outputs within [-1, 1]. Each is a few steps of the
 # coarsest rounding: 2^-8 for a bf16 state, 1/127 for our codes and 1/63 for the peers' 7-bit ones.
-_TOLERANCE = {"f32": 1e-5, "bf16": 0.012, "int8": 0.02}
+# In int16 a row of 1,024 has steps of 4e-4.
+_TOLERANCE = {"f32": 1e-5, "bf16": 0.012, "int8": 0.02, "int16": 0.001}
 _PEER_INT8_TOLERANCE = 0.05
 _PIECE = 1 << 15  # Values compared at once, so that the temporaries stay in cache.
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt  # type: ignore[import-not-found, unused-ignore]
 
 from bench import gates, report
-from bench.contenders import PRECISIONS
+from bench.contenders import PEER_PRECISIONS
 from bench.results import Results, ratio
 from bench.workloads import WORKLOADS
 
@@ -15,7 +15,7 @@ _LONGEST = 4  # A longer bar is cut, so that a few small cells do not flatten th
 
 def draw(results: Results, path: Path) -> None:
     """A panel for each native precision, with a bar for each workload and number of threads."""
-    native = [precision for precision in PRECISIONS if gates.is_native(results, precision)]
+    native = [precision for precision in PEER_PRECISIONS if gates.is_native(results, precision)]
     # A fixed salt and no date make the same results give the same file.
     plt.rcParams.update({"font.size": 9, "svg.hashsalt": "speed", "svg.fonttype": "none"})
     figure, (panels,) = plt.subplots(
@@ -50,7 +50,7 @@ def draw(results: Results, path: Path) -> None:
     figure.suptitle(
         "Speed over the fastest peer: one thread (dark), two (light), losses in red", weight="bold"
     )
-    emulated = " and ".join(precision for precision in PRECISIONS if precision not in native)
+    emulated = " and ".join(precision for precision in PEER_PRECISIONS if precision not in native)
     notes = [
         f"{results.cpu}; {results.isa}. " + "; ".join(report.libraries(results)) + ".",
         f"Native here: {' and '.join(native)}."

@@ -13,7 +13,8 @@ OURS = "raggedrnn"
 OURS_FROM_PYTHON = "raggedrnn-python"
 BASELINE = "baseline"  # Another commit of ours.
 NO_AMX = "-no-amx"  # Ends the name of a contender that is capped below AMX.
-PRECISIONS = ("f32", "bf16", "int8")
+PEER_PRECISIONS = ("f32", "bf16", "int8")
+PRECISIONS = (*PEER_PRECISIONS, "int16")
 
 # oneDNN's name for each of our x86 ISAs. It cannot be capped on Arm, and ONNX Runtime never can.
 _ONEDNN_ISA = {
@@ -42,7 +43,7 @@ class Contender:
     program: tuple[str, ...]
     # Settings for the program, given the workload and the precision. The fastest one counts.
     variants: Callable[[Workload, str], list[str]] = lambda workload, precision: [""]
-    precisions: tuple[str, ...] = PRECISIONS
+    precisions: tuple[str, ...] = PEER_PRECISIONS
     # The cell that it runs, given the workload's and the precision. Another stands in for one that
     # it lacks.
     kind_for: Callable[[Kind, str], Kind] = lambda kind, precision: kind
@@ -173,13 +174,14 @@ def _below(isa: str, contender: Contender, *precisions: str) -> Contender:
 
 def baseline(name: str, precisions: tuple[str, ...] = PRECISIONS) -> list[Contender]:
     """That worker of the commit to compare with, if there is one and it has such a worker."""
-    program = paths.BASELINE and paths.BASELINE / "workers" / f"{name}_worker"
-    if not (program and program.exists()):
+    if not paths.BASELINE or not (program := paths.BASELINE / f"workers/{name}_worker").exists():
         return []
-    return [Contender(BASELINE, (str(program),), precisions=precisions)]
+    header = (paths.BASELINE / "include/raggedrnn/rnn.h").read_text()
+    known = tuple(each for each in precisions if each in header)  # It would run others as f32.
+    return [Contender(BASELINE, (str(program),), precisions=known)]
 
 
-RAGGEDRNN = Contender(OURS, _native("raggedrnn"))
+RAGGEDRNN = Contender(OURS, _native("raggedrnn"), precisions=PRECISIONS)
 _PADDED = Contender("onednn-padded", _native("onednn"), _onednn_padded, kind_for=_onednn_kind)
 _ONEDNN = Contender("onednn", _native("onednn"), _onednn_best, kind_for=_onednn_kind)
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from bench import chart, gates, options, programs, report, slots, sweep
-from bench.contenders import PRECISIONS
+from bench.contenders import PEER_PRECISIONS, PRECISIONS
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.paths import BUILD, DROP_IN, ROOT
 from bench.results import Results, ratio
@@ -34,9 +34,9 @@ def _shape(w: Workload) -> str:
 
 def _workloads(results: Results) -> Table:
     """A win over a peer that emulates a precision would say nothing, so those are left out."""
-    native = [p for p in PRECISIONS if gates.is_native(results, p)]
+    native = [p for p in PEER_PRECISIONS if gates.is_native(results, p)]
     header = ["Workload", "Layers and batch", "Our f32", *(f"{p} over peers" for p in native)]
-    table = Table("", [*header, "Our bf16, int8 over f32"], range(2, 7))
+    table = Table("", [*header, "Our bf16, int8, int16 over f32"], range(2, 7))
     for w in WORKLOADS:
         if f32 := results.ours(w.name, "f32"):
             own = ", ".join(times(ratio(f32, results.ours(w.name, p))) for p in PRECISIONS[1:])
@@ -58,7 +58,7 @@ def _operators(results: Results) -> Table:
 
 
 def _machine(results: Results) -> str:
-    emulated = " and ".join(p for p in PRECISIONS if not gates.is_native(results, p))
+    emulated = " and ".join(p for p in PEER_PRECISIONS if not gates.is_native(results, p))
     note = (
         f" It has no instructions for {emulated}, which the peers emulate slowly."
         if emulated

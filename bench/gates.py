@@ -4,19 +4,20 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bench import lac, slots
-from bench.contenders import BASELINE, NO_AMX, OURS, OURS_FROM_PYTHON, PRECISIONS, capped
+from bench import audio, lac, paths, real_use, slots
+from bench.contenders import BASELINE, NO_AMX, OURS, OURS_FROM_PYTHON, PEER_PRECISIONS, capped
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
 from bench.program_peers import PEERS
 from bench.programs import RUN, SESSION, STEP
 from bench.results import Results, Timing, ratio
-from bench.workloads import GROWN, GROWN_FROM, WORKLOADS
+from bench.workloads import GROWN, GROWN_FROM, SMALL, WORKLOADS
 
 # The ISAs that have a dot-product instruction for each low precision.
 _NATIVE = {
     "bf16": ("avx512_bf16", "neon_bf16"),
     "int8": ("avx_vnni", "avx512_vnni", "avx512_bf16", "neon_dot", "neon_bf16"),
+    "int16": ("avx_vnni", "avx512_vnni", "avx512_bf16"),
 }
 _OPERATOR_CASES = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
 
@@ -24,6 +25,13 @@ _LEAD = 1.05  # Over the fastest peer, on one thread.
 _SECOND_CORE = 1.6  # Over one.
 _NO_LOSS = 0.97  # Over the baseline.
 _LOW_PRECISION = 0.95  # Over f32.
+_INT16_BATCHES = ("tagger", "tagger-even", "polish", "lstm-speaker", "lstm-tagger")
+_INT16_WITH_VNNI, _INT16_WITHOUT = 1.45, 1.2  # Over f32, for those.
+_INT16_READERS = {"stream": 1.6, "lstm-stream": 1.6, "long": 1.6}  # They wait for their weights.
+_TWO_THREAD_LEADS = {"speech": 1.0, "lstm-speaker": 1.0}  # In f32, over the fastest peer on two.
+_AUDIO_UNITS = 8
+_AUDIO_GAIN = ("c17e47c", 1.15)  # Over that commit, which was about as fast as RTNeural.
+_SINGLE_SAMPLE = 2.5  # Over a sample in a block.
 _OPERATOR_LEADS = {1: 1.0, 2: 0.95}  # Over oneDNN, by threads.
 _NEW_SHAPE = 1.1
 _PYTHON_STEP = ("stream-small", 1.5)  # Microseconds. A longer step's noise would swamp them.
@@ -44,7 +52,7 @@ _PROGRAM_LEADS = {
 _PROGRAM_OVER_PEERS = 1.3
 _PROGRAM_STEP = 4.0  # Microseconds that Python may add.
 _PROGRAM_RUN, _GTCRN_RUN = 1.8, 8
-_PROGRAM_INT8 = 1.6  # For Silero and DTLN.
+_PROGRAM_GAINS = {"int8": 1.6, "int16": 1.4}  # For Silero and DTLN.
 _COMPILE_SECONDS = 3
 _LOAD_MILLISECONDS = 50
 _FILE_SHARE = 1.3  # Of the ONNX file.
@@ -81,7 +89,7 @@ class Gate:
 
 def judge(results: Results) -> list[Gate]:
     groups = (_peers, _second_core, _low_precisions, _operators, _baseline, _lac, _costs, _process)
-    return [gate for group in (*groups, _programs, _slots) for gate in group(results)]
+    return [gate for group in (*groups, _int16, _audio, _real_use, _programs, _slots) for gate in group(results)]
 
 
 def is_native(results: Results, precision: str) -> bool:
@@ -99,10 +107,16 @@ def fastest_peer(results: Results, case: str, precision: str, threads: int = 1) 
 
 def _peers(results: Results) -> Iterator[Gate]:
     for name in (workload.name for workload in WORKLOADS):
-        for precision in PRECISIONS:
+        for precision in PEER_PRECISIONS:
             value = ratio(fastest_peer(results, name, precision), results.ours(name, precision))
             emulated = not is_native(results, precision)
             yield Gate("peers", f"{name} {precision}", value, _LEAD, undecided=emulated)
+    for name, bound in _TWO_THREAD_LEADS.items():
+        value = ratio(fastest_peer(results, name, "f32", 2), results.ours(name, "f32", 2))
+        yield Gate("peers", f"{name} f32 on 2", value, bound, undecided=results.cores < 2)
+    value = ratio(fastest_peer(results, "lstm-speaker", "int8"), results.ours("lstm-speaker", "int8"))
+    # ONNX Runtime cannot be capped, so it takes a CPU that has no more.
+    yield Gate("peers", "lstm-speaker int8 at avx2", value, _LEAD, undecided=results.isas[0] != "avx2")
 
 
 def _second_core(results: Results) -> Iterator[Gate]:
@@ -121,6 +135,39 @@ def _low_precisions(results: Results) -> Iterator[Gate]:
                 value = ratio(*(results.best(name, [contender], p) for p in ("f32", precision)))
                 subject = f"{name} {precision}{where}"
                 yield Gate("over f32", subject, value, _LOW_PRECISION, undecided=lacking)
+
+
+def _int16(results: Results) -> Iterator[Gate]:
+    def gain(name: str, contender: str = OURS) -> float | None:
+        return ratio(*(results.best(name, [contender], each) for each in ("f32", "int16")))
+
+    for name in (workload.name for workload in WORKLOADS):
+        if name not in _INT16_BATCHES:
+            yield Gate("over f32", f"{name} int16", gain(name), _INT16_READERS.get(name, _LOW_PRECISION))
+            continue
+        lacking = not is_native(results, "int16")
+        yield Gate("over f32", f"{name} int16 with VNNI", gain(name), _INT16_WITH_VNNI, undecided=lacking)
+        value, lacking = gain(name, capped(OURS, "avx2")), "avx2" not in results.isas
+        yield Gate("over f32", f"{name} int16 at avx2", value, _INT16_WITHOUT, undecided=lacking)
+    for name in (workload.name for workload in SMALL):
+        for low in ("int8", "int16"):
+            value = ratio(results.ours(name, "f32"), results.ours(name, low))
+            yield Gate("over f32", f"{name} {low}", value, _LOW_PRECISION)
+
+
+def _audio(results: Results) -> Iterator[Gate]:
+    commit, gain = _AUDIO_GAIN
+    is_against = bool(paths.BASELINE and paths.BASELINE.name.startswith(f"baseline-{commit}"))
+    for kind in audio.KINDS:
+        name, singly = (audio.name_of(kind, _AUDIO_UNITS, each) for each in (False, True))
+        ours, old = results.ours(name, "f32"), results.best(name, [BASELINE], "f32")
+        yield Gate("audio", f"{name}, over {commit}", ratio(old, ours) if is_against else None, gain)
+        yield Gate("audio", singly, ratio(results.ours(singly, "f32"), ours), _SINGLE_SAMPLE, True)
+
+
+def _real_use(results: Results) -> Iterator[Gate]:
+    for name, bound in real_use.BOUNDS.items():
+        yield Gate("real use", name, results.real_use.get(name), bound)
 
 
 def _operators(results: Results) -> Iterator[Gate]:
@@ -193,9 +240,8 @@ def _programs(results: Results) -> Iterator[Gate]:
             bound = _GTCRN_RUN if name.startswith("GTCRN") else _PROGRAM_RUN
             yield Gate("programs", f"{name}, run", each.ratio(SESSION, RUN), bound)
         if name.startswith(("Silero", "DTLN")):
-            yield Gate(
-                "programs", f"{name}, int8 over f32", each.ratio("f32", "int8"), _PROGRAM_INT8
-            )
+            for low, gain in _PROGRAM_GAINS.items():
+                yield Gate("programs", f"{name}, {low} over f32", each.ratio("f32", low), gain)
 
 
 def _slots(results: Results) -> Iterator[Gate]:

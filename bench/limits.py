@@ -4,6 +4,7 @@ import subprocess
 from dataclasses import dataclass
 
 from bench import machine
+from bench.contenders import PRECISIONS
 from bench.paths import PROGRAMS
 
 
@@ -38,7 +39,7 @@ class Limits:
         if not rates or not caches:
             return cls({}, {}, {})
         bandwidth = {level: rates[str(size)] for level, size in zip(levels, sizes, strict=True)}
-        return cls({name: rates[name] for name in ("f32", "bf16", "int8")}, bandwidth, beyond)
+        return cls({name: rates[name] for name in PRECISIONS}, bandwidth, beyond)
 
     def best(self, other: "Limits") -> "Limits":
         """The higher of two measurements: noise only ever lowers a rate."""

@@ -205,13 +205,12 @@ def precision_table(programs: list[TimedProgram]) -> Table:
     header = [
         "Model",
         "f32: error",
-        "bf16: gain, error",
-        "int8: gain, error",
+        *(f"{precision}: gain, error" for precision in PRECISIONS[1:]),
         "`step` after 16 ms of sleep",
         "ONNX Runtime, likewise",
     ]
     title = "Programs: speed over our f32 and the largest error, and a frame after 16 ms of sleep"
-    table = Table(title, header, range(1, 6))
+    table = Table(title, header, range(1, len(header)))
     for each in (program for program in programs if program.rested):
         low = [f"{each.ratio('f32', p):.2f}x, {each.errors[p]:.0e}" for p in PRECISIONS[1:]]
         rested = [duration(each.rested[name]) for name in (STEP, "ONNX Runtime")]

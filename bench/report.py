@@ -84,23 +84,24 @@ def own_table(results: Results, cases: list[str]) -> Table:
 
 
 def audio_table(results: Results) -> Table:
-    header = ["units", "GRU", "real time", "LSTM", "real time"]
-    table = Table("Time for a sample, and multiples of real time at 48 kHz", header, range(5))
+    header = ["units", "GRU", "real time", "singly", "LSTM", "real time", "singly"]
+    table = Table("Time for a sample, and multiples of real time at 48 kHz", header, range(7))
     for hidden in audio.SIZES:
-        gru, lstm = (results.ours(audio.name_of(kind, hidden), "f32") for kind in ("after", "lstm"))
-        if gru and lstm:
-            cells = [
-                [f"{t.median * 1e9:.0f} ns", f"{1 / (t.median * audio.SAMPLE_RATE):.0f}x"]
-                for t in (gru, lstm)
-            ]
-            table.rows.append([str(hidden), *cells[0], *cells[1]])
+        cells = []
+        for kind in audio.KINDS:
+            block, one = (results.ours(audio.name_of(kind, hidden, n), "f32") for n in (False, True))
+            if block and one:
+                pace = f"{1 / (block.median * audio.SAMPLE_RATE):.0f}x"
+                cells += [f"{block.median * 1e9:.0f} ns", pace, f"{one.median * 1e9:.0f} ns"]
+        if cells:
+            table.rows.append([str(hidden), *cells])
     return table
 
 
 def models_table(results: Results) -> Table:
     runtime = results.models[0].runtime if results.models else ""
     title = f"Speed over ONNX Runtime {runtime} alone, and the largest error"
-    table = Table(title, ["model", *PRECISIONS], range(1, 4))
+    table = Table(title, ["model", *PRECISIONS], range(1, 5))
     for model in results.models:
         cells = [
             (f"{model.gains[p]:.2f}x, {model.errors[p]:.0e}", model.gains[p]) for p in PRECISIONS

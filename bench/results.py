@@ -113,6 +113,7 @@ class Results:
     programs: list[TimedProgram] = field(default_factory=list)
     slots: list[TimedSlots] = field(default_factory=list)
     lac: dict[str, float] = field(default_factory=dict)
+    real_use: dict[str, float] = field(default_factory=dict)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
     silence_cost: float | None = None  # Over the time of sound.
     subnormal_costs: dict[str, float] = field(default_factory=dict)  # Over the usual time.

@@ -48,7 +48,7 @@ class Comparison:
 
 _COMPARISONS = (
     Comparison("The faster of oneDNN and ONNX Runtime", "f32", _PEERS, "f32", 1 / 1.05),
-    *(Comparison("Our f32", low, [OURS], "f32", 0.95) for low in ("bf16", "int8")),
+    *(Comparison("Our f32", low, [OURS], "f32", 0.95) for low in PRECISIONS[1:]),
     *(Comparison("The baseline", each, [BASELINE], each, 0.97) for each in PRECISIONS),
 )
 

@@ -70,6 +70,13 @@ WORKLOADS = (
     Workload("lstm-stream", 2, 1, 400, 400, "lstm", (64,), streaming=True),
 )
 
+# One sequence through cells that are just too large to stay f32 for their size alone.
+SMALL = tuple(
+    Workload(f"small {name} {units}", 1, 1, units, units, kind, (200,))
+    for name, kind in [("GRU", KINDS[1]), ("LSTM", KINDS[2])]
+    for units in (17, 24, 32)
+)
+
 # The tagger at three sizes, which are timed in the same rounds to show how cost grows.
 GROWN_FROM = replace(WORKLOADS[0], name="tagger as it is")
 GROWN = (

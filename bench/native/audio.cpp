@@ -14,8 +14,6 @@ namespace {
 
 namespace rr = raggedrnn;
 
-constexpr Index kBlock = 64;
-
 rr::ConstView view_of(const Matrix& matrix) {
   return {matrix.data(), {matrix.rows(), matrix.columns()}};
 }
@@ -31,7 +29,7 @@ rr::GruCell gru_of(const Cell& cell, Matrix& recurrent_bias) {
 class Audio : public Task {
  public:
   Audio(const std::filesystem::path& directory, const Settings& settings)
-      : problem_(Problem::load(directory)), model_(make_model(settings.text("isa"))) {}
+      : block_(settings.number("block", 64)), problem_(Problem::load(directory)), model_(make_model(settings.text("isa"))) {}
 
   std::string description() const override { return "raggedrnn, " + std::string(model_.isa()); }
 
@@ -43,8 +41,8 @@ class Audio : public Task {
 
   void run() override {
     stream_.reset();
-    for (Index t = 0; t < y_.rows(); t += kBlock) {
-      stream_.process({problem_.input.row(t), {kBlock, 1}}, {y_.row(t), {kBlock, 1}});
+    for (Index t = 0; t < y_.rows(); t += block_) {
+      stream_.process({problem_.input.row(t), {block_, 1}}, {y_.row(t), {block_, 1}});
     }
   }
 
@@ -64,6 +62,7 @@ class Audio : public Task {
     return rr::Rnn(layers, {.isa = isa});
   }
 
+  Index block_;
   Problem problem_;
   Index hidden_ = problem_.hidden_size;
   Matrix recurrent_bias_{3, hidden_};

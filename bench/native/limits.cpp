@@ -2,7 +2,7 @@
 //
 //   limits isa=NAME bytes="N N ..."
 //
-// prints "precision operations-per-second" for f32, bf16 and int8, then "N bytes-per-second" for
+// prints "precision operations-per-second" for each precision, then "N bytes-per-second" for
 // reading each buffer size. A multiply-add is two operations. An ISA without kernels here prints
 // nothing.
 #include <algorithm>
@@ -48,16 +48,22 @@ constexpr Index kCopies = 12;
 #define IN_PAIRS(r)                                                                          \
   LOOP("vpmaddubsw %%" r "15, %%" r "14, %%" r "13\nvpmaddwd %%" r "12, %%" r "13, %%" r "13\n" \
        "vpaddd %%" r "13, %%" r "\\i, %%" r "\\i", 0)
+#define HALVES(r) \
+  LOOP("vpmaddwd %%" r "15, %%" r "14, %%" r "13\nvpaddd %%" r "13, %%" r "\\i, %%" r "\\i", 0)
 
 constexpr Kernel kKernels[] = {
     {"avx512_bf16", "bf16", 64, MULTIPLY("vdpbf16ps", "zmm")},
     {"avx512_vnni", "int8", 128, MULTIPLY("vpdpbusd", "zmm")},
+    {"avx512_vnni", "int16", 64, MULTIPLY("vpdpwssd", "zmm")},
     {"avx512", "f32", 32, MULTIPLY("vfmadd231ps", "zmm")},
     {"avx512", "int8", 128, IN_PAIRS("zmm")},
+    {"avx512", "int16", 64, HALVES("zmm")},
     {"avx512", "read", 64, LOOP("vmovaps 64*\\i(%0), %%zmm\\i", 64)},
     {"avx_vnni", "int8", 64, MULTIPLY("%{vex%} vpdpbusd", "ymm")},
+    {"avx_vnni", "int16", 32, MULTIPLY("%{vex%} vpdpwssd", "ymm")},
     {"avx2", "f32", 16, MULTIPLY("vfmadd231ps", "ymm")},
     {"avx2", "int8", 64, IN_PAIRS("ymm")},
+    {"avx2", "int16", 32, HALVES("ymm")},
     {"avx2", "read", 32, LOOP("vmovaps 32*\\i(%0), %%ymm\\i", 32)},
 };
 
@@ -126,7 +132,7 @@ void report(const Settings& settings) {
   // Any precision can be multiplied as f32, so none has a lower peak.
   const double f32_rate = best_rate(*f32, nullptr, 100'000);
   std::cout << "f32 " << f32_rate << '\n';
-  for (const std::string_view precision : {"bf16", "int8"}) {
+  for (const std::string_view precision : {"bf16", "int8", "int16"}) {
     const Kernel* kernel = find_kernel(isa, precision);
     const double rate = kernel == nullptr ? 0 : best_rate(*kernel, nullptr, 100'000);
     std::cout << precision << ' ' << std::max(rate, f32_rate) << '\n';

@@ -15,6 +15,7 @@ namespace {
 
 rr::Precision precision_of(const Settings& settings) {
   if (settings.is("precision", "int8")) return rr::Precision::int8;
+  if (settings.is("precision", "int16")) return rr::Precision::int16;
   return settings.is("precision", "bf16") ? rr::Precision::bf16 : rr::Precision::f32;
 }
 
@@ -48,7 +49,7 @@ rr::Rnn make_model(const Problem& problem, const Settings& settings) {
   return rr::Rnn(layers, {.precision = precision_of(settings), .isa = settings.text("isa")});
 }
 
-/// Input and output are bf16 in bf16. In int8 they are f32, so quantizing the input is timed.
+/// Input and output are bf16 in bf16. With codes they are f32, so quantizing the input is timed.
 class Raggedrnn : public Contender {
  public:
   Raggedrnn(const std::filesystem::path& directory, const Settings& settings)

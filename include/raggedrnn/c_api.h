@@ -30,7 +30,7 @@ typedef struct raggedrnn_stream raggedrnn_stream;
 
 /* Each is in place of the default, unless it is NULL. Start from {0}, since more may be added. */
 typedef struct raggedrnn_load_options {
-  const char* precision; /* "f32", "bf16" or "int8". By default the file's. */
+  const char* precision; /* "f32", "bf16", "int8" or "int16". By default the file's. */
   const char* isa;       /* Such as "avx2" or "portable". By default the best of this CPU. */
 } raggedrnn_load_options;
 

@@ -22,8 +22,8 @@ namespace raggedrnn {
 inline constexpr int kMaxLayers = 1024;
 
 /// How the operands of the matrix products are stored and multiplied. The gates and the carried
-/// state are f32 in all three, and int8 needs no calibration.
-enum class Precision : std::uint8_t { f32, bf16, int8 };
+/// state are f32 in all four, and none needs calibration.
+enum class Precision : std::uint8_t { f32, bf16, int8, int16 };
 
 /// One or both directions. An output row is the forward cell's h, then the backward cell's.
 struct RnnLayer {

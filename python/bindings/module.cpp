@@ -22,6 +22,7 @@ std::pair<std::string_view, std::map<std::string_view, std::string_view>> defaul
     if (table.f32 == chosen.f32) providers["f32"] = name;
     if (table.bf16 == chosen.bf16) providers["bf16"] = name;
     if (table.int8 == chosen.int8) providers["int8"] = name;
+    if (table.int16 == chosen.int16) providers["int16"] = name;
     if (table.vector == chosen.vector) providers["vector"] = name;
   }
   return {chosen_name, providers};

@@ -104,7 +104,8 @@ void bind_rnn(nb::module_& module) {
   nb::enum_<Precision>(module, "Precision")
       .value("f32", Precision::f32)
       .value("bf16", Precision::bf16)
-      .value("int8", Precision::int8);
+      .value("int8", Precision::int8)
+      .value("int16", Precision::int16);
 
   nb::enum_<Batch::Kind>(module, "BatchKind")
       .value("lengths", Batch::Kind::lengths)

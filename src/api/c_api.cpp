@@ -10,6 +10,7 @@
 
 #include "api/c_model.h"
 #include "raggedrnn/stream.h"
+#include "matrix/arithmetic.h"
 #include "views/errors.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): it is C's name.
@@ -68,13 +69,9 @@ int create(const char* name, T** result, auto make) noexcept {
 LoadOptions options_from(const raggedrnn_load_options* options) {
   LoadOptions result;
   if (options != nullptr && options->isa != nullptr) result.isa = options->isa;
-  if (options == nullptr || options->precision == nullptr) return result;
-  constexpr auto kNames = std::to_array<std::string_view>({"f32", "bf16", "int8"});
-  const auto found = std::ranges::find(kNames, options->precision);
-  if (found == kNames.end()) {
-    detail::fail("precision: expected f32, bf16 or int8, got '", options->precision, "'");
+  if (options != nullptr && options->precision != nullptr) {
+    result.precision = detail::precision_named(options->precision);
   }
-  result.precision = static_cast<Precision>(found - kNames.begin());
   return result;
 }
 

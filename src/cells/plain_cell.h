@@ -20,11 +20,11 @@ enum class Part : std::uint8_t {
   work,    ///< What a sweep leaves for the next, in place of the second gate's input sums.
 };
 
-/// In int8, each row of a sweep's source is scaled so that some magnitude, its range, gets the code
-/// 127. This says how that magnitude is found.
+/// In int8 and int16, each row of a sweep's source is scaled so that some magnitude, its range,
+/// gets the code 127. This says how that magnitude is found.
 enum class Range : std::uint8_t {
-  largest,       ///< The largest in the row.
-  at_least_one,  ///< The same, or 1 if that is more. A state within [-1, 1] then has a fixed scale.
+  own,           ///< From the row, as the precision has it.
+  at_least_one,  ///< In int8 at least 1, so that a state within [-1, 1] has a fixed scale.
   as_before,     ///< Kept from the sweep before, for a source that cannot exceed that sweep's.
 };
 
@@ -33,7 +33,7 @@ struct PlainSweep {
   kernels::SweepKernels kernels::CellKernels::* finish;
   Part source = Part::output;
   Part target = Part::output;
-  Range range = Range::largest;
+  Range range = Range::own;
 };
 
 struct PlainCell {
@@ -41,6 +41,11 @@ struct PlainCell {
   bool is_usual() const noexcept {
     return activations.function == kernels::Function::tanh && activations.hard_slope == 0 &&
            activations.clip == 0 && unit_weights.empty();
+  }
+
+  /// Whether all its sums go to sigmoids or tanh, which feel an error by its absolute size.
+  bool saturates() const noexcept {
+    return !sweeps.empty() && activations.function == kernels::Function::tanh;
   }
 
   /// Whether the output is just x W + b.

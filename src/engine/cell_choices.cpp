@@ -40,6 +40,22 @@ std::optional<LoneChoices> lone_for(const PlainCell& cell, const CellChoices& ch
   return LoneChoices{steps, {lone.f32, format.order}, format.kernels->emulated};
 }
 
+/// Lets uneven rows step up from int8 through int16 to f32. The tolerated noise changes results,
+/// and docs/precision.md states it. What stacked LSTMs pass each other stays under it, with at most
+/// 0.04 and 2e-4 on real speech. Without a gate, the size of an error says nothing of its harm.
+void guard_input(const PlainCell& cell, CellChoices& choices) {
+  constexpr float kInt8Noise = 0.05F;
+  constexpr float kInt16Noise = 5e-4F;
+  const kernels::Table& table = *choices.table;
+  for (MatrixFormat* format = &choices.input; format->kernels->has_codes;) {
+    const bool is_int16 = format->kernels == table.int16;
+    format->tolerated_noise = !cell.saturates() ? 0 : is_int16 ? kInt16Noise : kInt8Noise;
+    const MatrixFormat finer{is_int16 || table.int16->is_slow ? table.f32 : table.int16,
+                             format->order};
+    format = &choices.finer_inputs.emplace_back(finer);
+  }
+}
+
 }  // namespace
 
 /// A cell that would leave half of every vector empty is 10 to 45 % faster in vectors of half the
@@ -56,14 +72,12 @@ CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
   const Index columns = cell.input.columns;
   const StripOrder by_gate{static_cast<int>(columns / cell.units)};
   const Precision of_input =
-      products.input.value_or(arithmetic.precision_for(cell.input.rows, columns));
+      products.input.value_or(arithmetic.precision_for(cell.input.rows, columns, table));
   CellChoices choices{&table, arithmetic.format_for(cell.input, by_gate, of_input, table)};
-  if (products.guards_input && of_input == Precision::int8) {
-    choices.finer_input = arithmetic.format_for(cell.input, by_gate, Precision::bf16, table);
-  }
+  if (products.guards_input) guard_input(cell, choices);
 
   const Precision of_state =
-      products.recurrent.value_or(arithmetic.precision_for(cell.outputs, columns));
+      products.recurrent.value_or(arithmetic.precision_for(cell.outputs, columns, table));
   for (const PlainSweep& sweep : cell.sweeps) {
     const Index units = cell.width_of(sweep.target);
     const StripOrder by_unit{static_cast<int>(sweep.weights.columns / units), /*interleaved=*/true};

@@ -14,7 +14,7 @@ namespace raggedrnn::detail {
 struct Products {
   std::optional<Precision> input{};
   std::optional<Precision> recurrent{};
-  /// In int8, rows of input that one scale cannot cover are multiplied in bf16.
+  /// Rows of input that one scale of codes cannot cover are multiplied in a finer precision.
   bool guards_input = false;
 };
 
@@ -34,7 +34,8 @@ struct LoneChoices {
 struct CellChoices {
   const kernels::Table* table;
   MatrixFormat input;
-  std::optional<MatrixFormat> finer_input{};  ///< For the rows that guards_input picks.
+  /// Each takes the rows that are too uneven for the format before it. The last is f32.
+  std::vector<MatrixFormat> finer_inputs{};
   std::vector<SweepChoices> sweeps{};
   std::optional<LoneChoices> lone{};
   kernels::Finish finish_input = nullptr;  ///< For a dense layer.

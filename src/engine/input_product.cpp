@@ -1,6 +1,7 @@
 #include "engine/input_product.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "engine/sharing.h"
 
@@ -15,11 +16,13 @@ InputProduct::InputProduct(const PackedCell& cell, Index most_rows, Crew crew,
       gathered_offsets_(arena.take<Index>(most_rows)),
       operands_(cell.input.take_operands(arena, most_rows)),
       sums_(arena.take<float>(most_rows * stride_)) {
-  if (!cell.finer_input) return;
-  uneven_rows_ = arena.take<int>(most_rows);
-  uneven_offsets_ = arena.take<Index>(most_rows);
-  uneven_operands_ = cell.finer_input->take_operands(arena, most_rows);
-  uneven_sums_ = arena.take<float>(most_rows * stride_);
+  if (cell.finer_inputs.empty()) return;
+  is_uneven_ = arena.take<bool>(most_rows);
+  waiting_rows_ = arena.take<int>(most_rows);
+  waiting_offsets_ = arena.take<Index>(most_rows);
+  taken_rows_ = arena.take<int>(most_rows);
+  taken_sums_ = arena.take<float>(most_rows * stride_);
+  finer_operands_ = cell.finer_inputs.back().take_operands(arena, most_rows);
 }
 
 void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows,
@@ -33,14 +36,11 @@ void InputProduct::multiply(ConstStrided input, const Index* offsets, int rows,
     }
     values = {gathered_, gathered_offsets_};
   }
-  const PackedMatrix& matrix = cell_->input;
-  const kernels::ProductKernels& kernels = matrix.kernels();
-  kernels.encode(values, rows, matrix.rows(), operands_, false);
-  const int uneven = cell_->finer_input ? kernels.find_uneven(values, rows, matrix.rows(),
-                                                              operands_.ranges, uneven_rows_)
-                                        : 0;
-  if (uneven < rows) multiply_by(matrix, operands_, rows, sums_, lookahead);
-  if (uneven > 0) multiply_uneven(values, uneven, rows);
+  if (cell_->input.encode(values, rows, operands_, is_uneven_) == 0) {
+    multiply_by(cell_->input, operands_, rows, sums_, lookahead);
+  } else {
+    multiply_in_turns(values, rows);
+  }
   mirrored_ = !mirrored_;
 }
 
@@ -65,15 +65,42 @@ void InputProduct::multiply_by(const PackedMatrix& matrix, const kernels::Operan
 }
 
 /// Each row is judged by its own values alone, so its sums are the same in any batch.
-void InputProduct::multiply_uneven(kernels::Rows<const void> values, int count, int rows) {
-  for (int i = 0; i < count; ++i) uneven_offsets_[i] = values.offsets[uneven_rows_[i]];
-  values.offsets = uneven_offsets_;
-  const PackedMatrix& matrix = *cell_->finer_input;
-  matrix.kernels().encode(values, count, matrix.rows(), uneven_operands_, false);
-  multiply_by(matrix, uneven_operands_, count, count == rows ? sums_ : uneven_sums_);
-  for (Index i = 0; i < count && count < rows; ++i) {
-    std::copy_n(uneven_sums_ + i * stride_, matrix.padded_columns(), sums(uneven_rows_[i]));
+void InputProduct::multiply_in_turns(kernels::Rows<const void> values, int rows) {
+  std::iota(waiting_rows_, waiting_rows_ + rows, 0);
+  std::copy_n(values.offsets, rows, waiting_offsets_);
+  values.offsets = waiting_offsets_;
+  int waiting = multiply_unmarked(cell_->input, operands_, rows, rows);
+  for (auto finer = cell_->finer_inputs.begin(); waiting > 0; ++finer) {
+    if (finer->encode(values, waiting, finer_operands_, is_uneven_) == 0) {
+      std::fill_n(is_uneven_, waiting, false);
+    }
+    waiting = multiply_unmarked(*finer, finer_operands_, waiting, rows);
   }
+}
+
+/// Takes those of the `count` waiting rows that are not uneven, and returns how many still wait.
+int InputProduct::multiply_unmarked(const PackedMatrix& matrix, const kernels::Operands& operands,
+                                    int count, int rows) {
+  int taken = 0;
+  int waiting = 0;
+  for (int i = 0; i < count; ++i) {
+    if (is_uneven_[i]) {
+      waiting_rows_[waiting] = waiting_rows_[i];
+      waiting_offsets_[waiting++] = waiting_offsets_[i];
+      continue;
+    }
+    if (taken < i) {
+      std::copy_n(operands.rows + i * operands.row_bytes, operands.row_bytes,
+                  operands.rows + taken * operands.row_bytes);
+      operands.ranges[taken] = operands.ranges[i];
+    }
+    taken_rows_[taken++] = waiting_rows_[i];
+  }
+  if (taken > 0) multiply_by(matrix, operands, taken, taken == rows ? sums_ : taken_sums_);
+  for (Index i = 0; i < taken && taken < rows; ++i) {
+    std::copy_n(taken_sums_ + i * stride_, matrix.padded_columns(), sums(taken_rows_[i]));
+  }
+  return waiting;
 }
 
 }  // namespace raggedrnn::detail

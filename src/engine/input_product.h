@@ -30,7 +30,9 @@ class InputProduct {
   Index stride() const noexcept { return stride_; }
 
  private:
-  void multiply_uneven(kernels::Rows<const void> values, int count, int rows);
+  void multiply_in_turns(kernels::Rows<const void> values, int rows);
+  int multiply_unmarked(const PackedMatrix& matrix, const kernels::Operands& operands, int count,
+                        int rows);
   void multiply_by(const PackedMatrix& matrix, const kernels::Operands& operands, int rows,
                    float* sums, kernels::Lookahead* lookahead = nullptr) const;
 
@@ -43,11 +45,13 @@ class InputProduct {
   float* sums_;
   bool mirrored_ = false;
 
-  // Only for a cell with a finer input matrix.
-  int* uneven_rows_ = nullptr;
-  Index* uneven_offsets_ = nullptr;
-  kernels::Operands uneven_operands_{};
-  float* uneven_sums_ = nullptr;
+  // Only for a cell with finer input matrices.
+  bool* is_uneven_ = nullptr;
+  int* waiting_rows_ = nullptr;  ///< Those that no matrix has taken yet.
+  Index* waiting_offsets_ = nullptr;
+  int* taken_rows_ = nullptr;
+  float* taken_sums_ = nullptr;
+  kernels::Operands finer_operands_{};
 };
 
 }  // namespace raggedrnn::detail

@@ -8,7 +8,9 @@
 namespace raggedrnn::detail {
 
 Model::Model(const Arithmetic& arithmetic, std::string_view isa)
-    : arithmetic_(arithmetic), isa_(&find_isa(isa)) {}
+    : arithmetic_(arithmetic), isa_(&find_isa(isa)) {
+  check_precision(precision());
+}
 
 void Model::add_layer(const std::optional<PlainCell>& forward,
                       const std::optional<PlainCell>& backward, const Products& products) {

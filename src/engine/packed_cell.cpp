@@ -58,7 +58,7 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Cel
         .is_usual = plain.is_usual(),
     };
   };
-  if (choices.finer_input) finer_input.emplace(plain.input, *choices.finer_input);
+  for (const MatrixFormat& finer : choices.finer_inputs) finer_inputs.emplace_back(plain.input, finer);
   dense_finishing = finishing(choices.finish_input, nullptr, 1, Part::output);
   work_per_row = input.padded_columns() * (inputs + tuning::kGateCost);
 

@@ -15,7 +15,7 @@ struct Sweep {
   /// Makes operands of its source's rows.
   void encode(const kernels::Rows<const void>& from, int rows,
               kernels::Operands& to) const noexcept {
-    to.least_range = range == Range::at_least_one ? 1 : kLeastRange;
+    to.least_range = range == Range::at_least_one && weights.is_int8() ? 1 : kLeastRange;
     weights.kernels().encode(from, rows, weights.rows(), to, range == Range::as_before);
   }
 
@@ -44,7 +44,7 @@ struct PackedCell {
   Index padded_units;      ///< Rounded up to whole vectors.
   Index work_per_row = 0;  ///< The time of a step of one sequence, in multiply-adds.
   PackedMatrix input;
-  std::optional<PackedMatrix> finer_input;
+  std::vector<PackedMatrix> finer_inputs;
   std::vector<float> unit_weights;
   std::vector<Sweep> sweeps;
   kernels::Finishing dense_finishing{};

@@ -1,5 +1,6 @@
 #include "file/body.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -8,7 +9,7 @@ namespace {
 
 enum class ModelKind : std::uint8_t { stack, program };
 
-/// What version 2 has before the model.
+/// What version 2 and later have before the model.
 void write_preface(FieldWriter& file, const Metadata& metadata, ModelKind kind) {
   file(static_cast<Word>(metadata.size()));
   for (const auto& [key, value] : metadata) file(key, value);
@@ -30,17 +31,30 @@ ModelKind read_preface(FieldReader& file, Metadata& metadata) {
 
 Body encode_body(const std::vector<RnnLayer>& layers, const RnnOptions& options) {
   FieldWriter file;
-  const bool has_metadata = options.metadata != nullptr && !options.metadata->empty();
-  if (has_metadata) write_preface(file, *options.metadata, ModelKind::stack);
+  const Metadata metadata = options.metadata != nullptr ? *options.metadata : Metadata();
+  const auto is_int16 = [](const RnnLayer& layer) {
+    return layer.input_precision == Precision::int16 ||
+           layer.recurrent_precision == Precision::int16;
+  };
+  const bool holds_int16 =
+      options.precision == Precision::int16 || std::ranges::any_of(layers, is_int16);
+  const Word version = holds_int16 ? 3 : metadata.empty() ? 1 : 2;
+  if (version > 1) write_preface(file, metadata, ModelKind::stack);
   file(options, layers);
-  return {has_metadata ? 2U : 1U, std::move(file.bytes)};
+  return {version, std::move(file.bytes)};
 }
 
 Body encode_body(const StoredProgram& program, const Metadata& metadata) {
   FieldWriter file;
   write_preface(file, metadata, ModelKind::program);
   write_program(file, program);
-  return {2, std::move(file.bytes)};
+  const auto is_int16 = [](const graph::Operation& operation) {
+    const auto* recurrence = std::get_if<graph::Recurrence>(&operation.kind);
+    return recurrence != nullptr && recurrence->precision == Precision::int16;
+  };
+  const bool holds_int16 = program.precision == Precision::int16 ||
+                           std::ranges::any_of(program.graph->operations(), is_int16);
+  return {holds_int16 ? 3U : 2U, std::move(file.bytes)};
 }
 
 StoredModel decode_body(const Body& body) {

@@ -11,7 +11,7 @@ namespace raggedrnn::detail {
 
 using Bytes = std::vector<std::byte>;
 
-inline constexpr std::uint32_t kNewestVersion = 2;
+inline constexpr std::uint32_t kNewestVersion = 3;
 
 /// What lies between a file's header and its checksum, and the version in which it is written.
 struct Body {

@@ -10,10 +10,13 @@
 namespace raggedrnn::kernels {
 namespace {
 
+template <class Dot>
+constexpr bool kIsInt16 = kSumsCodes<Dot> && sizeof(typename Dot::Weight) == 2;
+
 /// max(least, |values|). Magnitudes are compared as integers, which puts NaN above all others, so
 /// that a row's range carries a NaN that its codes cannot.
 template <class Values>
-inline float range_of(Values values, int width, float least) {
+inline float largest_of(Values values, int width, float least) {
   const auto larger = [](I32 a, I32 b) { return a > b ? a : b; };
   I32 most = as<I32>(splat(least));
   for_each_vector(width, [&](Index k, Index remaining) {
@@ -22,8 +25,37 @@ inline float range_of(Values values, int width, float least) {
   return as<F32>(fold_lanes(most, larger))[0];
 }
 
+/// The length of a row as a vector, once multiplied by `factor`. Two sums halve the latency.
+template <class Values>
+inline float length_of(Values values, int width, float factor) {
+  F32 newer{};
+  F32 older{};
+  for_each_vector(width, [&](Index k, Index remaining) {
+    const F32 x = values(k, remaining) * factor;
+    const F32 sum = fma(x, x, older);
+    older = newer;
+    newer = sum;
+  });
+  return square_root(fold_lanes(older + newer, [](F32 a, F32 b) { return a + b; }))[0];
+}
+
+template <class Dot, class Values>
+inline float range_of(Values values, int width, float least) {
+  if constexpr (!kIsInt16<Dot>) return largest_of(values, width, least);
+  constexpr float kPerLargest = float{kRangeCode} / kLargestInt16Code;
+  constexpr float kPerLength = float{kRangeCode} / kLongestInt16Line;
+  constexpr float kHuge = 0x1p50F;  // Beyond it, a sum of squares could overflow.
+  constexpr float kShrink = 0x1p-80F;
+  const float largest = largest_of(values, width, least);
+  const float by_length = largest > kHuge
+                              ? length_of(values, width, kShrink) * (kPerLength / kShrink)
+                              : length_of(values, width, 1) * kPerLength;
+  const float by_largest = largest * kPerLargest;
+  return by_length > by_largest ? by_length : by_largest;
+}
+
 /// Stores rows of operands. row_of(row)(k, remaining) gives the vector at k, with zeros past the
-/// end. In int8 the rows' ranges are already in place.
+/// end. For codes the rows' ranges are already in place.
 template <class Dot, class RowOf>
 inline void store_operands(RowOf row_of, Index rows, int width, const Operands& to) {
   const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes](auto converter_of) {
@@ -47,7 +79,7 @@ inline void store_operands(RowOf row_of, Index rows, int width, const Operands& 
   } else {
     // The multiplication is not fused, so that every ISA decides ties alike.
     store_rows([ranges = to.ranges](Index row) {
-      const float scale = kLargestCode / ranges[row];
+      const float scale = kRangeCode / ranges[row];
       return [scale](F32 x) { return as<U32>(x * scale + (kRounder + Dot::kZeroCode)); };
     });
   }
@@ -63,7 +95,7 @@ inline void encode_rows(const T* base, const Index* offsets, int rows, int width
   };
   if constexpr (kSumsCodes<Dot>) {
     for (Index row = 0; row < rows && !has_ranges; ++row) {
-      to.ranges[row] = to.grid.scale != 0 ? 1 : range_of(row_of(row), width, to.least_range);
+      to.ranges[row] = to.grid.scale != 0 ? 1 : range_of<Dot>(row_of(row), width, to.least_range);
     }
   }
   store_operands<Dot>(row_of, rows, width, to);
@@ -79,38 +111,6 @@ template <class Dot>
     encode_rows<Dot>(static_cast<const float*>(from.base), from.offsets, rows, width, to,
                      has_ranges);
   }
-}
-
-constexpr int kFewValues = 8;
-
-/// A value below 1/64 of its row's range gets a code of at most 2, and so keeps one bit of itself
-/// at best. A row is uneven if that befalls more than a quarter of its values, and more than a few.
-/// Zeros lose nothing. Of normally distributed values it is 3 to 5 %, and of a power spectrum most.
-template <class T>
-inline bool is_uneven(const T* row, int width, float range) {
-  const I32 least = as<I32>(splat(range / 64));
-  I32 counts{};
-  for_each_vector(width, [&](Index k, Index remaining) {
-    const I32 magnitude = as<I32>(load_up_to(row + k, remaining)) & 0x7FFFFFFF;
-    counts -= as<U32>(magnitude - 1) < as<U32>(least - 1);
-  });
-  const int count = fold_lanes(counts, [](I32 a, I32 b) { return a + b; })[0];
-  return count > kFewValues && count > width / 4;
-}
-
-[[gnu::flatten]] inline int find_uneven(const Rows<const void>& from, int rows, int width,
-                                        const float* ranges, int* found) noexcept {
-  int count = 0;
-  for (int row = 0; row < rows && width > kFewValues; ++row) {
-    const auto check = [&](const auto* base) {
-      return is_uneven(base + from.offsets[row], width, ranges[row]);
-    };
-    if (from.is_bf16 ? check(static_cast<const Bf16Bits*>(from.base))
-                     : check(static_cast<const float*>(from.base))) {
-      found[count++] = row;
-    }
-  }
-  return count;
 }
 
 template <class Dot>

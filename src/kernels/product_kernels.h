@@ -5,6 +5,7 @@
 #include "kernels/product.h"
 #include "kernels/sweep.h"
 #include "kernels/table.h"
+#include "kernels/uneven.h"
 
 namespace raggedrnn::kernels {
 namespace {
@@ -15,11 +16,13 @@ constexpr ProductKernels kProductKernels = {
     .group = Dot::kGroup,
     .weight_bytes = sizeof(typename Dot::Weight),
     .operand_bytes = sizeof(typename Dot::Operand),
+    .has_codes = kSumsCodes<Dot>,
     .zero_code = Dot::kZeroCode,
     .limits_pairs = Dot::kLimitsPairs,
     .emulated = Dot::kParts > 1,
+    .is_slow = Dot::kIsSlow,
     .encode = encode<Dot>,
-    .find_uneven = kSumsCodes<Dot> ? find_uneven : nullptr,
+    .find_uneven = kSumsCodes<Dot> ? find_uneven<Dot> : nullptr,
     .multiply = multiply_area<Dot>,
     .sweep = sweep<Dot>,
     .round = round_in_place<Dot>,

@@ -12,8 +12,15 @@
 
 namespace raggedrnn::kernels {
 
-/// In int8, the code of the largest magnitude in a row of operands or a column of weights.
-inline constexpr int kLargestCode = 127;
+/// In int8 and int16, each row of operands and each column of weights has a range: the magnitude
+/// that this code stands for. In int8 that is its largest.
+inline constexpr int kRangeCode = 127;
+
+/// In int16 no code is larger than the first of these, and no row or column is longer than the
+/// second, as a vector. A sum is at most the product of two lengths, and so fits 32 bits: rounding
+/// adds at most 128 to a length at the greatest width, and 2^31 is over 46,340 squared.
+inline constexpr int kLargestInt16Code = 32767;
+inline constexpr int kLongestInt16Line = 46000;
 
 /// A sweep multiplies and finishes one block of at most this many vectors at a time. So a product
 /// that is no larger has read all its operands before it changes any state.
@@ -47,7 +54,7 @@ struct Weights {
   int groups;      ///< K / G, rounded up.
   bool beyond_l2;  ///< Too large to stay in that cache from one product to the next.
 
-  /// Each has a value for every lane of every strip. In int8, element (m, n) of the product is
+  /// Each has a value for every lane of every strip. With codes, element (m, n) of the product is
   ///
   ///   (starts[n] + the sum of code products) * ranges[m] * scales[n] + bias[n],
   ///
@@ -62,8 +69,7 @@ struct Weights {
 struct Operands {
   std::byte* rows;
   Index row_bytes;
-  /// In int8, the magnitude that each row's largest code stands for: at least `least_range`, and
-  /// NaN if the row holds one.
+  /// With codes, each row's range: at least `least_range`, and NaN if the row holds one.
   float* ranges;
   float least_range;
   /// With a grid, an operand is instead its code less 128, and every range is 1.
@@ -148,19 +154,21 @@ struct ProductKernels {
   int group;  ///< G of Weights.
   int weight_bytes;
   int operand_bytes;
-  int zero_code;  ///< In int8, the operand that stands for 0.
+  bool has_codes;
+  int zero_code;  ///< With codes, the operand that stands for 0.
   /// In int8, the codes of rows 2i and 2i + 1 in a column must sum to at most 128 in magnitude.
   bool limits_pairs;
   bool emulated;  ///< In bf16, each weight is widened to f32 whenever it is read.
+  bool is_slow;   ///< It multiplies more slowly than f32, and saves only the reading of weights.
 
-  /// Makes operands of rows of values. In int8 it finds each row's range, unless `has_ranges` says
+  /// Makes operands of rows of values. For codes it finds each row's range, unless `has_ranges` says
   /// that those already in `to` cover the values.
   void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to,
                  bool has_ranges) noexcept;
-  /// In int8, given the rows' ranges: lists those whose values differ too much in size for one
-  /// scale, and returns their number.
+  /// For codes, given the rows' ranges: marks those whose values differ too much in size for one
+  /// scale, and returns their number. It spares rows with a negative value and a harmless range.
   int (*find_uneven)(const Rows<const void>& from, int rows, int width, const float* ranges,
-                     int* found) noexcept;
+                     float harmless_range, bool* marks) noexcept;
   /// Writes whole vectors: out is [area.rows][area.strips * lanes].
   void (*multiply)(const Product&, const Area&, float* out, Index out_stride) noexcept;
   /// Multiplies block by block, and finishes each block while its sums are in the L1 cache. The
@@ -209,14 +217,15 @@ struct CellKernels {
   Finish dense_sigmoid;
 };
 
-/// An ISA that only adds a dot product to another, as avx_vnni does to avx2, fills in just that
-/// precision. The entries that it leaves null are copied from the other's table at start-up.
+/// An ISA that only adds dot products to another, as avx_vnni does to avx2, fills in just those
+/// precisions. The entries that it leaves null are copied from the other's table at start-up.
 struct Table {
   const ProductKernels* f32 = nullptr;
   const ProductKernels* bf16 = nullptr;
   const ProductKernels* int8 = nullptr;  ///< The fastest, which may need coarser weights.
   /// Takes weights of any codes: it never sets `limits_pairs`. With VNNI the two are the same.
   const ProductKernels* any_int8 = nullptr;
+  const ProductKernels* int16 = nullptr;
   const CellKernels* cells = nullptr;
   const VectorKernels* vector = nullptr;
   const ProgramKernels* program = nullptr;

@@ -1,5 +1,7 @@
 #include "matrix/arithmetic.h"
 
+#include <algorithm>
+
 #include "kernels/tuning.h"
 #include "views/errors.h"
 
@@ -10,6 +12,7 @@ const kernels::ProductKernels* kernels_for(Precision precision, const kernels::T
                                            bool full_codes) {
   check_precision(precision);
   if (precision == Precision::int8) return full_codes ? table.any_int8 : table.int8;
+  if (precision == Precision::int16) return table.int16;
   return precision == Precision::bf16 ? table.bf16 : table.f32;
 }
 
@@ -19,15 +22,24 @@ int rows_to_widen(Index f32_bytes) {
                                                     : tuning::kRowsToWidenBeyondL2;
 }
 
+constexpr std::string_view kExpected = "precision: expected f32, bf16, int8 or int16, got ";
+
 }  // namespace
 
-void check_precision(Precision precision) {
-  if (precision > Precision::int8) {
-    fail("precision: expected f32, bf16 or int8, got ", static_cast<int>(precision));
-  }
+Precision precision_named(std::string_view name) {
+  const auto number = std::ranges::find(kPrecisionNames, name) - kPrecisionNames.begin();
+  if (number == std::ssize(kPrecisionNames)) fail(kExpected, "'", name, "'");
+  return static_cast<Precision>(number);
 }
 
-Arithmetic Arithmetic::of_paddle(Precision precision, kernels::Grid grid) noexcept {
+void check_precision(Precision precision) {
+  if (precision > Precision::int16) fail(kExpected, static_cast<int>(precision));
+}
+
+Arithmetic Arithmetic::of_paddle(Precision precision, kernels::Grid grid) {
+  if (precision > Precision::int8) {
+    fail("data_type: expected f32, bf16 or int8, as Paddle has, got ", static_cast<int>(precision));
+  }
   Arithmetic arithmetic(precision);
   arithmetic.rounds_state_ = precision != Precision::f32;
   if (precision == Precision::int8) arithmetic.grid_ = grid;
@@ -36,12 +48,12 @@ Arithmetic Arithmetic::of_paddle(Precision precision, kernels::Grid grid) noexce
 
 /// Where the rows are this short, converting them and their sums takes longer than the cheaper
 /// multiplications save. These sizes change results, and docs/precision.md states them.
-Precision Arithmetic::precision_for(Index rows, Index columns) const noexcept {
+Precision Arithmetic::precision_for(Index rows, Index columns, const kernels::Table& table) const noexcept {
   constexpr Index kMostF32Rows = 4;
   constexpr Index kMostF32Weights = 768;
   const bool is_small = rows <= kMostF32Rows || rows * columns <= kMostF32Weights;
-  const bool is_low = precision_ == Precision::bf16 || precision_ == Precision::int8;
-  return is_small && is_low && !rounds_state_ ? Precision::f32 : precision_;
+  if (precision_ == Precision::int16 && table.int16->is_slow) return Precision::f32;
+  return is_small && !rounds_state_ ? Precision::f32 : precision_;
 }
 
 MatrixFormat Arithmetic::format_for(const PlainMatrix& matrix, StripOrder order,

@@ -1,6 +1,9 @@
 // How a model multiplies, and how it rounds what it carries from step to step.
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "kernels/table.h"
 #include "matrix/packed_matrix.h"
 #include "raggedrnn/rnn.h"
@@ -8,23 +11,30 @@
 
 namespace raggedrnn::detail {
 
+/// In the order of their numbers.
+inline constexpr auto kPrecisionNames =
+    std::to_array<std::string_view>({"f32", "bf16", "int8", "int16"});
+
+/// Refuses any other name.
+Precision precision_named(std::string_view name);
+
 /// Refuses a number that names no precision.
 void check_precision(Precision precision);
 
 class Arithmetic {
  public:
-  /// Our own: only the operands of products are rounded, in int8 each row to a range of its own.
+  /// Our own: only the operands of products are rounded, as codes each row to a range of its own.
   explicit Arithmetic(Precision precision) noexcept : precision_(precision) {}
 
   /// Paddle's: below f32 the state itself is rounded after every step, and in int8 the input, the
   /// state and the output are all codes on this one grid.
-  static Arithmetic of_paddle(Precision precision, kernels::Grid grid) noexcept;
+  static Arithmetic of_paddle(Precision precision, kernels::Grid grid);
 
   Precision precision() const noexcept { return precision_; }
   bool rounds_state() const noexcept { return rounds_state_; }
 
   /// The precision for a product with this many rows and columns of weights.
-  Precision precision_for(Index rows, Index columns) const noexcept;
+  Precision precision_for(Index rows, Index columns, const kernels::Table& table) const noexcept;
 
   /// With `full_codes`, int8 never coarsens the weights for the sake of a faster multiplication.
   MatrixFormat format_for(const PlainMatrix& matrix, StripOrder order, Precision precision,

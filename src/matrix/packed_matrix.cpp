@@ -7,13 +7,12 @@
 #include <vector>
 
 #include "kernels/tuning.h"
+#include "matrix/codes.h"
 #include "platform/isa.h"
 #include "views/errors.h"
 
 namespace raggedrnn::detail {
 namespace {
-
-using kernels::kLargestCode;
 
 /// The columns of a plain matrix that fill one strip: at most a vector's worth.
 struct StripSource {
@@ -34,15 +33,15 @@ std::vector<StripSource> strips_of(Index columns, StripOrder order, Index lanes)
 }
 
 /// Writes a matrix's elements to their places in the strips, as kernels::Weights lays them out.
-template <class T>
-void scatter(const std::vector<T>& values, Index columns, std::span<const StripSource> strips,
+template <class T, class From>
+void scatter(const std::vector<From>& values, Index columns, std::span<const StripSource> strips,
              const kernels::ProductKernels& kernels, std::byte* packed, Index strip_bytes) {
   const int group = kernels.group;
   for (const StripSource& source : strips) {
     for (int k = 0; k * columns < std::ssize(values); ++k) {
-      const T* from = &values[k * columns + source.first_column];
+      const From* from = &values[k * columns + source.first_column];
       T* to = reinterpret_cast<T*>(packed) + Index{k / group} * kernels.lanes * group + k % group;
-      for (Index lane = 0; lane < source.columns; ++lane) to[lane * group] = from[lane];
+      for (Index lane = 0; lane < source.columns; ++lane) to[lane * group] = static_cast<T>(from[lane]);
     }
     packed += strip_bytes;
   }
@@ -69,58 +68,6 @@ std::vector<kernels::Bf16Bits> to_bf16(const PlainMatrix& matrix) {
   std::vector<kernels::Bf16Bits> rounded(matrix.values.size());
   portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
   return rounded;
-}
-
-/// Widens each column's range until it covers the sum of any pair of rows 2i and 2i + 1. Rounding
-/// then takes the sum of their codes to 128 at most.
-void cover_pairs(const PlainMatrix& matrix, std::vector<double>& ranges) {
-  for (Index k = 0; k + 1 < matrix.rows; k += 2) {
-    const float* row = &matrix.values[k * matrix.columns];
-    for (Index j = 0; j < matrix.columns; ++j) {
-      ranges[j] = std::max(ranges[j], std::abs(double{row[j]} + row[matrix.columns + j]));
-    }
-  }
-}
-
-/// A matrix as the terms of the int8 equation of kernels::Weights.
-struct Quantized {
-  std::vector<std::int8_t> codes;
-  std::vector<float> scales;
-  std::vector<std::int32_t> starts;
-  std::vector<float> bias;
-};
-
-/// Without a grid, each column's largest magnitude gets the largest code. With one, the matrix
-/// holds codes already, and the grid's shift must be taken out of the sums: `starts` subtracts its
-/// whole part exactly, and the bias subtracts its fraction.
-Quantized quantize(const PlainMatrix& matrix, const kernels::ProductKernels& kernels,
-                   kernels::Grid grid) {
-  const Index columns = matrix.columns;
-  const bool given = !matrix.code_scales.empty();
-  const std::vector<float> largest = column_ranges(matrix);
-  std::vector<double> ranges(largest.begin(), largest.end());
-  if (kernels.limits_pairs) cover_pairs(matrix, ranges);
-  Quantized result{std::vector<std::int8_t>(matrix.values.size()), std::vector<float>(columns),
-                   std::vector<std::int32_t>(columns), matrix.bias};
-  std::vector<std::int32_t> totals(columns);
-  for (Index k = 0; k < matrix.rows; ++k) {
-    for (Index j = 0; j < columns; ++j) {
-      const double value = matrix.values[k * columns + j];
-      const auto code =
-          static_cast<std::int8_t>(std::lrint(given ? value : value * kLargestCode / ranges[j]));
-      result.codes[k * columns + j] = code;
-      totals[j] += code;
-    }
-  }
-  const auto whole_shift = static_cast<int>(grid.shift);
-  for (Index j = 0; j < columns; ++j) {
-    const double scale = given ? 1 / (double{grid.scale} * matrix.code_scales[j])
-                               : ranges[j] / (kLargestCode * kLargestCode);
-    result.scales[j] = static_cast<float>(scale);
-    result.starts[j] = -(kernels.zero_code + (given ? whole_shift - 128 : 0)) * totals[j];
-    result.bias[j] -= static_cast<float>((double{grid.shift} - whole_shift) * totals[j] * scale);
-  }
-  return result;
 }
 
 Index strip_bytes_of(Index rows, const kernels::ProductKernels& kernels) {
@@ -161,18 +108,20 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format
   };
 
   std::vector<float> bias = matrix.bias;
-  if (kernels.weight_bytes == sizeof(float)) {
-    scatter(matrix.values, matrix.columns, strips, kernels, packed, strip_bytes);
-  } else if (kernels.weight_bytes == sizeof(kernels::Bf16Bits)) {
-    scatter(to_bf16(matrix), matrix.columns, strips, kernels, packed, strip_bytes);
+  if (is_f32()) {
+    scatter<float>(matrix.values, matrix.columns, strips, kernels, packed, strip_bytes);
+  } else if (!kernels.has_codes) {
+    scatter<kernels::Bf16Bits>(to_bf16(matrix), matrix.columns, strips, kernels, packed, strip_bytes);
   } else {
     const Quantized quantized = quantize(matrix, kernels, grid_);
-    scatter(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);
+    const auto scatter_codes = is_int8() ? scatter<std::int8_t, std::int16_t> : scatter<std::int16_t, std::int16_t>;
+    scatter_codes(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);
     weights_.scales = take_by_lane(arena, quantized.scales, strips, lanes);
     weights_.starts = take_by_lane(arena, quantized.starts, strips, lanes);
     bias = quantized.bias;
   }
   weights_.bias = take_by_lane(arena, bias, strips, lanes);
+  if (format.tolerated_noise) harmless_range_ = range_for_noise(matrix, *format.tolerated_noise);
 
   if (format.widened == nullptr) return;
   PlainMatrix rounded = rounded_to_bf16(matrix);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "kernels/table.h"
 #include "matrix/plain_matrix.h"
@@ -32,6 +33,9 @@ struct MatrixFormat {
   /// that copy, with these kernels. Both give the same bits.
   const kernels::ProductKernels* widened = nullptr;
   int widened_from_rows = 0;
+  /// For codes, if uneven rows are to be found: the error that a row's rounding may give a sum
+  /// without harm, as a standard deviation.
+  std::optional<float> tolerated_noise{};
 };
 
 PlainMatrix rounded_to_bf16(PlainMatrix matrix);
@@ -53,6 +57,15 @@ class PackedMatrix {
   Index padded_columns() const noexcept { return Index{weights_.strip_count} * kernels_->lanes; }
   Index bytes() const noexcept { return weights_.strip_count * weights_.strip_bytes; }
   bool is_f32() const noexcept { return kernels_->weight_bytes == sizeof(float); }
+  bool is_int8() const noexcept { return kernels_->weight_bytes == 1; }
+
+  /// Makes operands of rows. Returns how many are too uneven for this format, and if any, marks them.
+  int encode(const kernels::Rows<const void>& from, int count, const kernels::Operands& to,
+             bool* marks) const noexcept {
+    kernels_->encode(from, count, rows_, to, false);
+    if (!harmless_range_) return 0;
+    return kernels_->find_uneven(from, count, rows_, to.ranges, *harmless_range_, marks);
+  }
 
   /// The whole of a product with this many rows of operands.
   kernels::Area area(int operand_rows) const noexcept {
@@ -70,6 +83,7 @@ class PackedMatrix {
   kernels::Weights weights_{};
   std::unique_ptr<PackedMatrix> widened_;
   int widened_from_rows_ = 0;
+  std::optional<float> harmless_range_;
 };
 
 }  // namespace raggedrnn::detail

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "matrix/arithmetic.h"
 #include "views/errors.h"
 
 namespace raggedrnn::onnxruntime {
@@ -68,7 +69,7 @@ class ActivationList {
 }  // namespace
 
 Precision precision_named(const std::optional<std::string>& name) {
-  return choice<Precision>("precision", name, {"f32", "bf16", "int8"});
+  return name ? detail::precision_named(*name) : Precision::f32;
 }
 
 void Recipe::read_shared_attributes(const auto& node) {
@@ -83,13 +84,13 @@ void Recipe::read_shared_attributes(const auto& node) {
 
 Recipe::Recipe(Kind node_kind, const NodeInfo& node)
     : kind(node_kind),
-      precision(precision_named(node.text("precision"))),
       keeps_empty_state(node.integer("keeps_empty_state").value_or(0) != 0) {
   if (const Index version = node.integer("version").value_or(1); version > kDomainVersion) {
     detail::fail("this node is of version ", version,
                  " of ai.raggedrnn, and this plug-in runs up to ", kDomainVersion,
                  ": upgrade raggedrnn");
   }
+  precision = precision_named(node.text("precision"));
   read_shared_attributes(node);
   for (Index d = 0; d < directions(); ++d) {
     const std::string side = d == 1 || direction == Direction::reverse ? "reverse" : "forward";

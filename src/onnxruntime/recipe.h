@@ -12,7 +12,7 @@
 namespace raggedrnn::onnxruntime {
 
 /// Of the domain ai.raggedrnn, which docs/onnx.md specifies.
-inline constexpr int kDomainVersion = 2;
+inline constexpr int kDomainVersion = 3;
 
 enum class Kind : std::uint8_t { gru, lstm, rnn };
 inline constexpr std::array kOperatorNames{"GRU", "LSTM", "RNN"};
@@ -36,7 +36,7 @@ struct Recipe {
   bool operator==(const Recipe&) const = default;
 
   Kind kind;
-  Precision precision;
+  Precision precision{};
   Direction direction{};
   bool batch_first = false;
   bool reset_after = false;

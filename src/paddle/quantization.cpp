@@ -61,7 +61,7 @@ Quantization calibrate(std::span<const float> samples) {
       range = std::max(range, std::abs(sample));
     }
   });
-  return {kernels::kLargestCode / range, 128};
+  return {kernels::kRangeCode / range, 128};
 }
 
 void quantize(std::span<const float> values, Quantization grid, std::span<std::uint8_t> codes) {

@@ -35,7 +35,7 @@ CellMatrices read_blocked(const ConstView& weight_x, const ConstView& weight_h,
 std::vector<float> scales_of(const CellMatrices& cell) {
   std::vector<float> scales = column_ranges(cell.input);
   std::ranges::transform(scales, column_ranges(cell.recurrent), scales.begin(),
-                         [](float a, float b) { return kernels::kLargestCode / std::max(a, b); });
+                         [](float a, float b) { return kernels::kRangeCode / std::max(a, b); });
   return scales;
 }
 

@@ -111,7 +111,7 @@ void emit(Emitter& emitter, const Node& node, const Product& product) {
   if (!has_weights) return emit_with_computed_weights(emitter, node, product, results);
 
   Precision wanted = product.precision.value_or(emitter.precision);
-  if (wanted == Precision::int8 && product.reads_magnitudes) wanted = Precision::bf16;
+  if (wanted == Precision::int8 && product.reads_magnitudes) wanted = Precision::int16;
   // Groups that would each fill only part of a vector are multiplied together.
   const Index lanes = emitter.lanes;
   const Index together = product.width < lanes ? lanes / std::gcd(lanes, product.width) : 1;

@@ -101,14 +101,13 @@ Precision precision_for(Precision wanted, Index rows, std::span<const float> wei
   constexpr Index kLeastDepth = 64;
   constexpr Index kLeastWeights = 8192;
   constexpr Index kLeastWidthForRows = 32;  // With fewer, encoding the rows outweighs the gain.
-  constexpr Index kMostEmulatedRows = 2;    // Emulated bf16 saves only the reading of weights.
+  constexpr Index kFewRows = 2;             // Their time is that of reading the weights.
   constexpr double kMostPeakedness = 7;     // Outliers then take a whole bit of the other codes.
   constexpr float kLargestWeight = 1e30F;
   const Index count = std::ssize(weights);
-  // Without vector instructions of its own, either low precision takes 3 to 25 % longer.
-  if (wanted == Precision::f32 || isa.name == "portable") return Precision::f32;
+  if (wanted == Precision::f32) return wanted;
   if (depth < kLeastDepth || depth > kMaxWidth || count < kLeastWeights ||
-      (rows > kMostEmulatedRows && count < kLeastWidthForRows * depth)) {
+      (rows > kFewRows && count < kLeastWidthForRows * depth)) {
     return Precision::f32;
   }
   const bool is_sparse = 2 * std::ranges::count(weights, 0.0F) > count;
@@ -116,8 +115,16 @@ Precision precision_for(Precision wanted, Index rows, std::span<const float> wei
       !std::ranges::all_of(weights, [](float w) { return std::abs(w) < kLargestWeight; })) {
     return Precision::f32;
   }
-  if (wanted == Precision::int8 && peakedness(weights, depth) <= kMostPeakedness) return wanted;
-  return isa.table.bf16->emulated && rows > kMostEmulatedRows ? Precision::f32 : Precision::bf16;
+  if (wanted == Precision::int8 && peakedness(weights, depth) > kMostPeakedness) {
+    wanted = Precision::int16;
+  }
+  // Without vector instructions of their own, bf16 and int8 take 3 to 25 % longer.
+  if (isa.name == "portable" && (wanted != Precision::int16 || isa.table.int16->is_slow)) {
+    return Precision::f32;
+  }
+  const bool only_reads_less = (wanted == Precision::bf16 && isa.table.bf16->emulated) ||
+                               (wanted == Precision::int16 && isa.table.int16->is_slow);
+  return only_reads_less && rows > kFewRows ? Precision::f32 : wanted;
 }
 
 void emit_in(Precision precision, Emitter& emitter, const Multiplication& product) {

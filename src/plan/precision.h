@@ -1,4 +1,4 @@
-// Products in bf16 and int8, which the engine's own kernels run.
+// Products in bf16, int8 and int16, which the engine's own kernels run.
 #pragma once
 
 #include "plan/emitter.h"

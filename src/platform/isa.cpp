@@ -32,6 +32,7 @@ void prefer(std::vector<Isa>& isas, std::string_view name, kernels::Table table,
     if (table.bf16 == nullptr) table.bf16 = base->table.bf16;
     if (table.int8 == nullptr) table.int8 = base->table.int8;
     if (table.any_int8 == nullptr) table.any_int8 = base->table.any_int8;
+    if (table.int16 == nullptr) table.int16 = base->table.int16;
     if (table.cells == nullptr) table.cells = base->table.cells;
     if (table.vector == nullptr) table.vector = base->table.vector;
     if (table.program == nullptr) table.program = base->table.program;

@@ -87,8 +87,18 @@ inline void store_uncached(void* to, F32 value) {
 }
 inline void end_uncached() { _mm_sfence(); }
 
+constexpr bool kHasHalfDot = true;
+
+inline U32 add_half_pairs(U32 sum, U32 a, U32 w) {
+#if defined(__AVXVNNI__)
+  return as<U32>(_mm256_dpwssd_avx_epi32(as<__m256i>(sum), as<__m256i>(a), as<__m256i>(w)));
+#else
+  return sum + as<U32>(_mm256_madd_epi16(as<__m256i>(a), as<__m256i>(w)));
+#endif
+}
+
 inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {
-  return sum + as<U32>(_mm256_madd_epi16(as<__m256i>(a), _mm256_cvtepi8_epi16(load<__m128i>(w))));
+  return add_half_pairs(sum, a, as<U32>(_mm256_cvtepi8_epi16(load<__m128i>(w))));
 }
 
 inline void store_bytes(std::uint8_t* to, U32 value) {

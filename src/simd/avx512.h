@@ -60,8 +60,18 @@ inline void store_uncached(void* to, F32 value) {
 }
 inline void end_uncached() { _mm_sfence(); }
 
+constexpr bool kHasHalfDot = true;
+
+inline U32 add_half_pairs(U32 sum, U32 a, U32 w) {
+#if defined(__AVX512VNNI__)
+  return as<U32>(_mm512_dpwssd_epi32(as<__m512i>(sum), as<__m512i>(a), as<__m512i>(w)));
+#else
+  return sum + as<U32>(_mm512_madd_epi16(as<__m512i>(a), as<__m512i>(w)));
+#endif
+}
+
 inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {
-  return sum + as<U32>(_mm512_madd_epi16(as<__m512i>(a), _mm512_cvtepi8_epi16(load<__m256i>(w))));
+  return add_half_pairs(sum, a, as<U32>(_mm512_cvtepi8_epi16(load<__m256i>(w))));
 }
 
 inline void store_bytes(std::uint8_t* to, U32 value) {

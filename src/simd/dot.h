@@ -1,7 +1,7 @@
 // How each precision multiplies. A Dot policy has:
 //
 //   Weight, Operand   the element types in memory
-//   Sum               the accumulator: F32, or U32 for exact sums of 8-bit codes
+//   Sum               the accumulator: F32, or U32 for exact sums of integer codes
 //   kGroup            how many consecutive k a lane of weights holds
 //   kParts            in how many multiply-adds a group is consumed
 //   kTemporaries      the registers that it needs besides sums, operands and weights
@@ -10,6 +10,7 @@
 //   encode(to, v)     stores a vector as operands: floats, or for codes the low bits of a U32
 //   kZeroCode         for codes, the operand that stands for 0
 //   kLimitsPairs      for codes, whether two neighbouring weights must sum to at most 128
+//   kIsSlow           whether it multiplies more slowly than f32
 #pragma once
 
 #include <cstdint>
@@ -30,6 +31,7 @@ struct DotOf {
   static constexpr int kTemporaries = 0;
   static constexpr int kZeroCode = 0;
   static constexpr bool kLimitsPairs = false;
+  static constexpr bool kIsSlow = false;
 };
 
 /// The 32 bits at `from`, in every lane.
@@ -66,6 +68,18 @@ struct Bf16Dot : DotOf<std::uint16_t, float, F32, 2> {
 };
 
 #endif
+
+struct Int16Dot : DotOf<std::int16_t, std::uint16_t, U32, 2> {
+#if !defined(RAGGEDRNN_HAS_INT8_DOT)  // VNNI adds in place, and needs no register for the products.
+  static constexpr int kTemporaries = 1;
+#endif
+  static constexpr bool kIsSlow = !kHasHalfDot;
+
+  static U32 add(U32 sum, const Operand* a, const Weight* w, int /*part*/) {
+    return add_half_pairs(sum, splat_word(a), load<U32>(w));
+  }
+  static void encode(Operand* to, U32 codes) { store_halves(to, codes); }
+};
 
 #if defined(RAGGEDRNN_HAS_INT8_DOT)
 

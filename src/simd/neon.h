@@ -26,6 +26,14 @@ inline F32 permute(F32 x, I32 lanes) {
 inline U32 load_halves(const std::uint16_t* from) { return vmovl_u16(vld1_u16(from)); }
 inline void store_halves(std::uint16_t* to, U32 value) { vst1_u16(to, vmovn_u32(value)); }
 
+constexpr bool kHasHalfDot = false;
+
+inline U32 add_half_pairs(U32 sum, U32 a, U32 w) {
+  const int16x8_t left = as<int16x8_t>(a), right = as<int16x8_t>(w);
+  const int32x4_t low = vmull_s16(vget_low_s16(left), vget_low_s16(right));
+  return sum + as<U32>(vpaddq_s32(low, vmull_high_s16(left, right)));
+}
+
 inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {
   const int16x8_t products = vmulq_s16(as<int16x8_t>(a), vmovl_s8(vld1_s8(w)));
   return as<U32>(vpadalq_s16(as<int32x4_t>(sum), products));

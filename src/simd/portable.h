@@ -1,5 +1,9 @@
-// Compiler vector extensions alone: SSE2 on x86-64, and whatever the compiler finds elsewhere.
+// Compiler vector extensions: SSE2 on x86-64, and whatever the compiler finds elsewhere.
 #pragma once
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
 
 #define RAGGEDRNN_VECTOR_BYTES 16
 #include "simd/lane_by_lane.h"
@@ -33,6 +37,21 @@ inline U32 load_halves(const std::uint16_t* from) {
 inline void store_halves(std::uint16_t* to, U32 value) {
   store(to, __builtin_convertvector(value, HalfU16));
 }
+
+#if defined(__SSE2__)
+constexpr bool kHasHalfDot = true;
+
+inline U32 add_half_pairs(U32 sum, U32 a, U32 w) {
+  return sum + as<U32>(_mm_madd_epi16(as<__m128i>(a), as<__m128i>(w)));
+}
+#else
+constexpr bool kHasHalfDot = false;
+
+inline U32 add_half_pairs(U32 sum, U32 a, U32 w) {
+  const auto high = [](U32 halves) { return as<I32>(halves) >> 16; };
+  return sum + as<U32>(high(a << 16) * high(w << 16)) + as<U32>(high(a) * high(w));
+}
+#endif
 
 /// The product of two codes fits 16 bits, and shifts extend either half's sign.
 inline U32 add_code_pairs(U32 sum, U32 a, const std::int8_t* w) {

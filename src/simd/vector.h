@@ -16,6 +16,8 @@
 //   end_uncached()             orders such stores before any that follow
 //   add_code_pairs(s, a, w)    s + a0 w0 + a1 w1 in each lane, exactly, for a lane's two 16-bit
 //                              codes in a and two of the 2 * kLanes bytes at w; all in [-128, 127]
+//   add_half_pairs(s, a, w)    s + the two products of a lane's signed halves, modulo 2^32
+//   kHasHalfDot                whether one instruction makes and adds those two products
 //
 // With RAGGEDRNN_HAS_INT8_DOT it defines too:
 //

@@ -1,0 +1,60 @@
+// Finds the rows that one scale cannot cover, such as those of a raw spectrum.
+#pragma once
+
+#include "kernels/encode.h"
+#include "kernels/table.h"
+
+namespace raggedrnn::kernels {
+namespace {
+
+constexpr int kFewValues = 8;
+
+/// A value is faint below this share of its row's range. In int8 it then keeps one bit of itself at
+/// best, and in int16 six, which is less than bf16 would keep. Zeros lose nothing, and are not faint.
+template <class Dot>
+constexpr float kFaintShare = kIsInt16<Dot> ? 0.5F : 1.0F / 64;
+
+/// More than a quarter of the values are faint, and more than a few. In int8, 3 to 5 % of normally
+/// distributed ones are, and most of a power spectrum.
+template <class T>
+inline bool has_many_faint(const T* row, int width, float faint_below) {
+  const I32 least = as<I32>(splat(faint_below));
+  I32 counts{};
+  for_each_vector(width, [&](Index k, Index remaining) {
+    const I32 magnitude = as<I32>(load_up_to(row + k, remaining)) & 0x7FFFFFFF;
+    counts -= as<U32>(magnitude - 1) < as<U32>(least - 1);
+  });
+  const int count = fold_lanes(counts, [](I32 a, I32 b) { return a + b; })[0];
+  return count > kFewValues && count > width / 4;
+}
+
+template <class T>
+inline bool has_negative(const T* row, int width) {
+  for (Index k = 0; k < width; k += kLanes) {
+    if (any_lane(load_up_to(row + k, width - k) < F32{})) return true;
+  }
+  return false;
+}
+
+/// Rounding errors cancel only among values of both signs. Where none is negative, the faint ones
+/// all shrink, and no range is harmless.
+template <class Dot>
+[[gnu::flatten]] int find_uneven(const Rows<const void>& from, int rows, int width,
+                                 const float* ranges, float harmless_range, bool* marks) noexcept {
+  if (width <= kFewValues) return 0;
+  int count = 0;
+  for (int row = 0; row < rows; ++row) {
+    const auto is_uneven = [&](const auto* base) {
+      const auto* values = base + from.offsets[row];
+      if (ranges[row] <= harmless_range && has_negative(values, width)) return false;
+      return has_many_faint(values, width, ranges[row] * kFaintShare<Dot>);
+    };
+    marks[row] = from.is_bf16 ? is_uneven(static_cast<const Bf16Bits*>(from.base))
+                              : is_uneven(static_cast<const float*>(from.base));
+    count += marks[row] ? 1 : 0;
+  }
+  return count;
+}
+
+}  // namespace
+}  // namespace raggedrnn::kernels
