@@ -52,7 +52,11 @@ class Stream::Impl {
     function(*std::get_if<plan::FlatStream>(&worker_));
   }
 
-  [[gnu::always_inline]] static void check_step(const ConstView& x, const ConstView& y,
+  bool are_plain(const ConstView& x, const View& y, bool in_place) const noexcept {
+    return are_plain_rows(x, input_shape[1], y, output_shape[1], in_place);
+  }
+
+  static void check_step(const ConstView& x, const ConstView& y,
                                                 const Dims& x_shape, const Dims& y_shape) {
     check_view("x", x, {DataType::f32, DataType::bf16});
     check_shape("x", x, x_shape);
@@ -112,12 +116,16 @@ Stream& Stream::operator=(Stream&&) noexcept = default;
 Index Stream::batch() const noexcept { return impl_->batch; }
 
 void Stream::step(const ConstView& x, const View& y) {
-  Impl::check_step(x, y, impl_->input_shape, impl_->output_shape);
+  if (!impl_->are_plain(x, y, false) || x.rank() != 2 || x.shape()[0] != impl_->batch) {
+    Impl::check_step(x, y, impl_->input_shape, impl_->output_shape);
+  }
   impl_->use([&](auto& worker) { worker.step(x, y); });
 }
 
 void Stream::process(const ConstView& x, const View& y) {
-  impl_->check_steps(x, y, batch());
+  if (!impl_->are_plain(x, y, true) || (x.rank() == 3 ? x.shape()[0] : 1) != impl_->batch) {
+    impl_->check_steps(x, y, impl_->batch);
+  }
   impl_->use([&](auto& worker) { worker.process(x, y); });
 }
 

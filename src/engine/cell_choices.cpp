@@ -35,21 +35,22 @@ std::optional<LoneChoices> lone_for(const PlainCell& cell, const CellChoices& ch
   const kernels::Table& lone = splits ? isa.half_width : table;
   const Index vectors = padded_units / lone.f32->lanes;
   if (vectors > kernels::kMostLoneVectors) return std::nullopt;
-  const kernels::LoneSteps steps = (lone.cells->*sweep.finish).lone[vectors - 1];
-  if (steps == nullptr) return std::nullopt;
-  return LoneChoices{steps, {lone.f32, format.order}, format.kernels->emulated};
+  const kernels::LoneKernels loops = (lone.cells->*sweep.finish).lone[vectors - 1];
+  if (loops.steps == nullptr) return std::nullopt;
+  return LoneChoices{loops, {lone.f32, format.order}, format.kernels->emulated};
 }
 
-/// Lets uneven rows step up from int8 through int16 to f32. The tolerated noise changes results,
-/// and docs/precision.md states it. What stacked LSTMs pass each other stays under it, with at most
-/// 0.04 and 2e-4 on real speech. Without a gate, the size of an error says nothing of its harm.
+/// Lets uneven rows step up from int8 through int16 to f32. The tolerances change results, and
+/// docs/precision.md states them. A faint value keeps one bit of itself in int8, and in int16 less
+/// than bf16 would keep. The rows that stacked LSTMs pass each other on real speech stay under the
+/// noise, with at most 0.04 and 2e-4.
 void guard_input(const PlainCell& cell, CellChoices& choices) {
-  constexpr float kInt8Noise = 0.05F;
-  constexpr float kInt16Noise = 5e-4F;
   const kernels::Table& table = *choices.table;
+  Tolerance tolerance = choices.input.kernels == table.int16 ? Tolerance{64, 5e-4F} : Tolerance{2, 0.05F};
+  if (!cell.saturates()) tolerance.noise = 0;  // The size of an error then says nothing of its harm.
   for (MatrixFormat* format = &choices.input; format->kernels->has_codes;) {
     const bool is_int16 = format->kernels == table.int16;
-    format->tolerated_noise = !cell.saturates() ? 0 : is_int16 ? kInt16Noise : kInt8Noise;
+    format->tolerance = tolerance;
     const MatrixFormat finer{is_int16 || table.int16->is_slow ? table.f32 : table.int16,
                              format->order};
     format = &choices.finer_inputs.emplace_back(finer);
@@ -77,7 +78,7 @@ CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
   if (products.guards_input) guard_input(cell, choices);
 
   const Precision of_state =
-      products.recurrent.value_or(arithmetic.precision_for(cell.outputs, columns, table));
+      products.recurrent.value_or(arithmetic.precision_for_state(cell.outputs, columns, table));
   for (const PlainSweep& sweep : cell.sweeps) {
     const Index units = cell.width_of(sweep.target);
     const StripOrder by_unit{static_cast<int>(sweep.weights.columns / units), /*interleaved=*/true};

@@ -26,7 +26,7 @@ struct SweepChoices {
 
 /// A faster way through the steps of one sequence, which reads a copy of the only sweep's weights.
 struct LoneChoices {
-  kernels::LoneSteps steps;
+  kernels::LoneKernels loops;
   MatrixFormat format;
   bool rounds_to_bf16;
 };

@@ -24,6 +24,14 @@ LayerStream::LayerStream(std::shared_ptr<const Model> model, Index batch, Crew c
   Arena arena(memory_.data());
   lay_out(arena, crew);
   for (Index slot = 0; slot < batch; ++slot) reset(slot);
+  if (batch == 1 && LoneModel::suits(*model_)) {
+    lone_.emplace(*model_, std::get<Recurrence>(stages_.front()).state(0));
+  }
+}
+
+inline bool LayerStream::runs_lone(const ConstView& x) const noexcept {
+  const int last = x.rank() - 1;
+  return lone_ && x.type() == DataType::f32 && (x.shape()[last] == 1 || x.strides()[last] == 1);
 }
 
 void LayerStream::lay_out(Arena& arena, Crew crew) {
@@ -58,12 +66,33 @@ void LayerStream::for_each_recurrence(auto visit) noexcept {
 
 void LayerStream::step(const ConstView& x, const View& y) {
   const FlushSubnormals flush;
+  if (runs_lone(x)) {
+    return lone_->take_steps(static_cast<const float*>(x.data()), 0, static_cast<float*>(y.data()), 0, 1);
+  }
   x_offsets_.space({batch_, 1, x.strides()[0], 0});
   y_offsets_.space({batch_, 1, y.strides()[0], 0});
   advance(last_axis(x), last_axis(y), static_cast<int>(batch_), 1);
 }
 
+inline void LayerStream::process_lone(const ConstView& x, const View& y) const {
+  constexpr Index kStepsBetweenPolls = 4096;
+  const FlushSubnormals flush;
+  const int axis = x.rank() - 2;
+  const Index steps = x.shape()[axis];
+  const auto take_steps = [&](Index first, Index count) {
+    lone_->take_steps(static_cast<const float*>(x.data()) + first * x.strides()[axis], x.strides()[axis],
+                      static_cast<float*>(y.data()) + first * y.strides()[axis], y.strides()[axis], count);
+  };
+  if (steps <= kStepsBetweenPolls) return take_steps(0, steps);
+  Interruption interruption;
+  for (Index done = 0; done < steps; done += kStepsBetweenPolls) {
+    take_steps(done, std::min(kStepsBetweenPolls, steps - done));
+    if (interruption.poll()) throw Interrupted();
+  }
+}
+
 void LayerStream::process(const ConstView& x, const View& y) {
+  if (runs_lone(x)) return process_lone(x, y);
   Interruption interruption;
   Progress progress(interruption);
   advance_all_steps(x, y, {0, batch_, most_steps_}, progress);

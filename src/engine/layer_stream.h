@@ -3,11 +3,13 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
 #include "engine/dense_rows.h"
+#include "engine/lone_model.h"
 #include "engine/model.h"
 #include "engine/recurrence.h"
 #include "engine/row_offsets.h"
@@ -41,7 +43,9 @@ class LayerStream {
     Index most_steps;  ///< At once.
   };
 
+  bool runs_lone(const ConstView& x) const noexcept;
   void lay_out(Arena& arena, Crew crew);
+  void process_lone(const ConstView& x, const View& y) const;
   void advance_all_steps(const ConstView& x, const View& y, Share share, Progress& progress);
   void advance(ConstStrided x, Strided y, int slots, int steps);
   void for_each_recurrence(auto visit) noexcept;
@@ -57,6 +61,7 @@ class LayerStream {
   Index inner_stride_ = 0;
   std::array<float*, kPortCount> inner_{};  ///< Null for the caller's two ports.
   std::vector<std::variant<Recurrence, DenseRows>> stages_;
+  std::optional<LoneModel> lone_;  ///< For the only slot, in place of the stages.
 };
 
 }  // namespace raggedrnn::detail

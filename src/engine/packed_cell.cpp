@@ -7,22 +7,6 @@
 namespace raggedrnn::detail {
 namespace {
 
-/// From f32 strips to the bias, and then a row for each k with the strips' vectors side by side.
-Buffer row_by_row(const PackedMatrix& matrix) {
-  const kernels::Weights& packed = *matrix.weights();
-  const Index vector_bytes = matrix.kernels().lanes * Index{sizeof(float)};
-  Buffer rows((1 + Index{packed.groups}) * packed.strip_count * vector_bytes);
-  std::byte* to = std::copy_n(reinterpret_cast<const std::byte*>(packed.bias),
-                              packed.strip_count * vector_bytes, rows.data());
-  for (Index k = 0; k < packed.groups; ++k) {
-    for (Index strip = 0; strip < packed.strip_count; ++strip) {
-      to = std::copy_n(packed.strips + strip * packed.strip_bytes + k * vector_bytes, vector_bytes,
-                       to);
-    }
-  }
-  return rows;
-}
-
 /// Pads each block of `width` values with zeros.
 std::vector<float> padded_blocks(const std::vector<float>& blocks, Index width, Index padded) {
   std::vector<float> result(blocks.size() / width * padded);
@@ -74,7 +58,7 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Cel
   if (lone) {
     const PlainMatrix& matrix = plain.sweeps.front().weights;
     lone_weights =
-        row_by_row({lone->rounds_to_bf16 ? rounded_to_bf16(matrix) : matrix, lone->format});
+        PackedMatrix(lone->rounds_to_bf16 ? rounded_to_bf16(matrix) : matrix, lone->format).row_by_row();
   }
 }
 

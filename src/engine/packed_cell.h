@@ -32,6 +32,10 @@ struct PackedCell {
   bool is_dense() const noexcept { return sweeps.empty(); }
   Index state_width() const noexcept { return is_dense() ? 0 : outputs + memory; }
 
+  kernels::LoneCell as_lone() const noexcept {
+    return {reinterpret_cast<const float*>(lone_weights.data()), lone->rounds_to_bf16};
+  }
+
   /// Room for the one set of operands that its sweeps take turns with.
   kernels::Operands take_state_operands(Arena& arena, Index rows) const noexcept;
 
@@ -50,7 +54,7 @@ struct PackedCell {
   kernels::Finishing dense_finishing{};
   bool copies_sums;
   std::optional<LoneChoices> lone;
-  Buffer lone_weights;  ///< The sweep's weights again, as kernels::LoneSteps reads them.
+  Buffer lone_weights;  ///< The sweep's weights again, as kernels::LoneCell has them.
 };
 
 }  // namespace raggedrnn::detail

@@ -134,8 +134,7 @@ kernels::Step Recurrence::step_of(const Sweep& sweep, Strided output,
                                              const Index* offsets) {
   if (slots == 1 && cell_->lone && suits_kernels(output)) {
     const Sweep& sweep = cell_->sweeps.front();
-    cell_->lone->steps(reinterpret_cast<const float*>(cell_->lone_weights.data()),
-                       cell_->lone->rounds_to_bf16, step_of(sweep, output, offsets), count);
+    cell_->lone->loops.steps(cell_->as_lone(), step_of(sweep, output, offsets), count);
     next_row_ += count;
     return;
   }

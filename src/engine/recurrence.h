@@ -32,6 +32,9 @@ class Recurrence {
   void set_memory(Index slot, ConstStrided from) noexcept;
   void get_memory(Index slot, Strided to) const noexcept;
 
+  /// Its output, and from the cell's `memory_start` on its memory.
+  float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
+
   /// Until `scatter`, these slots stand in for the first ones.
   void gather(std::span<const Index> slots) noexcept;
   void scatter(std::span<const Index> slots) noexcept;
@@ -60,7 +63,6 @@ class Recurrence {
   };
 
   Rows rows_of(Part part) const noexcept;
-  float* state(Index slot) const noexcept { return state_ + slot * state_stride_; }
   void round_state(Index slot) noexcept;
   kernels::Product product_of(const Sweep& sweep, int slots) noexcept;
   kernels::Step step_of(const Sweep& sweep, Strided output, const Index* offsets) const noexcept;

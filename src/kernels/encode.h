@@ -13,14 +13,17 @@ namespace {
 template <class Dot>
 constexpr bool kIsInt16 = kSumsCodes<Dot> && sizeof(typename Dot::Weight) == 2;
 
-/// max(least, |values|). Magnitudes are compared as integers, which puts NaN above all others, so
-/// that a row's range carries a NaN that its codes cannot.
+/// Magnitudes are compared as integers, which puts NaN above all others, so that a row's range
+/// carries a NaN that its codes cannot.
+inline I32 magnitude_bits(F32 x) { return as<I32>(x) & 0x7FFFFFFF; }
+inline I32 larger(I32 a, I32 b) { return a > b ? a : b; }
+
+/// max(least, |values|).
 template <class Values>
 inline float largest_of(Values values, int width, float least) {
-  const auto larger = [](I32 a, I32 b) { return a > b ? a : b; };
   I32 most = as<I32>(splat(least));
   for_each_vector(width, [&](Index k, Index remaining) {
-    most = larger(most, as<I32>(values(k, remaining)) & 0x7FFFFFFF);
+    most = larger(most, magnitude_bits(values(k, remaining)));
   });
   return as<F32>(fold_lanes(most, larger))[0];
 }
@@ -41,6 +44,13 @@ inline float length_of(Values values, int width, float factor) {
 
 template <class Dot, class Values>
 inline float range_of(Values values, int width, float least) {
+  if constexpr (Dot::kLimitsOperandPairs) {
+    const auto with_pairs = [&](Index k, Index remaining) {
+      const F32 x = values(k, remaining);
+      return as<F32>(larger(magnitude_bits(x), magnitude_bits(x + partners<1>(x))));
+    };
+    return largest_of(with_pairs, width, least);
+  }
   if constexpr (!kIsInt16<Dot>) return largest_of(values, width, least);
   constexpr float kPerLargest = float{kRangeCode} / kLargestInt16Code;
   constexpr float kPerLength = float{kRangeCode} / kLongestInt16Line;
@@ -58,14 +68,21 @@ inline float range_of(Values values, int width, float least) {
 /// end. For codes the rows' ranges are already in place.
 template <class Dot, class RowOf>
 inline void store_operands(RowOf row_of, Index rows, int width, const Operands& to) {
-  const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes](auto converter_of) {
+  const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes, starts = to.starts](auto converter_of) {
     for (Index row = 0; row < rows; ++row) {
       auto* operands = reinterpret_cast<typename Dot::Operand*>(first + row * row_bytes);
       const auto values = row_of(row);
       const auto convert = converter_of(row);
+      U32 total{};
       for_each_vector(width, [&](Index k, Index remaining) {
-        Dot::encode(operands + k, convert(values(k, remaining)));
+        const auto converted = convert(values(k, remaining));
+        Dot::encode(operands + k, converted);
+        total += as<U32>(converted) - as<U32>(splat(kRounder));
       });
+      if constexpr (Dot::kZeroWeight != 0) {
+        total = fold_lanes(total, [](U32 a, U32 b) { return a + b; });
+        starts[row] = -Dot::kZeroWeight * as<I32>(total)[0];
+      }
     }
   };
   if constexpr (!kSumsCodes<Dot>) {

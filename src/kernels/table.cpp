@@ -14,6 +14,7 @@ extern constinit const Table RAGGEDRNN_TABLE = {
     .bf16 = &kProductKernels<Bf16Dot>,
 #elif defined(RAGGEDRNN_ADDS_INT8)
     .int8 = &kProductKernels<Int8Dot>,
+    .fine_int8 = &kProductKernels<Int8Dot>,
     .any_int8 = &kProductKernels<Int8Dot>,
 #if defined(RAGGEDRNN_ADDS_INT16)
     .int16 = &kProductKernels<Int16Dot>,
@@ -22,6 +23,7 @@ extern constinit const Table RAGGEDRNN_TABLE = {
     .f32 = &kProductKernels<F32Dot>,
     .bf16 = &kProductKernels<Bf16Dot>,
     .int8 = &kProductKernels<PairLimitedInt8Dot>,
+    .fine_int8 = &kProductKernels<FineInt8Dot>,
     .any_int8 = &kProductKernels<Int8Dot>,
     .int16 = &kProductKernels<Int16Dot>,
     .cells = &kCellKernels,

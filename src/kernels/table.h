@@ -74,6 +74,14 @@ struct Operands {
   float least_range;
   /// With a grid, an operand is instead its code less 128, and every range is 1.
   Grid grid;
+  std::int32_t* starts;  ///< If the weights' zero is no 0: what cancels it in each row's sums.
+};
+
+/// Which rows of operands are uneven: those with many faint values, unless they have a negative
+/// value and a harmless range.
+struct Evenness {
+  float faint_share;  ///< Of the row's range.
+  float harmless_range;
 };
 
 /// Memory that will soon be needed, for tall tiles to fetch a little at a time. Waiting for it
@@ -158,6 +166,7 @@ struct ProductKernels {
   int zero_code;  ///< With codes, the operand that stands for 0.
   /// In int8, the codes of rows 2i and 2i + 1 in a column must sum to at most 128 in magnitude.
   bool limits_pairs;
+  int zero_weight;  ///< With codes, the weight that stands for 0.
   bool emulated;  ///< In bf16, each weight is widened to f32 whenever it is read.
   bool is_slow;   ///< It multiplies more slowly than f32, and saves only the reading of weights.
 
@@ -166,9 +175,9 @@ struct ProductKernels {
   void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to,
                  bool has_ranges) noexcept;
   /// For codes, given the rows' ranges: marks those whose values differ too much in size for one
-  /// scale, and returns their number. It spares rows with a negative value and a harmless range.
+  /// scale, and returns their number.
   int (*find_uneven)(const Rows<const void>& from, int rows, int width, const float* ranges,
-                     float harmless_range, bool* marks) noexcept;
+                     Evenness, bool* marks) noexcept;
   /// Writes whole vectors: out is [area.rows][area.strips * lanes].
   void (*multiply)(const Product&, const Area&, float* out, Index out_stride) noexcept;
   /// Multiplies block by block, and finishes each block while its sums are in the L1 cache. The
@@ -185,11 +194,33 @@ struct ProductKernels {
 inline constexpr int kSideBySideRows = 8;
 inline constexpr int kSideBySideLanes = 8;
 
-/// Takes `count` steps of one sequence, for a cell with one sweep whose f32 sums fit the registers.
-/// The input sums and the output have a row for each step. `weights` has the bias, and then a row
-/// for each k, with the strips' vectors side by side.
-using LoneSteps = void (*)(const float* weights, bool rounds_to_bf16, const Step&,
-                           int count) noexcept;
+/// A cell with one sweep whose f32 sums fit the registers.
+struct LoneCell {
+  /// The bias, and then a row for each k, with the strips' vectors side by side.
+  const float* weights;
+  bool rounds_to_bf16;
+};
+
+/// Such a cell with all that an audio model has around it, in f32.
+struct LoneModel {
+  const float* weights;
+  const Finishing* finishing;
+  float* state;
+  float* memory;
+  int inputs;
+  const float* input_weights;  ///< Likewise, but with one gate after the other.
+  const float* head;           ///< The output's bias, and its weight for each unit.
+  const float* skip;           ///< Null, or the same for each input.
+};
+
+/// Each takes `count` steps of one sequence.
+struct LoneKernels {
+  /// The input sums and the output have a row for each step.
+  void (*steps)(const LoneCell&, const Step&, int count) noexcept;
+  /// From dense rows of input, `x_stride` apart, to one number for each.
+  void (*model_steps)(const LoneModel&, const float* x, Index x_stride, float* y, Index y_stride,
+                      Index count) noexcept;
+};
 
 inline constexpr int kMostLoneVectors = 4;
 
@@ -200,7 +231,7 @@ struct SweepKernels {
   Finish of_8_units;
   Finish of_4_units;
   /// For units in one vector, two and so on, and the usual activations. Any may be null.
-  LoneSteps lone[kMostLoneVectors];
+  LoneKernels lone[kMostLoneVectors];
   BraidKernels braids;
 };
 
@@ -223,7 +254,8 @@ struct Table {
   const ProductKernels* f32 = nullptr;
   const ProductKernels* bf16 = nullptr;
   const ProductKernels* int8 = nullptr;  ///< The fastest, which may need coarser weights.
-  /// Takes weights of any codes: it never sets `limits_pairs`. With VNNI the two are the same.
+  const ProductKernels* fine_int8 = nullptr;  ///< As fast, with coarser operands instead.
+  /// Takes any codes on both sides. With VNNI the three are the same.
   const ProductKernels* any_int8 = nullptr;
   const ProductKernels* int16 = nullptr;
   const CellKernels* cells = nullptr;

@@ -77,12 +77,14 @@ class Tile {
     return kWeightBytes == kCacheLine ? 512 : 0;
   }();
 
-  Tile(const Weights& weights, Index column) {
+  Tile(const Weights& weights, Index column, const std::int32_t* row_starts = nullptr) {
     unrolled<kStrips>([&](Index s) {
       const Index at = column + s * kLanes;
       const Sum start =
           kSumsCodes<Dot> ? load<Sum>(weights.starts + at) : load<Sum>(weights.bias + at);
-      unrolled<kRows>([&](int r) { sums_[r][s] = start; });
+      unrolled<kRows>([&](int r) {
+        sums_[r][s] = Dot::kZeroWeight != 0 ? as<Sum>(splat(row_starts[r])) : start;
+      });
     });
   }
 
@@ -160,7 +162,7 @@ template <class Dot, int kRows, int kStrips, bool kFetchesNext>
     if (kRows > 2 && weights.groups >= kGroupsPerFetch && product.lookahead != nullptr) {
       fetch_ahead(*product.lookahead, weights.groups);
     }
-    Shape tile(weights, place.first_strip * kLanes);
+    Shape tile(weights, place.first_strip * kLanes, operands.starts + place.first_row + row);
     Cursor<kRows> rows(operands.rows + (place.first_row + row) * operands.row_bytes,
                        operands.row_bytes);
     Cursor<kStrips> strips(weights.strips + place.first_strip * weights.strip_bytes,

@@ -56,6 +56,9 @@ inline constexpr Index kRowsToMultiplyAlone = 6;
 /// Like kChunkRows for a stream, few enough that a small cell's sums stay in L1.
 inline constexpr Index kStreamRows = 32;
 
+/// A small audio model with at most this many inputs multiplies them step by step.
+inline constexpr Index kMostLoneInputs = 8;
+
 /// The most sequences in a pass. That many share each read of the weights well enough. Twice as
 /// many are up to 5 % slower, because their scratch memory pushes the weights out of L2.
 inline constexpr Index kMostGroupSequences = 32;

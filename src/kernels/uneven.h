@@ -1,21 +1,18 @@
 // Finds the rows that one scale cannot cover, such as those of a raw spectrum.
 #pragma once
 
-#include "kernels/encode.h"
 #include "kernels/table.h"
+#include "simd/convert.h"
 
 namespace raggedrnn::kernels {
 namespace {
 
+using namespace simd;
+
 constexpr int kFewValues = 8;
 
-/// A value is faint below this share of its row's range. In int8 it then keeps one bit of itself at
-/// best, and in int16 six, which is less than bf16 would keep. Zeros lose nothing, and are not faint.
-template <class Dot>
-constexpr float kFaintShare = kIsInt16<Dot> ? 0.5F : 1.0F / 64;
-
-/// More than a quarter of the values are faint, and more than a few. In int8, 3 to 5 % of normally
-/// distributed ones are, and most of a power spectrum.
+/// More than a quarter of the values are faint, and more than a few. Zeros lose nothing, and do not
+/// count. In int8, 3 to 5 % of normally distributed values are faint, and most of a power spectrum.
 template <class T>
 inline bool has_many_faint(const T* row, int width, float faint_below) {
   const I32 least = as<I32>(splat(faint_below));
@@ -38,16 +35,15 @@ inline bool has_negative(const T* row, int width) {
 
 /// Rounding errors cancel only among values of both signs. Where none is negative, the faint ones
 /// all shrink, and no range is harmless.
-template <class Dot>
-[[gnu::flatten]] int find_uneven(const Rows<const void>& from, int rows, int width,
-                                 const float* ranges, float harmless_range, bool* marks) noexcept {
+[[gnu::flatten]] inline int find_uneven(const Rows<const void>& from, int rows, int width,
+                                 const float* ranges, Evenness rule, bool* marks) noexcept {
   if (width <= kFewValues) return 0;
   int count = 0;
   for (int row = 0; row < rows; ++row) {
     const auto is_uneven = [&](const auto* base) {
       const auto* values = base + from.offsets[row];
-      if (ranges[row] <= harmless_range && has_negative(values, width)) return false;
-      return has_many_faint(values, width, ranges[row] * kFaintShare<Dot>);
+      if (ranges[row] <= rule.harmless_range && has_negative(values, width)) return false;
+      return has_many_faint(values, width, ranges[row] * rule.faint_share);
     };
     marks[row] = from.is_bf16 ? is_uneven(static_cast<const Bf16Bits*>(from.base))
                               : is_uneven(static_cast<const float*>(from.base));

@@ -11,7 +11,7 @@ namespace {
 const kernels::ProductKernels* kernels_for(Precision precision, const kernels::Table& table,
                                            bool full_codes) {
   check_precision(precision);
-  if (precision == Precision::int8) return full_codes ? table.any_int8 : table.int8;
+  if (precision == Precision::int8) return full_codes ? table.fine_int8 : table.int8;
   if (precision == Precision::int16) return table.int16;
   return precision == Precision::bf16 ? table.bf16 : table.f32;
 }
@@ -56,11 +56,21 @@ Precision Arithmetic::precision_for(Index rows, Index columns, const kernels::Ta
   return is_small && !rounds_state_ ? Precision::f32 : precision_;
 }
 
+/// One sequence through a smaller cell waits for each step, and finding the state's codes would
+/// make that a quarter to a half longer than in f32.
+Precision Arithmetic::precision_for_state(Index rows, Index columns, const kernels::Table& table) const noexcept {
+  constexpr Index kMostF32Units = 32;
+  constexpr Index kMostGates = 4;
+  const bool has_codes = precision_ == Precision::int8 || precision_ == Precision::int16;
+  const bool is_small = rows <= kMostF32Units && columns <= kMostGates * kMostF32Units;
+  return has_codes && is_small && !rounds_state_ ? Precision::f32 : precision_for(rows, columns, table);
+}
+
 MatrixFormat Arithmetic::format_for(const PlainMatrix& matrix, StripOrder order,
                                     Precision precision, const kernels::Table& table,
                                     bool full_codes) const {
   const bool has_codes = !matrix.code_scales.empty();
-  MatrixFormat format{kernels_for(precision, table, full_codes || has_codes), order, grid_};
+  MatrixFormat format{has_codes ? table.any_int8 : kernels_for(precision, table, full_codes), order, grid_};
   if (format.kernels->emulated) {
     const Index rows = round_up(matrix.rows, format.kernels->group);
     format.widened = table.f32;

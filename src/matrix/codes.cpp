@@ -59,7 +59,7 @@ Quantized quantize(const PlainMatrix& matrix, const kernels::ProductKernels& ker
       const double value = matrix.values[k * columns + j];
       const auto code =
           static_cast<std::int16_t>(std::lrint(given ? value : value * kRangeCode / ranges[j]));
-      result.codes[k * columns + j] = code;
+      result.codes[k * columns + j] = static_cast<std::int16_t>(code + kernels.zero_weight);
       totals[j] += code;
     }
   }

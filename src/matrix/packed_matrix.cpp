@@ -121,7 +121,9 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format
     bias = quantized.bias;
   }
   weights_.bias = take_by_lane(arena, bias, strips, lanes);
-  if (format.tolerated_noise) harmless_range_ = range_for_noise(matrix, *format.tolerated_noise);
+  if (const auto tolerance = format.tolerance) {
+    evenness_ = {tolerance->faint_code / kernels::kRangeCode, range_for_noise(matrix, tolerance->noise)};
+  }
 
   if (format.widened == nullptr) return;
   PlainMatrix rounded = rounded_to_bf16(matrix);
@@ -136,10 +138,24 @@ PlainMatrix rounded_to_bf16(PlainMatrix matrix) {
   return matrix;
 }
 
+Buffer PackedMatrix::row_by_row() const {
+  const Index vector_bytes = kernels_->lanes * Index{sizeof(float)};
+  Buffer rows((1 + Index{weights_.groups}) * weights_.strip_count * vector_bytes);
+  std::byte* to = std::copy_n(reinterpret_cast<const std::byte*>(weights_.bias),
+                              weights_.strip_count * vector_bytes, rows.data());
+  for (Index k = 0; k < weights_.groups; ++k) {
+    for (Index strip = 0; strip < weights_.strip_count; ++strip) {
+      to = std::copy_n(weights_.strips + strip * weights_.strip_bytes + k * vector_bytes,
+                       vector_bytes, to);
+    }
+  }
+  return rows;
+}
+
 kernels::Operands PackedMatrix::take_operands(Arena& arena, Index operand_rows) const noexcept {
   const Index row_bytes = staggered(round_up(rows_, kernels_->lanes) * kernels_->operand_bytes);
   return {arena.take<std::byte>(operand_rows * row_bytes), row_bytes,
-          arena.take<float>(operand_rows), kLeastRange, grid_};
+          arena.take<float>(operand_rows), kLeastRange, grid_, arena.take<std::int32_t>(operand_rows)};
 }
 
 }  // namespace raggedrnn::detail

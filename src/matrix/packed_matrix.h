@@ -21,6 +21,12 @@ struct StripOrder {
   bool interleaved = false;
 };
 
+/// What a row of operands may lose to its codes.
+struct Tolerance {
+  float faint_code;  ///< A value that gets a smaller one keeps too little of itself.
+  float noise;       ///< The error that does a sum no harm, as a standard deviation.
+};
+
 /// All that is to be decided about packing a matrix.
 struct MatrixFormat {
   /// Of a matrix of this size in this format, without any f32 copy.
@@ -33,9 +39,7 @@ struct MatrixFormat {
   /// that copy, with these kernels. Both give the same bits.
   const kernels::ProductKernels* widened = nullptr;
   int widened_from_rows = 0;
-  /// For codes, if uneven rows are to be found: the error that a row's rounding may give a sum
-  /// without harm, as a standard deviation.
-  std::optional<float> tolerated_noise{};
+  std::optional<Tolerance> tolerance{};  ///< For codes, if uneven rows are to be found.
 };
 
 PlainMatrix rounded_to_bf16(PlainMatrix matrix);
@@ -63,14 +67,17 @@ class PackedMatrix {
   int encode(const kernels::Rows<const void>& from, int count, const kernels::Operands& to,
              bool* marks) const noexcept {
     kernels_->encode(from, count, rows_, to, false);
-    if (!harmless_range_) return 0;
-    return kernels_->find_uneven(from, count, rows_, to.ranges, *harmless_range_, marks);
+    if (!evenness_) return 0;
+    return kernels_->find_uneven(from, count, rows_, to.ranges, *evenness_, marks);
   }
 
   /// The whole of a product with this many rows of operands.
   kernels::Area area(int operand_rows) const noexcept {
     return {0, operand_rows, 0, weights_.strip_count};
   }
+
+  /// In f32: the bias, and then a row for each k with the strips' vectors side by side.
+  Buffer row_by_row() const;
 
   /// Room for that many rows of operands.
   kernels::Operands take_operands(Arena& arena, Index operand_rows) const noexcept;
@@ -83,7 +90,7 @@ class PackedMatrix {
   kernels::Weights weights_{};
   std::unique_ptr<PackedMatrix> widened_;
   int widened_from_rows_ = 0;
-  std::optional<float> harmless_range_;
+  std::optional<kernels::Evenness> evenness_;
 };
 
 }  // namespace raggedrnn::detail

@@ -7,30 +7,33 @@
 #include <utility>
 
 #include "onnxruntime/api.h"
+#include "onnxruntime/thread_census.h"
 #include "raggedrnn/runtime.h"
 
 namespace raggedrnn::onnxruntime {
 
-/// The runtime does not say how many threads it has, and a batch that is cut finer than that only
-/// loses speed. So a call offers twice as many tasks as threads have ever taken part in one, which
-/// reaches the pool's size within a few calls and stops there.
+/// It serves one run of a node.
 class HostThreads final : public Executor {
  public:
-  HostThreads(const OrtKernelContext* context, std::atomic<int>& most_seen)
-      : context_(context), most_seen_(most_seen) {}
+  HostThreads(const OrtKernelContext* context, ThreadCensus& census)
+      : context_(context), census_(census) {}
 
-  Threads threads(int cpus) { return {std::min(2 * most_seen_, cpus), this}; }
+  Threads threads(int cpus) { return {std::min(census_.next_offer(), cpus), this}; }
 
   void run(int count, const std::function<void(int)>& task) override {
     static constinit std::atomic<std::uint64_t> jobs{0};
     if (failure_ != nullptr) return;
     Job job{&task, ++jobs};
     failure_ = api().KernelContext_ParallelFor(context_, run_task, count, 0, &job);
-    if (job.threads > most_seen_) most_seen_ = job.threads.load();
+    most_tasks_ = std::max(most_tasks_, count);
+    most_threads_ = std::max(most_threads_, job.threads.load());
   }
 
   /// Call after the engine returns. Throws if the runtime's pool failed, and so skipped tasks.
-  void finish() { check(std::exchange(failure_, nullptr)); }
+  void finish() {
+    census_.record(most_tasks_, most_threads_);
+    check(std::exchange(failure_, nullptr));
+  }
 
  private:
   struct Job {
@@ -48,7 +51,9 @@ class HostThreads final : public Executor {
   }
 
   const OrtKernelContext* context_;
-  std::atomic<int>& most_seen_;
+  ThreadCensus& census_;
+  int most_tasks_ = 1;
+  int most_threads_ = 1;
   OrtStatus* failure_ = nullptr;
 };
 

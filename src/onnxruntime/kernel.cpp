@@ -87,7 +87,7 @@ void Kernel::compute(OrtKernelContext* context) {
     expect_shape(name, *tensor, layout.state_shape);
     return ConstView(tensor->floats(), {n, d, h}, layout.state_strides);
   };
-  HostThreads host(context, most_threads_seen_);
+  HostThreads host(context, census_);
   RunOptions options{.initial_state = initial(kInitialH, "initial_h"),
                      .threads = host.threads(cpus_)};
   const bool has_c = recipe_.kind == Kind::lstm;

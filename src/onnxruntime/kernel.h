@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "onnxruntime/packing.h"
+#include "onnxruntime/thread_census.h"
 
 namespace raggedrnn::onnxruntime {
 
@@ -31,7 +32,7 @@ class Kernel {
   std::atomic<bool> is_settled_ = false;  ///< After that, runs need no lock.
   std::mutex packing_;
   int cpus_ = default_threads();
-  std::atomic<int> most_threads_seen_ = 1;
+  ThreadCensus census_;
 };
 
 }  // namespace raggedrnn::onnxruntime

@@ -31,6 +31,7 @@ void prefer(std::vector<Isa>& isas, std::string_view name, kernels::Table table,
     if (table.f32 == nullptr) table.f32 = base->table.f32;
     if (table.bf16 == nullptr) table.bf16 = base->table.bf16;
     if (table.int8 == nullptr) table.int8 = base->table.int8;
+    if (table.fine_int8 == nullptr) table.fine_int8 = base->table.fine_int8;
     if (table.any_int8 == nullptr) table.any_int8 = base->table.any_int8;
     if (table.int16 == nullptr) table.int16 = base->table.int16;
     if (table.cells == nullptr) table.cells = base->table.cells;

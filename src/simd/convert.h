@@ -59,16 +59,21 @@ inline F32 keep_first(F32 values, std::int64_t count, F32 rest = F32{}) {
   return lanes < splat(static_cast<std::int32_t>(count)) ? values : rest;
 }
 
+/// Exchanges the lanes in pairs that are kDistance apart, a power of two.
+template <int kDistance, class Vector>
+inline Vector partners(Vector values) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return __builtin_shufflevector(values, values, (kLane ^ kDistance)...);
+  }(std::make_integer_sequence<int, kLanes>());
+}
+
 /// Folds all lanes with an associative operation, and leaves the result in each.
 template <int kDistance = kLanes / 2, class Vector, class Combine>
 inline Vector fold_lanes(Vector values, Combine combine) {
   if constexpr (kDistance == 0) {
     return values;
   } else {
-    const Vector partners = [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
-      return __builtin_shufflevector(values, values, (kLane ^ kDistance)...);
-    }(std::make_integer_sequence<int, kLanes>());
-    return fold_lanes<kDistance / 2>(combine(values, partners), combine);
+    return fold_lanes<kDistance / 2>(combine(values, partners<kDistance>(values)), combine);
   }
 }
 

@@ -8,8 +8,9 @@
 //   add(s, a, w, p)   s plus part p of the products of the kGroup operands at a with the
 //                     kGroup * kLanes weights at w
 //   encode(to, v)     stores a vector as operands: floats, or for codes the low bits of a U32
-//   kZeroCode         for codes, the operand that stands for 0
-//   kLimitsPairs      for codes, whether two neighbouring weights must sum to at most 128
+//   kZeroCode         for codes, the operand that stands for 0; kZeroWeight likewise
+//   kLimitsPairs      for codes, whether two neighbouring weights must sum to at most 128;
+//                     kLimitsOperandPairs likewise
 //   kIsSlow           whether it multiplies more slowly than f32
 #pragma once
 
@@ -30,7 +31,9 @@ struct DotOf {
   static constexpr int kParts = 1;
   static constexpr int kTemporaries = 0;
   static constexpr int kZeroCode = 0;
+  static constexpr int kZeroWeight = 0;
   static constexpr bool kLimitsPairs = false;
+  static constexpr bool kLimitsOperandPairs = false;
   static constexpr bool kIsSlow = false;
 };
 
@@ -121,9 +124,22 @@ struct PairLimitedInt8Dot : DotOf<std::int8_t, std::uint8_t, U32, 4> {
   static void encode(Operand* to, U32 codes) { store_bytes(to, codes); }
 };
 
+/// The same with the sides exchanged: the weights are the unsigned bytes, and keep all their codes.
+struct FineInt8Dot : DotOf<std::uint8_t, std::uint8_t, U32, 4> {
+  static constexpr int kTemporaries = 2;
+  static constexpr int kZeroWeight = 128;
+  static constexpr bool kLimitsOperandPairs = true;
+
+  static U32 add(U32 sum, const Operand* a, const Weight* w, int /*part*/) {
+    return add_saturated_byte_pairs(sum, load<U32>(w), splat_word(a));
+  }
+  static void encode(Operand* to, U32 codes) { store_bytes(to, codes); }
+};
+
 #else
 
 using PairLimitedInt8Dot = Int8Dot;
+using FineInt8Dot = Int8Dot;
 
 #endif
 

@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <atomic>
 #include <functional>
+#include <optional>
 
 #include "platform/cpu_limits.h"
 #include "raggedrnn/runtime.h"
 #include "raggedrnn/view.h"
 #include "threads/crew.h"
 #include "threads/interruption.h"
+#include "threads/reservation.h"
 #include "threads/thread_pool.h"
 #include "views/errors.h"
 
@@ -28,7 +30,7 @@ class Team {
       : most_(threads.count == 0 ? threads_by_environment() : threads.count),
         executor_(threads.executor) {
     if (most_ < 0 || most_ > kMaxThreads) {
-      fail("threads: expected 1 to ", kMaxThreads, ", got ", most_);
+      fail("threads: expected 1 to ", kMaxThreads, ", or 0 for the default, got ", most_);
     }
   }
 
@@ -36,6 +38,7 @@ class Team {
   int members_for(Index work, Index least_each) {
     if (work / least_each < 2) return 1;
     if (most_ == 0) most_ = default_threads();  // It makes a system call, so small calls skip it.
+    if (executor_ == nullptr && !reservation_) most_ = reservation_.emplace(most_).threads();
     return static_cast<int>(std::min<Index>(work / least_each, most_));
   }
 
@@ -68,6 +71,7 @@ class Team {
  private:
   int most_;  ///< 0 until the default is needed.
   Executor* executor_;
+  std::optional<Reservation> reservation_;
   Interruption interruption_;
 };
 

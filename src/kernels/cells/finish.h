@@ -51,7 +51,7 @@ template <class Formula>
 constexpr SweepKernels kStepKernels = [] {
   SweepKernels kernels = kSweepKernels<Formula>;
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    ((kernels.lone[kIndex] = lone_steps<Formula, kIndex + 1>()), ...);
+    ((kernels.lone[kIndex] = lone_kernels<Formula, kIndex + 1>()), ...);
   }(std::make_integer_sequence<int, kMostLoneVectors>());
   [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) {
     ((kernels.braids.in_vectors[kIndex] = braid_kernel<Formula, kIndex + 1, false>()), ...);

@@ -12,56 +12,129 @@
 namespace raggedrnn::kernels {
 namespace {
 
-template <class Formula, int kVectors>
-[[gnu::flatten]] void take_lone_steps(const float* weights, bool rounds_to_bf16, const Step& first,
-                                      int count) noexcept {
-  constexpr Index kStrips = Index{kVectors} * Formula::kGates;
-  const Finishing finishing = *first.finishing;
-  Step step = first;
-  step.finishing = &finishing;
-  step.target = step.state;
-  alignas(kVectorBytes) float operands[kVectors * kLanes];
-  F32 newest;
-  const auto set_operands = [&](Bundle<kVectors> h) {
-    if (rounds_to_bf16) h = Bundle<kVectors>::of([&](int i) { return round_to_bf16(h[i]); });
-    unrolled<kVectors>([&](Index i) { store(operands + i * kLanes, h[i]); });
-    newest = h[0];
-  };
-  set_operands(Bundle<kVectors>::of([&](Index i) { return load(step.state + i * kLanes); }));
+/// Sums of a bias and of some rows of weights, each times one operand.
+template <int kStrips>
+class RowSums {
+ public:
+  explicit RowSums(const float* bias) : row_(bias) {
+    unrolled<kStrips>([&](Index s) { sums_[s] = load(row_ + s * kLanes); });
+  }
 
-  for (int taken = 0; taken < count; ++taken) {
-    const float* row = weights;
-    F32 sums[kStrips];
-    unrolled<kStrips>([&](Index s) { sums[s] = load(row + s * kLanes); });
-    const auto add = [&](F32 h) {
-      row += kStrips * kLanes;
-      unrolled<kStrips>([&](Index s) { sums[s] = fma(h, load(row + s * kLanes), sums[s]); });
+  void add(float operand) {
+    row_ += Index{kStrips} * kLanes;
+    unrolled<kStrips>(
+        [&](Index s) { sums_[s] = fma(splat(operand), load(row_ + s * kLanes), sums_[s]); });
+  }
+
+  void write(float* to) const {
+    unrolled<kStrips>([&](Index s) { store(to + s * kLanes, sums_[s]); });
+  }
+
+ private:
+  const float* row_;
+  F32 sums_[kStrips];
+};
+
+template <class Formula, int kVectors>
+class LoneStepper {
+ public:
+  static constexpr int kStrips = kVectors * Formula::kGates;
+
+  LoneStepper(LoneCell cell, const float* state) : cell_(cell) {
+    set_operands(Bundle<kVectors>::of([&](Index i) { return load(state + i * kLanes); }));
+  }
+
+  /// also_add(k, h[k]) lets another product of the old state run beside this one.
+  void take(const Step& step, auto also_add) {
+    RowSums<kStrips> sums(cell_.weights);
+    const auto add = [&](int k, float operand) {
+      sums.add(operand);
+      also_add(k, operand);
     };
     // The first terms come from a register, while the state is on its way through memory.
-    add(splat(newest[0]));
-    if (finishing.units > 1) add(splat(newest[1]));
+    add(0, newest_[0]);
+    if (step.finishing->units > 1) add(1, newest_[1]);
 #pragma GCC unroll 4
-    for (int k = 2; k < finishing.units; ++k) add(splat(operands[k]));
+    for (int k = 2; k < step.finishing->units; ++k) add(k, operands_[k]);
 
     alignas(kVectorBytes) float values[kStrips * kLanes];
-    unrolled<kStrips>([&](Index s) { store(values + s * kLanes, sums[s]); });
+    sums.write(values);
     const Block<Formula::kGates> block(step, {0, 1, 0, kStrips}, values);
     const Place<kVectors, false> all{0, 0};
     const auto h = Formula::result(block, all, RarelyLarge{});
     set_operands(h);
     block.target(all).set(h);
     block.write_output(0, 1);
+  }
+
+ private:
+  void set_operands(Bundle<kVectors> h) {
+    if (cell_.rounds_to_bf16) h = Bundle<kVectors>::of([&](int i) { return round_to_bf16(h[i]); });
+    unrolled<kVectors>([&](Index i) { store(operands_ + i * kLanes, h[i]); });
+    newest_ = h[0];
+  }
+
+  LoneCell cell_;
+  F32 newest_;
+  alignas(kVectorBytes) float operands_[kVectors * kLanes];
+};
+
+template <class Formula, int kVectors>
+[[gnu::flatten]] void take_lone_steps(const LoneCell& cell, const Step& first, int count) noexcept {
+  const Finishing finishing = *first.finishing;
+  Step step = first;
+  step.finishing = &finishing;
+  step.target = step.state;
+  LoneStepper<Formula, kVectors> stepper(cell, step.state);
+  for (int taken = 0; taken < count; ++taken) {
+    stepper.take(step, [](int, float) {});
     step.input_sums += step.input_stride;
     ++step.output.offsets;
   }
 }
 
+/// weights[0] + the sum of values[k] * weights[1 + k].
+inline float affine(const float* weights, const float* values, int count) {
+  F32 sum = splat(weights[0]);
+  for (int k = 0; k < count; ++k) sum = fma(splat(values[k]), splat(weights[1 + k]), sum);
+  return sum[0];
+}
+
+/// The input's product and the head are no part of the chain, and run while it waits. Each head is
+/// summed during the next step: before it, that chain of its own would fill the CPU's scheduler.
 template <class Formula, int kVectors>
-constexpr LoneSteps lone_steps() {
+[[gnu::flatten]] void take_lone_model_steps(const LoneModel& given, const float* x, Index x_stride,
+                                            float* y, Index y_stride, Index count) noexcept {
+  using Stepper = LoneStepper<Formula, kVectors>;
+  const LoneModel model = given;
+  const Finishing finishing = *model.finishing;
+  alignas(kVectorBytes) float input_sums[Stepper::kStrips * kLanes];
+  const Index offset = 0;
+  const Step step{&finishing, input_sums, 0, model.state, 0, model.memory, model.state, 0, {nullptr, &offset}};
+  Stepper stepper({model.weights, false}, model.state);
+  float skipped = 0;
+  const auto write = [&](Index t, float head) {
+    y[t * y_stride] = model.skip != nullptr ? skipped + head : head;
+  };
+  for (Index t = 0; t < count; ++t) {
+    const float* inputs = x + t * x_stride;
+    RowSums<Stepper::kStrips> sums(model.input_weights);
+    for (int k = 0; k < model.inputs; ++k) sums.add(inputs[k]);
+    sums.write(input_sums);
+    F32 head = splat(model.head[0]);
+    stepper.take(step, [&](int k, float h) { head = fma(splat(h), splat(model.head[1 + k]), head); });
+    if (t > 0) write(t - 1, head[0]);
+    if (model.skip != nullptr) skipped = affine(model.skip, inputs, model.inputs);
+  }
+  if (count > 0) write(count - 1, affine(model.head, model.state, finishing.units));
+}
+
+template <class Formula, int kVectors>
+constexpr LoneKernels lone_kernels() {
   if constexpr (kVectors * Formula::kGates + 2 <= kRegisters) {
-    return take_lone_steps<Formula, kVectors>;
+    return {take_lone_steps<Formula, kVectors>, take_lone_model_steps<Formula, kVectors>};
   } else {
-    return nullptr;
+    return {};
   }
 }
 
