@@ -29,7 +29,6 @@ Crew crew_for(const PackedLayer& layer, Index sequences, Index passes, Index thr
   const PackedCell& cell = layer.directions.front().cell;
   const Index worth =
       cores_worth(cell.is_dense() ? cell.input : cell.sweeps.front().weights, sequences);
-  if (getenv("CREW")) return team.crew_of(static_cast<int>(threads));
   if (std::min(threads, worth) < 2 * passes) return {};
   const Crew crew = team.crew_of(static_cast<int>(threads));
   return crew.size() >= 2 * passes ? crew : Crew();

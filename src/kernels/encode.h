@@ -10,9 +10,6 @@
 namespace raggedrnn::kernels {
 namespace {
 
-template <class Dot>
-constexpr bool kIsInt16 = kSumsCodes<Dot> && sizeof(typename Dot::Weight) == 2;
-
 /// Magnitudes are compared as integers, which puts NaN above all others, so that a row's range
 /// carries a NaN that its codes cannot.
 inline I32 magnitude_bits(F32 x) { return as<I32>(x) & 0x7FFFFFFF; }
@@ -28,40 +25,47 @@ inline float largest_of(Values values, int width, float least) {
   return as<F32>(fold_lanes(most, larger))[0];
 }
 
-/// The length of a row as a vector, once multiplied by `factor`. Two sums halve the latency.
+/// The least range for which no int16 code is too large, and the row of them not too long.
 template <class Values>
-inline float length_of(Values values, int width, float factor) {
-  F32 newer{};
-  F32 older{};
-  for_each_vector(width, [&](Index k, Index remaining) {
-    const F32 x = values(k, remaining) * factor;
-    const F32 sum = fma(x, x, older);
-    older = newer;
-    newer = sum;
-  });
-  return square_root(fold_lanes(older + newer, [](F32 a, F32 b) { return a + b; }))[0];
+inline float int16_range_of(Values values, int width, float least) {
+  constexpr float kPerLargest = float{kRangeCode} / kLargestInt16Code;
+  constexpr float kPerLength = float{kRangeCode} / kLongestInt16Line;
+  constexpr float kHuge = 0x1p50F;  // Beyond it, a sum of squares could overflow.
+  constexpr float kShrink = 0x1p-80F;
+  const auto range_of_scaled = [&](auto scaled, float& largest) {
+    F32 newer{};
+    F32 older{};  // Two sums of squares halve the latency.
+    const auto add_square = [&](Index k, Index remaining) {
+      const F32 x = scaled(k, remaining);
+      const F32 sum = fma(x, x, older);
+      older = newer;
+      newer = sum;
+      return x;
+    };
+    largest = largest_of(add_square, width, least);
+    const F32 squares = fold_lanes(older + newer, [](F32 a, F32 b) { return a + b; });
+    return at_least(splat(largest * kPerLargest), square_root(squares) * kPerLength)[0];
+  };
+  float largest = 0;
+  const float range = range_of_scaled(values, largest);
+  if (!(largest > kHuge)) return range;
+  const auto shrunk = [&](Index k, Index remaining) { return values(k, remaining) * kShrink; };
+  return range_of_scaled(shrunk, largest) / kShrink;
 }
 
 template <class Dot, class Values>
 inline float range_of(Values values, int width, float least) {
-  if constexpr (Dot::kLimitsOperandPairs) {
+  if constexpr (sizeof(typename Dot::Weight) == 2) {
+    return int16_range_of(values, width, least);
+  } else if constexpr (Dot::kLimitsOperandPairs) {
     const auto with_pairs = [&](Index k, Index remaining) {
       const F32 x = values(k, remaining);
       return as<F32>(larger(magnitude_bits(x), magnitude_bits(x + partners<1>(x))));
     };
     return largest_of(with_pairs, width, least);
+  } else {
+    return largest_of(values, width, least);
   }
-  if constexpr (!kIsInt16<Dot>) return largest_of(values, width, least);
-  constexpr float kPerLargest = float{kRangeCode} / kLargestInt16Code;
-  constexpr float kPerLength = float{kRangeCode} / kLongestInt16Line;
-  constexpr float kHuge = 0x1p50F;  // Beyond it, a sum of squares could overflow.
-  constexpr float kShrink = 0x1p-80F;
-  const float largest = largest_of(values, width, least);
-  const float by_length = largest > kHuge
-                              ? length_of(values, width, kShrink) * (kPerLength / kShrink)
-                              : length_of(values, width, 1) * kPerLength;
-  const float by_largest = largest * kPerLargest;
-  return by_length > by_largest ? by_length : by_largest;
 }
 
 /// Stores rows of operands. row_of(row)(k, remaining) gives the vector at k, with zeros past the

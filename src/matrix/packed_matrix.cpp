@@ -86,6 +86,7 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format
     : kernels_(format.kernels),
       grid_(format.grid),
       rows_(static_cast<int>(matrix.rows)),
+      operand_row_bytes_(staggered(round_up(rows_, kernels_->lanes) * kernels_->operand_bytes)),
       widened_from_rows_(format.widened_from_rows) {
   const kernels::ProductKernels& kernels = *kernels_;
   const std::vector<StripSource> strips = strips_of(matrix.columns, format.order, kernels.lanes);
@@ -150,12 +151,6 @@ Buffer PackedMatrix::row_by_row() const {
     }
   }
   return rows;
-}
-
-kernels::Operands PackedMatrix::take_operands(Arena& arena, Index operand_rows) const noexcept {
-  const Index row_bytes = staggered(round_up(rows_, kernels_->lanes) * kernels_->operand_bytes);
-  return {arena.take<std::byte>(operand_rows * row_bytes), row_bytes,
-          arena.take<float>(operand_rows), kLeastRange, grid_, arena.take<std::int32_t>(operand_rows)};
 }
 
 }  // namespace raggedrnn::detail

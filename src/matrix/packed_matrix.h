@@ -80,12 +80,16 @@ class PackedMatrix {
   Buffer row_by_row() const;
 
   /// Room for that many rows of operands.
-  kernels::Operands take_operands(Arena& arena, Index operand_rows) const noexcept;
+  kernels::Operands take_operands(Arena& arena, Index operand_rows) const noexcept {
+    return {arena.take<std::byte>(operand_rows * operand_row_bytes_), operand_row_bytes_,
+            arena.take<float>(operand_rows), kLeastRange, grid_, arena.take<std::int32_t>(operand_rows)};
+  }
 
  private:
   const kernels::ProductKernels* kernels_ = nullptr;
   kernels::Grid grid_{};
   int rows_ = 0;
+  Index operand_row_bytes_ = 0;
   Buffer memory_;
   kernels::Weights weights_{};
   std::unique_ptr<PackedMatrix> widened_;
