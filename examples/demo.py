@@ -19,7 +19,7 @@ SENTENCES = [
 ]
 BATCH = 500
 RUNS = 5
-PRECISIONS = ["f32", "bf16", "int8"]
+PRECISIONS = ["f32", "bf16", "int8", "int16"]
 
 
 def characters_per_second(taggers: list[Tagger], sentences: list[str]) -> list[float]:

@@ -21,7 +21,7 @@ def isa(request):
     return request.param
 
 
-@pytest.fixture(params=["f32", "bf16", "int8"])
+@pytest.fixture(params=["f32", "bf16", "int8", "int16"])
 def precision(request):
     return request.param
 

@@ -166,7 +166,7 @@ class Model(Saveable):
     def __getstate__(self) -> dict[str, Any]:
         fields = {"layers": self.layers, **options_of(self)}
         if metadata := checked_metadata(fields.pop("metadata")):
-            return _pickling.pack_newest(**fields, metadata=metadata)
+            return _pickling.pack(_pickling.WITH_METADATA, **fields, metadata=metadata)
         return _pickling.pack(**fields)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -7,15 +7,18 @@ CPU. Every version that was ever written must keep loading; tests/python/fixture
 from typing import Any
 
 VERSION = 2  # It added fields that have defaults, so version 1 needs no migration.
-NEWEST_VERSION = 3  # Only for what version 2 cannot hold: programs, and metadata.
+# Later ones are only for what that cannot hold.
+WITH_PROGRAMS = WITH_METADATA = 3
+WITH_INT16 = NEWEST_VERSION = 4
 
 
-def pack(**fields: object) -> dict[str, Any]:
-    return {"version": VERSION, **fields}
+def version_for(*precisions: object) -> int:
+    return WITH_INT16 if "int16" in precisions else VERSION
 
 
-def pack_newest(**fields: object) -> dict[str, Any]:
-    return {"version": NEWEST_VERSION, **fields}
+def pack(least_version: int = VERSION, /, **fields: object) -> dict[str, Any]:
+    precisions = (value for name, value in fields.items() if name.endswith("precision"))
+    return {"version": max(least_version, version_for(*precisions)), **fields}
 
 
 def check_version(version: object) -> None:

@@ -124,7 +124,7 @@ class Program(Saveable):
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.pack_newest(file=self.to_bytes())
+        return _pickling.pack(_pickling.WITH_PROGRAMS, file=self.to_bytes())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         _, fields, metadata = _core.read_model(_pickling.unpack(state)["file"])
@@ -287,7 +287,8 @@ class ProgramStream:
         self._runner.reset(*self._slots(slot))
 
     def __getstate__(self) -> dict[str, Any]:
-        return _pickling.pack_newest(
+        return _pickling.pack(
+            _pickling.WITH_PROGRAMS,
             model=self._program, batch=self._batch, threads=self._threads, state=self.state
         )
 

@@ -19,7 +19,7 @@ class Rnn(Model):
 
     Args:
         layers: From the input to the output, with cells of any kinds, and `Dense` layers.
-        precision: "f32", "bf16" or "int8": how the matrix products are computed.
+        precision: "f32", "bf16", "int8" or "int16": how the matrix products are computed.
         isa: One of `isas()`. The default is RAGGEDRNN_ISA, or else the best.
         skip: [input_size, output_size]: adds x @ skip to the output.
         initial_state: [state_size]: stands in for zeros in calls, new streams and resets.

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from raggedrnn import _core, _options
+from raggedrnn._onnx.precisions import Precisions
 from raggedrnn._warnings import warn
 
 if TYPE_CHECKING:  # The provider needs no onnx package, so each function imports what it needs.
@@ -114,7 +115,7 @@ def compile(
 
 def convert(
     source: Source,
-    precision: str = "f32",
+    precision: str | Mapping[str, str] = "f32",
     *,
     output: str | os.PathLike[str] | None = None,
 ) -> Conversion:
@@ -126,12 +127,13 @@ def convert(
         source: A path, the bytes of a file, or a model. It is never changed.
         output: Where to save the result, if anywhere. A failure leaves an existing file as it was.
             External data of more than 64 MiB goes beside it, with ".data" added to the name.
-        precision: As for `Rnn`.
+        precision: As for `Rnn`. Or one for each node, by its name, and "*" for the others, which
+            are otherwise f32.
     """
     from raggedrnn._onnx import rewriting
     from raggedrnn._onnx.file import files_of
 
-    loaded, nodes = _converted(source, precision)
+    loaded, nodes = _converted(source, Precisions(precision))
     if output is None:
         rewriting.store(loaded, None, [])
     else:
@@ -141,7 +143,7 @@ def convert(
 
 def session(
     source: Source | None = None,
-    precision: str = "f32",
+    precision: str | Mapping[str, str] = "f32",
     *,
     sess_options: Any = None,
     providers: Any = None,
@@ -155,7 +157,7 @@ def session(
 
     Args:
         source: A path, the bytes of a file, or a model.
-        precision: As for `Rnn`. Nodes that are already converted keep their own.
+        precision: As for `convert`. Nodes that are already converted keep their own.
         sess_options: The plug-in is registered in them.
         providers: As for InferenceSession, for the other nodes. By default the CPU's.
         path: Another name for `source`.
@@ -167,14 +169,15 @@ def session(
         source = path
     elif source is None or path is not None:
         raise TypeError("source: expected one model, as a path, bytes or a ModelProto")
-    loaded, nodes = _converted(source, precision)
+    precisions = Precisions(precision)
+    loaded, nodes = _converted(source, precisions)
     options = runtime.onnxruntime.SessionOptions() if sess_options is None else sess_options
     options.register_custom_ops_library(str(library_path()))
     model, folder = serialized(loaded, runtime.version())
     del loaded  # The runtime is about to make its own copy.
     providers = ["CPUExecutionProvider"] if providers is None else providers
     result = runtime.open_session(model, folder, options, providers)
-    _warn_if_idle(nodes, precision)
+    _warn_if_idle(nodes, precisions)
     return result
 
 
@@ -183,27 +186,25 @@ def library_path() -> Path:
     return next(Path(_core.__file__).parent.glob("*raggedrnn_onnxruntime.*"))
 
 
-def _converted(source: Source, precision: str) -> tuple[Loaded, list[Node]]:
+def _converted(source: Source, precisions: Precisions) -> tuple[Loaded, list[Node]]:
     from raggedrnn._onnx import rewriting
     from raggedrnn._onnx.file import load
 
-    _options.choice("precision", precision, _core.Precision)
     loaded = load(source)
-    reasons = rewriting.rewrite(loaded, precision)
+    reasons = rewriting.rewrite(loaded, precisions)
     return loaded, [Node(name, not reason, reason) for name, reason in reasons]
 
 
-def _warn_if_idle(nodes: list[Node], precision: str) -> None:
+def _warn_if_idle(nodes: list[Node], precisions: Precisions) -> None:
     from raggedrnn._onnx.nodes import NONE_FOUND
     from raggedrnn._onnx.rewriting import ALREADY
 
     if not nodes:
         message = "raggedrnn runs no part of this model, so use a plain InferenceSession"
         warn(f"{message}: {NONE_FOUND}")
-    # The default precision asks nothing of a converted node.
-    harmless = ALREADY if precision == "f32" else ALREADY + precision
     left: dict[str, list[str]] = {}
     for node in nodes:
+        harmless = ALREADY + precisions.of(node.name) * precisions.asks_for(node.name)
         if not node.taken and not node.reason.startswith(harmless):
             left.setdefault(node.reason, []).append(repr(node.name))
     if left:

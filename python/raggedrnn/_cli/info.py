@@ -9,9 +9,10 @@ from raggedrnn._cli import _models, _output
 
 # For each operator and type, the part of the kernel table that serves it.
 _KERNELS = {
-    name: {precision: precision for precision in _models.PRECISIONS}
-    for name in ("gru", "lstm", "rnn", "dense", "fusion_gru", "multi_gru")
-} | {name: {"f32": "vector", "bf16": "vector"} for name in ("cast", "layer_norm", "add_n")}
+    **{name: {p: p for p in _models.PRECISIONS} for name in ("gru", "lstm", "rnn", "dense")},
+    **{name: {p: p for p in ("f32", "bf16", "int8")} for name in ("fusion_gru", "multi_gru")},
+    **{name: {"f32": "vector", "bf16": "vector"} for name in ("cast", "layer_norm", "add_n")},
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

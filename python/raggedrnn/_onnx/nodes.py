@@ -25,7 +25,7 @@ from raggedrnn._onnx.loops import FROM_A_LOOP, replace_loops
 
 # The operator set of converted models, which docs/onnx.md specifies.
 DOMAIN = "ai.raggedrnn"
-DOMAIN_VERSION = 2
+DOMAIN_VERSION = 3
 
 _INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P")
 

@@ -14,7 +14,8 @@ from raggedrnn._onnx.editing import constant_node, fresh_names, prune, record_sh
 from raggedrnn._onnx.file import Loaded
 from raggedrnn._onnx.graph import Scope, all_graphs, all_nodes, onnx
 from raggedrnn._onnx.loops import replace_loops
-from raggedrnn._onnx.nodes import DOMAIN, DOMAIN_VERSION, RecurrentNode, recurrent_nodes
+from raggedrnn._onnx.nodes import DOMAIN, RecurrentNode, recurrent_nodes
+from raggedrnn._onnx.precisions import Precisions
 
 ALREADY = "it is already converted, to "
 
@@ -26,18 +27,22 @@ _IN_VERSION_1 = {"direction", "layout", "linear_before_reset", "precision"}
 _MOST_EMBEDDED_BYTES = 64 << 20  # Of external data, in a file that we write.
 
 
-def rewrite(loaded: Loaded, precision: str) -> list[tuple[str, str]]:
+def rewrite(loaded: Loaded, precisions: Precisions) -> list[tuple[str, str]]:
     """Returns for each node, and each loop that may be a layer, why it was left, or else ""."""
     model = loaded.model
     loops = replace_loops(loaded)
     nodes = recurrent_nodes(loaded, use_defaults=False)
+    left_loops = [(loop.name, loop.reason) for loop in loops if loop.multiplies]
+    precisions.check_names([*(each.name for each in nodes), *(name for name, _ in left_loops)])
     # Everything is read before anything changes, and once for nodes that share their weights.
     readings: dict[Hashable, tuple[str, dict[str, Any]]] = {}
+    verdicts = []
     for each in nodes:
-        if each.identity not in readings:
+        precision = precisions.of(each.name)
+        if (key := (each.identity, precision)) not in readings:
             reason = _reason_to_leave(each, precision)
-            readings[each.identity] = reason, {} if reason else _attributes(each, precision)
-    verdicts = [(each, *readings[each.identity]) for each in nodes]
+            readings[key] = reason, {} if reason else _attributes(each, precision)
+        verdicts.append((each, *readings[key]))
     if taken := [(each, attributes) for each, reason, attributes in verdicts if not reason]:
         # The runtime cannot see through our operators, and optimises less without their shapes.
         if any(node.op_type in _USE_SHAPES for node in all_nodes(model.graph.node)):
@@ -48,8 +53,7 @@ def rewrite(loaded: Loaded, precision: str) -> list[tuple[str, str]]:
         entry = entries[0] if entries else model.opset_import.add(domain=DOMAIN)
         entry.version = max(entry.version, version)
     _record_ranks(model)
-    reasons = [(each.name, reason) for each, reason, _ in verdicts]
-    return reasons + [(loop.name, loop.reason) for loop in loops if loop.multiplies]
+    return [(each.name, reason) for each, reason, _ in verdicts] + left_loops
 
 
 def store(loaded: Loaded, output: Path | None, inputs: list[Path]) -> None:
@@ -104,8 +108,9 @@ def _retarget(each: RecurrentNode, attributes: dict[str, Any]) -> int:
     if each.was_a_loop:
         attributes = attributes | {"keeps_empty_state": 1}
     is_old = all(name in _IN_VERSION_1 or v in ("tanh", "relu") for name, v in attributes.items())
-    if each.node.op_type != "GRU" or not is_old:
-        attributes = attributes | {"version": DOMAIN_VERSION}
+    is_int16 = attributes["precision"] == "int16"
+    if each.node.op_type != "GRU" or not is_old or is_int16:
+        attributes = attributes | {"version": 3 if is_int16 else 2}
         for side in ("forward", "reverse"):
             if (name := f"{side}_activation") in attributes:
                 gates = "hard_sigmoid" if f"{side}_slope" in attributes else "sigmoid"

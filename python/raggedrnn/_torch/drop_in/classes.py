@@ -124,7 +124,8 @@ def _noticing_bypass(own_forward: Any) -> Any:
 
 def _reduce(module: Any, protocol: object) -> Any:
     state = module.__getstate__() | {"_raggedrnn_service": None}
-    return _restore, (_pickling.VERSION, module._raggedrnn_original), state
+    version = _pickling.version_for(module._raggedrnn_precision)
+    return _restore, (version, module._raggedrnn_original), state
 
 
 def _restore(version: int, original: Any) -> Any:
