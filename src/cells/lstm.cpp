@@ -55,8 +55,8 @@ PlainCell read_cell(const std::string& prefix, const LstmCell& cell) {
                   .input = std::move(input),
                   .sweeps = {},
                   .activations = activations};
-  // c adds up the errors of the recurrent weights, and coarser codes were enough to change a voice
-  // detector's decisions.
+  // c adds up the errors of the weights, which are the same at every step, while those of the
+  // operands average out. Coarser weights were enough to change a voice detector's decisions.
   plain.needs_full_codes = true;
   if (cell.peepholes) {
     plain.unit_weights = read_weights(prefix + "peepholes", *cell.peepholes, {3 * units});

@@ -65,7 +65,7 @@ struct PlainCell {
   std::vector<float> unit_weights{};  ///< Blocks of a weight for each unit, for the kernels.
   /// For a cell with no sweeps, and so no state: turns the input's sums into the output.
   kernels::Finish kernels::CellKernels::* finish_input = nullptr;
-  /// In int8, its sweeps keep all the bits of their weights, at some cost to those of the state.
+  /// In int8 its weights keep all their bits, where either they or the operands must lose some.
   bool needs_full_codes = false;
 };
 

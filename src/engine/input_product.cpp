@@ -93,6 +93,7 @@ int InputProduct::multiply_unmarked(const PackedMatrix& matrix, const kernels::O
       std::copy_n(operands.rows + i * operands.row_bytes, operands.row_bytes,
                   operands.rows + taken * operands.row_bytes);
       operands.ranges[taken] = operands.ranges[i];
+      operands.starts[taken] = operands.starts[i];
     }
     taken_rows_[taken++] = waiting_rows_[i];
   }

@@ -29,6 +29,20 @@ void cover_pairs(const PlainMatrix& matrix, std::vector<double>& ranges) {
   }
 }
 
+/// Weights that were trained as fixed-point numbers, as RNNoise's are, lose nothing if their step is
+/// a power of two. So each column takes the next such step if that holds it exactly.
+void keep_exact_columns(const PlainMatrix& matrix, std::vector<double>& ranges) {
+  for (Index j = 0; j < matrix.columns; ++j) {
+    const double step = std::exp2(std::ceil(std::log2(ranges[j] / kRangeCode)));
+    bool is_exact = true;
+    for (Index k = 0; k < matrix.rows && is_exact; ++k) {
+      const double code = matrix.values[k * matrix.columns + j] / step;
+      is_exact = code == std::trunc(code);
+    }
+    if (is_exact) ranges[j] = kRangeCode * step;
+  }
+}
+
 std::vector<double> ranges_for(const PlainMatrix& matrix, const kernels::ProductKernels& kernels) {
   const std::vector<float> largest = column_ranges(matrix);
   std::vector<double> ranges(largest.begin(), largest.end());
@@ -39,6 +53,7 @@ std::vector<double> ranges_for(const PlainMatrix& matrix, const kernels::Product
     ranges[j] = kRangeCode * std::max(ranges[j] / kernels::kLargestInt16Code,
                                       lengths[j] / kernels::kLongestInt16Line);
   }
+  keep_exact_columns(matrix, ranges);
   return ranges;
 }
 

@@ -90,7 +90,9 @@ Recipe::Recipe(Kind node_kind, const NodeInfo& node)
                  " of ai.raggedrnn, and this plug-in runs up to ", kDomainVersion,
                  ": upgrade raggedrnn");
   }
-  precision = precision_named(node.text("precision"));
+  // An older plug-in reads `precision` before the version, and would not say to upgrade.
+  const std::optional<std::string> products = node.text("products");
+  precision = precision_named(products ? products : node.text("precision"));
   read_shared_attributes(node);
   for (Index d = 0; d < directions(); ++d) {
     const std::string side = d == 1 || direction == Direction::reverse ? "reverse" : "forward";

@@ -134,7 +134,8 @@ void emit_in(Precision precision, Emitter& emitter, const Multiplication& produc
     matrix.bias.push_back(column.bias);
     slopes.push_back(column.slope);
   }
-  const PlainCell plain = dense_cell(std::move(matrix));
+  PlainCell plain = dense_cell(std::move(matrix));
+  plain.needs_full_codes = true;  // It may be the input product of an LSTM.
   const Arithmetic arithmetic(precision);
   const auto& cell = emitter.own<PackedCell>(
       plain, arithmetic,

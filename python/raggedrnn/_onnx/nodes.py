@@ -50,6 +50,12 @@ class RecurrentNode:
         return attributes_of(self.node)
 
     @property
+    def precision(self) -> str:
+        """Of a converted node."""
+        attributes = self.attributes
+        return str(attributes.get("products", attributes.get("precision", b"f32")).decode())
+
+    @property
     def was_a_loop(self) -> bool:
         return bool(self.node.doc_string == FROM_A_LOOP)
 

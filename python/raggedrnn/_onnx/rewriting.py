@@ -82,7 +82,7 @@ def store(loaded: Loaded, output: Path | None, inputs: list[Path]) -> None:
 
 def _reason_to_leave(each: RecurrentNode, precision: str) -> str:
     if each.node.domain == DOMAIN:
-        return ALREADY + str(each.attributes.get("precision", b"f32").decode())
+        return ALREADY + each.precision
     return each.reason_to_leave(precision)
 
 
@@ -94,7 +94,7 @@ def _attributes(each: RecurrentNode, precision: str) -> dict[str, Any]:
             attributes[f"{side}_activation"] = cell.activation
         if isinstance(gates := getattr(cell, "gate_activation", None), HardSigmoid):
             attributes[f"{side}_slope"] = gates.slope
-    return attributes | {"precision": precision}
+    return attributes | {"products" if precision == "int16" else "precision": precision}
 
 
 def _retarget(each: RecurrentNode, attributes: dict[str, Any]) -> int:
@@ -108,9 +108,8 @@ def _retarget(each: RecurrentNode, attributes: dict[str, Any]) -> int:
     if each.was_a_loop:
         attributes = attributes | {"keeps_empty_state": 1}
     is_old = all(name in _IN_VERSION_1 or v in ("tanh", "relu") for name, v in attributes.items())
-    is_int16 = attributes["precision"] == "int16"
-    if each.node.op_type != "GRU" or not is_old or is_int16:
-        attributes = attributes | {"version": 3 if is_int16 else 2}
+    if each.node.op_type != "GRU" or not is_old:
+        attributes = attributes | {"version": 3 if "products" in attributes else 2}
         for side in ("forward", "reverse"):
             if (name := f"{side}_activation") in attributes:
                 gates = "hard_sigmoid" if f"{side}_slope" in attributes else "sigmoid"

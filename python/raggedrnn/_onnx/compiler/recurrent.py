@@ -34,6 +34,7 @@ def recurrent(
     *,
     layout: int = 0,
     precision: str = "f32",
+    products: str = "",
     node: Node,
     **_: Any,
 ) -> Value:
@@ -43,6 +44,7 @@ def recurrent(
     }
     layer = layer_of(kind, attributes, weights)
     # A converted node keeps a precision that was chosen for it.
+    precision = products or precision
     own = None if precision == "f32" else _options.choice("precision", precision, _core.Precision)
 
     def steps_first(value: Value) -> Value:
