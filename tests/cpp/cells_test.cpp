@@ -45,7 +45,7 @@ TEST_P(Cells, AMixedStackStreamsWithTheBitsOfWholeSequences) {
   const RandomElman between(random_, 18, 9);
   Floats x = uniform(random_, batch * steps * inputs);
   for (Index row = 0; row < batch * steps; row += 7) x[row * inputs] = 500;  // Uneven rows.
-  for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int8}) {
+  for (const Precision precision : kPrecisions) {
     const Rnn net({{first.view()}, {between.view()}, {last.view()}}, {precision, GetParam()});
     Stream stream(net, batch);
     Floats y(batch * steps * width);

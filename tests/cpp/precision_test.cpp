@@ -1,5 +1,5 @@
-// bf16 and int8 on data that they hold exactly, where they must be as accurate as f32. Any fault in
-// packing, a scale or a zero code then shows, on every ISA and with no model of the rounding.
+// The low precisions on data whose right result is known with no model of the rounding, so that any
+// fault in packing, a scale or a zero code shows on every ISA.
 #include <array>
 #include <bit>
 #include <cmath>
@@ -82,6 +82,49 @@ TEST_P(PrecisionTest, Int8SumsOfTheLargestCodesDoNotSaturate) {
       EXPECT_FLOAT_EQ(output_of(net, x, std::vector<Index>{1})[0],
                       static_cast<float>(inputs * 127) * pair / 4);
     }
+  }
+}
+
+/// x . w as the state that one step gives a cell of one unit, all of whose gates are open.
+float sum_in(Precision precision, const Floats& x, const Floats& w, std::string_view isa) {
+  const Index inputs = std::ssize(x);
+  Floats weights(inputs * 4);
+  for (Index k = 0; k < inputs; ++k) weights[4 * k + 2] = w[k];
+  const Floats zeros(4), bias{60, 0, 0, 60};
+  const LstmCell cell{.input_weights = {weights.data(), {inputs, 4}},
+                      .recurrent_weights = {zeros.data(), {1, 4}},
+                      .bias = ConstView(bias.data(), {4}),
+                      .activation = Activation::linear};
+  const Rnn net({{.forward = cell, .input_precision = precision}}, {.isa = isa});
+  return output_of(net, x, std::vector<Index>{1})[0];
+}
+
+// Equal values make a sum as large as the two lengths allow, and round all codes the same way.
+TEST_P(PrecisionTest, SumsOfEqualValuesNeverWrap) {
+  for (const Index inputs : {Index{1}, Index{2}, Index{3}, Index{65}, Index{999}, Index{64900}, kMaxWidth}) {
+    const auto count = static_cast<double>(inputs);
+    const double code = std::min(46000 / std::sqrt(count), 32767.0);
+    for (const auto [x, w] : {std::array{1.0F, 1.0F}, {-3e-9F, 7e4F}, {-3e30F, -1e-9F}, {3e38F, -1e-7F}}) {
+      SCOPED_TRACE(testing::Message() << inputs << " times " << x << " times " << w);
+      const auto share = [&](Precision precision, float value) {
+        return sum_in(precision, Floats(inputs, value), Floats(inputs, w), GetParam()) / (count * value * w);
+      };
+      EXPECT_NEAR(share(Precision::int16, x), 1, 1.01 / code);
+      EXPECT_NEAR(share(Precision::int8, x / 4), 1, 1.01 / 127);
+    }
+  }
+}
+
+TEST_P(PrecisionTest, Int16IsWithinItsRoundingInEveryTileShape) {
+  for (Index hidden = 1; hidden <= 67; hidden += 3) {
+    const auto inputs = static_cast<Index>(1 + random_() % 40);
+    const std::vector<Index> lengths(1 + random_() % 11, 2);
+    const RandomCell cell(random_, inputs, hidden, hidden % 2 == 0 ? Reset::before : Reset::after);
+    const Floats x = uniform(random_, 2 * std::ssize(lengths) * inputs);
+    const Floats y = output_of(all_in(Precision::int16, cell.view(), GetParam()), x, lengths);
+    const Floats exact = output_of(all_in(Precision::f32, cell.view(), GetParam()), x, lengths);
+    EXPECT_NE(y, exact);
+    for (std::size_t i = 0; i < y.size(); ++i) ASSERT_NEAR(y[i], exact[i], 3e-4) << hidden;
   }
 }
 

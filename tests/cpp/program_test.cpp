@@ -91,7 +91,13 @@ TEST_P(Programs, LargeProductsTakeTheLowPrecisions) {
     for (int number = 0; number < 12; ++number)
       worst = std::max(worst, error_of(random_graph(random_, true), precision));
     EXPECT_LT(worst, bound);
-    EXPECT_EQ(worst > 2e-4, GetParam() != "portable");
+    EXPECT_EQ(worst > 1e-3, GetParam() != "portable");
+  }
+}
+
+TEST_P(Programs, Int16IsCloseToF32) {
+  for (int number = 0; number < 12; ++number) {
+    EXPECT_LT(error_of(random_graph(random_, true), Precision::int16), 1e-3);
   }
 }
 
@@ -99,7 +105,7 @@ TEST_P(Programs, BitsDependOnNeitherSlotsNorCalls) {
   constexpr Index kFrames = 2;
   for (int number = 0; number < 36; ++number) {
     const bool is_large = number % 3 == 0;
-    const auto precision = static_cast<Precision>(number % 12 < 6 ? 0 : number % 12 / 3 - 1);
+    const auto precision = static_cast<Precision>(number % 12 / 3);
     const Program program = program_of(random_graph(random_, is_large), precision);
     const Index slots = is_large ? 3 : 2 + number % 13;
     const Index inputs = program.input_size(), outputs = program.output_size();

@@ -57,7 +57,7 @@ class RealTime : public OnEveryIsa {
     const RandomCell last(random_, 3, 6, Reset::after);
     const std::vector<RnnLayer> layers{
         {first.view()}, {second.view()}, {third.view()}, {last.view()}};
-    for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int8}) {
+    for (const Precision precision : kPrecisions) {
       streams_.emplace_back(Rnn(layers, {precision, GetParam()}), 2);
     }
     const RandomCell amp(random_, 1, 12, Reset::after);
@@ -69,8 +69,8 @@ class RealTime : public OnEveryIsa {
     const std::string isa(GetParam());
     for (int number = 0; number < 33; ++number) {
       const auto file =
-          file_of(number < 3 ? heavy_graph(random_) : random_graph(random_, number < 12));
-      const raggedrnn_load_options wanted{std::array{"f32", "bf16", "int8"}[number % 3],
+          file_of(number < 4 ? heavy_graph(random_) : random_graph(random_, number < 12));
+      const raggedrnn_load_options wanted{std::array{"f32", "bf16", "int8", "int16"}[number % 4],
                                           isa.c_str()};
       raggedrnn_model* model = nullptr;
       ASSERT_EQ(raggedrnn_model_load_with_options(file.data(), file.size(), &wanted, &model), 0);

@@ -5,6 +5,7 @@
 
 #include "platform/cpu_limits.h"
 #include "support.h"
+#include "threads/team.h"
 #include "threads/thread_pool.h"
 
 namespace raggedrnn::test {
@@ -73,6 +74,31 @@ TEST_F(Threaded, AForkedChildWorksEvenIfACallWasUnderWay) {
   for (int i = 0; i < 10; ++i) expect_in_a_forked_child([&] { return run({2}) == expected_; });
   stop = true;
   busy.join();
+}
+
+TEST(Team, PlansForOneThreadWhileAnotherCallHasThePool) {
+  const auto members_of = [](detail::Team& team) { return team.members_for(1000, 1); };
+  {
+    detail::Team first({4}), second({4});
+    EXPECT_EQ(members_of(first), 4);
+    EXPECT_EQ(members_of(second), 1);
+    EXPECT_EQ(members_of(first), 4);
+  }
+  detail::Team small({4}), later({4});
+  EXPECT_EQ(small.members_for(1, 1), 1);
+  EXPECT_EQ(members_of(later), 4);
+}
+
+TEST(Team, LeavesACpuToEachOtherLongCall) {
+  detail::Team alone({1}), other({kMaxThreads});
+  EXPECT_EQ(alone.members_for(kMaxThreads, 1), 1);
+  EXPECT_EQ(other.members_for(kMaxThreads, 1), std::max(detail::usable_cpus() - 1, 1));
+}
+
+TEST(Team, AForkedChildHasThePoolThatItsParentHadReserved) {
+  detail::Team parent({2});
+  EXPECT_EQ(parent.members_for(2, 1), 2);
+  expect_in_a_forked_child([] { return detail::Team({2}).members_for(2, 1) == 2; });
 }
 
 TEST(ThreadPool, RunsEachTaskOnceWhetherItsWorkersSpinOrSleep) {

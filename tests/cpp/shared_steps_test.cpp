@@ -47,7 +47,7 @@ class SharedSteps : public testing::Test {
 
 // A thread that sharing has slowed down works alone for a while, so each case has a new one.
 TEST_F(SharedSteps, AnyCountGivesTheSameBits) {
-  for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int8}) {
+  for (const Precision precision : kPrecisions) {
     const Rnn net = model(precision);
     const Floats expected = run(net, {1});
     for (const int count : {2, 3, 8}) {

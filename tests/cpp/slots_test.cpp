@@ -59,7 +59,7 @@ RUN_ON_EVERY_ISA(Slots);
 
 TEST_P(Slots, OfAProgramInCohortsOfEverySize) {
   expect_as_alone(heavy(), 30, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14}, 1);
-  for (const Precision precision : {Precision::bf16, Precision::int8}) {
+  for (const Precision precision : {Precision::bf16, Precision::int8, Precision::int16}) {
     expect_as_alone(heavy(precision), 12, {2, 5, 12}, 1);
   }
 }

@@ -11,7 +11,7 @@ TEST_P(StreamTest, StepsGiveTheBitsOfWholeSequences) {
   const RandomCell first(random_, inputs, 67, Reset::before, Activation::relu);
   const RandomCell second(random_, 67, hidden, Reset::after);
   const Floats x = uniform(random_, batch * steps * inputs, 4);
-  for (const Precision precision : {Precision::f32, Precision::bf16, Precision::int8}) {
+  for (const Precision precision : kPrecisions) {
     const Gru gru({{first.view()}, {second.view()}}, {precision, GetParam()});
     Stream stream(gru, batch);
     Floats y(batch * steps * hidden);

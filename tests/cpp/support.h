@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <array>
 #include <functional>
 #include <random>
 #include <span>
@@ -13,6 +14,9 @@
 #include "reference.h"
 
 namespace raggedrnn::test {
+
+inline constexpr std::array kPrecisions{Precision::f32, Precision::bf16, Precision::int8,
+ Precision::int16};
 
 /// The message of the std::invalid_argument that the call throws, or a note that it threw none.
 std::string refusal(const std::function<void()>& call);

@@ -48,7 +48,7 @@ class Scenario {
   bool rarely() { return pick(0, 63) == 63; }
   Index mostly(Index right) { return rarely() ? right + pick(-2, 2) : right; }
   DataType floating() { return static_cast<DataType>(pick(0, 1)); }
-  Precision precision() { return static_cast<Precision>(pick(0, 2)); }
+  Precision precision() { return static_cast<Precision>(pick(0, 3)); }
   std::string_view isa() { return isas()[pick(0, std::ssize(isas()) - 1)]; }
 
   View array(Dims shape, DataType type = DataType::f32) {

@@ -289,6 +289,15 @@ def test_released_formats_still_load(version):
     assert "raggedrnn=f32" in repr(module)
 
 
+def test_int16_is_served_and_needs_the_newest_pickle():
+    module, x = nn.LSTM(40, 48), torch.randn(7, 2, 40)
+    wanted = module(x)[0]
+    y = accelerate(module, "int16")(x)[0]
+    assert 0 < (y - wanted).abs().max() < 1e-3
+    assert module.__reduce_ex__(2)[1][0] == 4
+    assert torch.equal(copy.deepcopy(module)(x)[0], y)
+
+
 def test_g2p_en_gives_its_phonemes(test_data):
     folder = test_data / "models/g2p-en"
     weights = {k: torch.tensor(v) for k, v in np.load(folder / "checkpoint20.npz").items()}

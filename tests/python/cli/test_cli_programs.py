@@ -61,7 +61,7 @@ def test_bench_times_a_program_and_its_nodes(cli):
     names = [
         "onnxruntime run",
         "program run f32",
-        *(f"program step {p}" for p in ("f32", "bf16", "int8")),
+        *(f"program step {p}" for p in ("f32", "bf16", "int8", "int16")),
     ]
     assert [each["contender"] for each in found["timings"]] == names
     assert all(each["error"] < 1e-6 for each in found["timings"])

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from safetensors.numpy import load_file
 
 import raggedrnn as rr
 from cell_reference import expected, problems, random_cell, state_size, step
 from layouts import LAYOUTS
 from stacks import assert_same_bits, normal, offsets_of, pad
-from test_gru_precisions import precision_of, rounded, rounded_weights, times_input_weights
+from test_gru_precisions import precision_of, rounded, rounded_weights, state_precision_of, with_pairs
 
 rng = np.random.default_rng(0)
 NEW_CELLS = {
@@ -102,42 +101,28 @@ def test_a_step_follows_its_arithmetic(low, problem):
         normal(rng, len(problem.lengths), n) for n in (problem.x.shape[1], state_size(cell))
     )
 
-    precision = precision_of(low, *cell.recurrent_weights.shape)
+    of_input = precision_of(low, *cell.input_weights.shape)
+    of_state = state_precision_of(low, *cell.recurrent_weights.shape)
 
     def next_state(isa, nudge):
         """The projection's operands are computed, so one near a tie may round either way."""
+        for_weights, for_rows = (None, isa) if isinstance(cell, rr.LstmCell) else (isa, None)
 
-        def times(rows, matrix):
-            weights = rounded_weights(
-                precision, None if isinstance(cell, rr.LstmCell) else isa, matrix
-            )
-            product = rounded(precision, rows) @ weights
-            if matrix is cell.recurrent_weights or precision == "f32":
+        def times(rows, matrix, precision=of_state):
+            weights, covered = rounded_weights(precision, for_weights, matrix), with_pairs(for_rows, rows)
+            product = rounded(precision, rows, range_of=covered) @ weights
+            if matrix is not getattr(cell, "projection", None) or precision == "f32":
                 return product
-            margin = 2e-6 * np.maximum(np.abs(rows).max(1, keepdims=True), 1)
-            below, above = (rounded(low, rows + m, range_of=rows) for m in (-margin, margin))
+            margin = 2e-6 * np.maximum(np.abs(covered).max(1, keepdims=True), 1)
+            below, above = (rounded(low, rows + m, range_of=covered) for m in (-margin, margin))
             return product + nudge * (above - below) @ np.abs(weights)
 
-        return step(cell, times_input_weights(low, isa, x, cell.input_weights), state, times)
+        return step(cell, times(x, cell.input_weights, of_input), state, times)
 
     for isa in rr.isas():
         actual = rr.Rnn(problem.layers, low, isa)(x[:, None], state=state)[1]
         np.testing.assert_array_less(next_state(isa, -1) - 1e-5, actual)
         np.testing.assert_array_less(actual, next_state(isa, 1) + 1e-5)
-
-
-def test_int8_multiplies_rows_of_a_spectrum_in_bf16_and_only_those(isa):
-    layer = rr.Layer(NEW_CELLS["lstm"](40, 20))
-    x = normal(rng, 50, 1, 40)
-    is_spectrum = np.arange(50) % 3 == 0
-    x[is_spectrum] *= np.float32(np.geomspace(1, 1e-6, 40))
-    x[1, 0, 3:] = 0  # Zeros are exact in any precision.
-    guarded, in_bf16, in_int8 = (
-        rr.Lstm([replace(layer, input_precision=precision)], "int8", isa)(x)[0]
-        for precision in (None, "bf16", "int8")
-    )
-    assert (in_bf16 != in_int8).any(axis=(1, 2)).all()
-    assert_same_bits(guarded, np.where(is_spectrum[:, None, None], in_bf16, in_int8))
 
 
 @every_new_cell
@@ -149,29 +134,6 @@ def test_a_layer_names_the_precision_of_each_product(isa, make):
     y = rr.Rnn([replace(layer, input_precision="f32")], "int8", isa)(x)[0]
     assert not np.array_equal(y[1:], exact[1:])
     assert pickle.loads(pickle.dumps(both)).recurrent_precision == "f32"
-
-
-def test_resemblyzer(test_data, isa):
-    folder = test_data / "lstm/resemblyzer"
-    weights = load_file(folder / "weights.safetensors")
-    given, wanted = np.load(folder / "input.npz"), np.load(folder / "expected.npz")
-
-    def outputs(precision):
-        model = rr.Lstm.from_torch(folder / "weights.safetensors", precision, isa=isa)
-        y, state = model(given["mels"])
-        h, c = state.reshape(20, 3, 2, 256).transpose(2, 1, 0, 3)
-        embedding = np.maximum(h[-1] @ weights["linear.weight"].T + weights["linear.bias"], 0)
-        embedding /= np.linalg.norm(embedding, axis=1, keepdims=True)
-        return {"y_first": y[0], "h_n": h, "c_n": c, "embedding": embedding}
-
-    exact, low = outputs("f32"), outputs("int8")["embedding"]
-    errors = [np.abs(exact[k] - wanted[k]).max() / np.abs(wanted[k]).max() for k in exact]
-    cosine = (low * exact["embedding"]).sum(1).min()
-    print(f"f32 error {max(errors):.1e}, least int8 cosine {cosine:.4f}")
-    assert max(errors) <= 2e-4
-    assert cosine >= 0.99
-    nearest = (low @ low.T - 2 * np.eye(20)).argmax(1)
-    assert (given["speaker"][nearest] == given["speaker"]).all()
 
 
 W, U = np.ones((2, 12)), np.ones((3, 12))

@@ -19,6 +19,17 @@ def precision_of(precision, rows, columns):
     return "f32" if rows <= 4 or rows * columns <= 768 else precision
 
 
+def state_precision_of(precision, rows, columns):
+    is_small = precision == "int8" and rows <= 32 and columns <= 128
+    return "f32" if is_small else precision_of(precision, rows, columns)
+
+
+def with_pairs(isa, lines):
+    """On x86 without VNNI, the range of one side's lines covers the sum of each pair too."""
+    pairs = lines[:, :-1:2] + lines[:, 1::2]
+    return np.hstack([lines, pairs]) if isa in ("avx2", "avx512") else lines
+
+
 def rounded(precision, values, least=1e-12, range_of=None):
     """The values that the rows of operands stand for."""
     if precision != "int8":
@@ -29,29 +40,22 @@ def rounded(precision, values, least=1e-12, range_of=None):
 
 
 def rounded_weights(precision, isa, matrix):
-    """On x86 without VNNI, a column's range covers the sum of each pair of rows too."""
     if precision != "int8":
         return rounded(precision, matrix)
-    matrix = covered = np.float64(matrix)
-    if isa in ("avx2", "avx512"):
-        covered = np.vstack([matrix, matrix[:-1:2] + matrix[1::2]])
-    peak = np.maximum(np.abs(covered).max(0), np.float32(1e-12))
+    matrix = np.float64(matrix)
+    peak = np.maximum(np.abs(with_pairs(isa, matrix.T)).max(1), np.float32(1e-12))
     return np.rint(matrix * 127 / peak) * peak / 127
 
 
-def times_input_weights(precision, isa, x, w, first_layer=True):
-    """x W. In a first layer, int8 leaves uneven rows to bf16."""
+def times_input_weights(precision, isa, x, w):
     precision = precision_of(precision, *w.shape)
-    products = {p: rounded(p, x) @ rounded_weights(p, isa, w) for p in (precision, "bf16")}
-    small = ((x != 0) & (np.abs(x) < np.abs(x).max(1, keepdims=True) / 64)).sum(1, keepdims=True)
-    uneven = (first_layer and precision == "int8") & (small > max(8, x.shape[1] // 4))
-    return np.where(uneven, products["bf16"], products[precision])
+    return rounded(precision, x) @ rounded_weights(precision, isa, w)
 
 
 def one_step(precision, isa, cell, input_sums, h):
     """The next states, and how far a near-tie in the rounding of r * h could move each."""
     hidden = h.shape[1]
-    precision = precision_of(precision, hidden, 3 * hidden)
+    precision = state_precision_of(precision, hidden, 3 * hidden)
     u = rounded_weights(precision, isa, cell.recurrent_weights)
     b, d = (np.zeros(3 * hidden) if v is None else v for v in (cell.bias, cell.recurrent_bias))
     xz, xr, xc = np.hsplit(input_sums + b, 3)
@@ -94,7 +98,7 @@ def test_random_stacks_follow_their_arithmetic(low, problem):
                 unguarded = None if first else precision_of(low, *cell.input_weights.shape)
                 alone = rr.Layer(**direction, input_precision=unguarded)
                 outputs.append(rr.Gru([alone], low, isa)(x, lengths, state=initial)[0])
-                sums = times_input_weights(low, isa, x, cell.input_weights, first)
+                sums = times_input_weights(low, isa, x, cell.input_weights)
                 check_cell(low, isa, cell, backward, sums, lengths, initial, outputs[-1])
             x = np.hstack(outputs)
         assert_same_bits(gru(problem.x, lengths, state=problem.state)[0], x)
@@ -103,7 +107,7 @@ def test_random_stacks_follow_their_arithmetic(low, problem):
 @pytest.mark.parametrize("reset", ["before", "after"])
 def test_zero_and_subnormal_columns_and_rows(isa, precision, reset):
     rng = np.random.default_rng(0)
-    cell = random_cell(rng, 20, 19)
+    cell = random_cell(rng, 20, 35)
     w, u, x = cell.input_weights.copy(), cell.recurrent_weights.copy(), normal(rng, 6, 20)
     w[:, 0::5] = u[:, 0::7] = x[0] = 0
     w[:, 1::5] = u[:, 1::7] = x[3] = 1e-40
@@ -116,9 +120,9 @@ def test_zero_and_subnormal_columns_and_rows(isa, precision, reset):
 
 def test_a_nan_state_reaches_every_unit_of_its_own_sequence(isa, precision):
     rng = np.random.default_rng(0)
-    state = normal(rng, 2, 19)
-    state[1, 18] = np.nan
-    gru = rr.Gru([rr.Layer(random_cell(rng, 3, 19))], precision, isa)
+    state = normal(rng, 2, 35)
+    state[1, 34] = np.nan
+    gru = rr.Gru([rr.Layer(random_cell(rng, 3, 35))], precision, isa)
     y, _ = gru(normal(rng, 2, 1, 3), state=state)
     assert np.isfinite(y[0]).all()
     assert np.isnan(y[1]).all()

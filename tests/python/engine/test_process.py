@@ -183,8 +183,10 @@ def test_the_rounding_mode_changes_no_bits():
         wide = rng.standard_normal((40, 16))
 
         def results():
-            layers = [rr.Layer(rr.GruCell(*weights, reset="after"))]
-            yield from (rr.Gru(layers, precision)(wide)[0] for precision in ("f32", "bf16", "int8"))
+            cell = rr.GruCell(*weights, reset="after")
+            for low in ("f32", "bf16", "int8", "int16"):
+                named = rr.Layer(cell, input_precision=low, recurrent_precision=low)
+                yield rr.Gru([named])(wide)[0]
             yield (codes := rr.paddle.quantize(wide, 31.7, 127.3))
             grid = {"scale_data": 31.7, "shift_data": 127.3, "force_fp32_output": True}
             yield rr.paddle.FusionGru(*paddles, data_type="int8", **grid)(codes, [0, 40])

@@ -63,7 +63,7 @@ def test_cells_of_a_few_units_in_a_batch_and_alone(isa, make, hidden):
     assert np.isnan(y).any(axis=(1, 2)).sum() == 1
 
 
-@pytest.mark.parametrize("low", ["bf16", "int8"])
+@pytest.mark.parametrize("low", ["bf16", "int8", "int16"])
 def test_small_products_stay_f32_unless_their_layer_says_otherwise(isa, low):
     cell, x = CELLS["lstm"](16, 12), normal(rng, 9, 16)
     exact = rr.Rnn([rr.Layer(cell)], "f32", isa)(x)[0]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ml_dtypes import bfloat16
 
 import raggedrnn as rr
-from cell_reference import expected, problems
+from cell_reference import expected, problems, random_cell
 from layouts import LAYOUTS
 from random_models import amp, dense, every_cell
 from repository import FIXTURES
@@ -146,6 +146,43 @@ def test_version_1_still_opens():
     np.testing.assert_allclose(model(stored[:, :1])[0], stored[:, 1:], rtol=0, atol=1e-6)
 
 
+def test_version_3_still_opens():
+    """It is the model of version 1, in int16."""
+    model, stored = rr.load(FIXTURES / "model-v3.rrnn"), np.loadtxt(FIXTURES / "model-v1.txt")
+    assert (model.precision, model.layers[1].recurrent_precision) == ("int16", "int16")
+    np.testing.assert_allclose(model(stored[:, :1])[0], stored[:, 1:], rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["precision", "input_precision", "recurrent_precision"])
+def test_only_int16_needs_the_newest_versions(name, precision):
+    own = {name: precision} if name != "precision" else {}
+    layer = rr.Layer(rr.ElmanCell(np.ones((1, 1)), np.ones((1, 1))), **own)
+    model = rr.Rnn([layer], "f32" if own else precision)
+    assert model.to_bytes()[8] == (3 if precision == "int16" else 1)
+    assert rr.load(model.to_bytes()).to_bytes() == model.to_bytes()
+    assert (layer if own else model).__getstate__()["version"] == (4 if precision == "int16" else 2)
+
+
+@pytest.mark.parametrize("kind", [rr.GruCell, rr.LstmCell, rr.ElmanCell])
+@pytest.mark.parametrize("has_skip", [False, True])
+def test_an_audio_model_streams_with_the_bits_of_its_batches(isa, precision, kind, has_skip):
+    """One slot of such a model has a loop of its own."""
+    options = {"reset": "after"} if kind is rr.GruCell else {}
+    for units in (1, 2, 5, 8, 12, 16, 23, 32, 40):
+        inputs = [1, 3, 8, 1][units % 4]
+        layers = [rr.Layer(random_cell(rng, kind, inputs, units, **options)), rr.Dense(normal(rng, units, 1), normal(rng, 1))]
+        model = rr.Rnn(layers, precision, isa, skip=normal(rng, inputs, 1) if has_skip else None)
+        x = normal(rng, 4200, inputs)
+        x[30] *= 1000
+        (y, final), stream = model(x), model.stream()
+        parts = [stream.process(x[:0]), stream.step(x[:1]), stream.process(x[1:9, ::-1].copy()[:, ::-1])]
+        parts += [stream.step(x[9:10], slots=[0]), stream.process(x[10:20][::-1].copy()[::-1])]
+        rest = x[20:].copy()
+        parts.append(stream.process(rest, out=rest if inputs == 1 else None))
+        assert_same_bits(np.vstack(parts), y)
+        assert_same_bits(stream.state, final)
+
+
 def test_every_truncation_and_changed_byte_is_refused(tmp_path):
     file, path = (FIXTURES / "model-v1.rrnn").read_bytes(), tmp_path / "model.rrnn"
     assert zlib.crc32(file[:-4]).to_bytes(4, "little") == file[-4:]
@@ -159,8 +196,8 @@ def test_every_truncation_and_changed_byte_is_refused(tmp_path):
             for source in (damaged, path):
                 with pytest.raises(ValueError, match=r"truncated|damaged|neither"):
                     rr.load(source)
-    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
-        rr.load(file[:8] + b"\3" + file[9:])
+    with pytest.raises(ValueError, match=r"version 4.*upgrade"):
+        rr.load(file[:8] + b"\4" + file[9:])
     with path.open("r+b") as huge:
         huge.truncate(1 << 33)
     with pytest.raises(ValueError, match=r"model\.rrnn: the file is too large"):

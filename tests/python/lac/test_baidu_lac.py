@@ -182,10 +182,10 @@ def test_low_precisions_keep_the_word_f1(test_data, isa, mode):
         return 2 * len(found & gold) / (len(found) + len(gold))
 
     gold = spans(map(str.split, lines_of(test_data, "gold.txt")))
-    scores = list(map(f1, ("f32", "bf16", "int8")))
+    scores = list(map(f1, ("f32", "bf16", "int8", "int16")))
     print(f"F1 {scores}")
     assert scores[0] > 0.7
-    assert scores[1:] == pytest.approx([scores[0]] * 2, abs=0.003)
+    assert scores[1:] == pytest.approx([scores[0]] * 3, abs=0.003)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "gbk"])

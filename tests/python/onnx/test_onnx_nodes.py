@@ -197,13 +197,59 @@ def test_a_file_has_the_oldest_version_that_holds_it_and_a_newer_one_is_refused(
     assert convert(one_gru(WEIGHTS)).model.opset_import[-1].version == 1
     model = convert(one_gru(WEIGHTS, activations=["HardSigmoid", "Tanh"])).model
     assert model.opset_import[-1].version == 2
-    model.opset_import[-1].version = model.graph.node[0].attribute[-1].i = 3
+    model = convert(one_gru(WEIGHTS), "int16").model
+    assert model.opset_import[-1].version == 3
+    # An older plug-in would refuse an unknown `precision` before it saw the version.
+    assert "precision" not in [attribute.name for attribute in model.graph.node[0].attribute]
+    model.opset_import[-1].version = model.graph.node[0].attribute[-1].i = 4
     with pytest.raises(ValueError, match="upgrade"):
         session(model)
     options = onnxruntime.SessionOptions()
     options.register_custom_ops_library(str(library_path()))
     with pytest.raises(Exception, match="upgrade"):
         onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def three_grus():
+    """They share their input and their weights."""
+    nodes = [make_node("GRU", ["X", "W", "R"], [f"Y{n}"], name, hidden_size=40) for n, name in enumerate(["a", "b", ""])]
+    weights, x = gru_weights(rng, 40, 40), normal(rng, 5, 2, 40)
+    return model_of(nodes, {"X": x}, ["Y0", "Y1", "Y2"], {name: weights[name] for name in "WR"}), {"X": x}
+
+
+@pytest.mark.parametrize(
+    ("precisions", "each"),
+    [
+        ({"*": "int8", "b": "f32"}, ["int8", "f32", "int8"]),
+        ({"a": "int16", "#2": "bf16"}, ["int16", "f32", "bf16"]),
+        ({}, ["f32"] * 3),
+    ],
+)
+def test_each_node_may_have_its_own_precision(precisions, each):
+    model, feed = three_grus()
+    wanted = [rr.Rnn.from_onnx(model, p, node="a")(feed["X"].swapaxes(0, 1))[0] for p in each]
+    converted = convert(model, precisions).model
+    for runner in (session(model, precisions), session(converted, precisions), session(converted)):
+        for ours, theirs in zip(runner.run(None, feed), wanted, strict=True):
+            assert_same_bits(ours[:, 0].swapaxes(0, 1), theirs)
+    assert [node.reason.split()[-1] for node in convert(converted).nodes] == each
+
+
+def test_precisions_by_node_are_checked(tmp_path):
+    model, _ = three_grus()
+    with pytest.raises(ValueError, match=r"got 'c'; the model has 'a', 'b', '#2'"):
+        convert(model, {"c": "int8"}, output=tmp_path / "out.onnx")
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(ValueError, match=r"precision\['a'\]: expected 'f32' or.*got 'fp16'"):
+        session(model, {"a": "fp16"})
+    with pytest.warns(UserWarning, match=r": 'b' \(it is already converted, to int16\)$"):
+        session(convert(model, "int16").model, {"a": "int16", "b": "f32"})
+
+
+def test_a_program_keeps_a_converted_nodes_int16():
+    model = convert(three_grus()[0], {"b": "int16"}).model
+    assert rr.onnx.compile(model).to_bytes()[8] == 3
+    assert rr.onnx.compile(three_grus()[0]).to_bytes()[8] == 2
 
 
 @both_ways

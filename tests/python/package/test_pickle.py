@@ -54,6 +54,12 @@ def test_released_formats_still_load(version):
     np.testing.assert_allclose(stream.step(x), y, rtol=0, atol=1e-5)
 
 
+def test_version_4_still_loads():
+    gru, x, y = pickle.loads((FIXTURES / "gru-v4.pickle").read_bytes())
+    assert (gru.precision, gru.layers[0].input_precision) == ("int16", "int16")
+    np.testing.assert_allclose(gru(x)[0], y, rtol=0, atol=1e-3)
+
+
 @pytest.mark.parametrize(
     "clone", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
 )

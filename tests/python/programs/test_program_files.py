@@ -135,8 +135,8 @@ def test_a_damaged_or_newer_file_is_refused():
         for damaged in (file[:i], file[:i] + bytes([file[i] ^ 0x10]) + file[i + 1 :]):
             with pytest.raises(ValueError, match=r"truncated|damaged"):
                 rr.load(damaged)
-    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
-        rr.load(sealed(file[16:-4], version=3))
+    with pytest.raises(ValueError, match=r"version 4.*upgrade"):
+        rr.load(sealed(file[16:-4], version=4))
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -9,7 +9,11 @@ from streaming_models import SOURCES, StreamingModel, silero_package, worst_erro
 from whole_models import MODELS, Model, one_thread, outputs_of
 
 # The largest errors in bf16 and int8 on any ISA. The other models have no product that large.
-BOUNDS = {"Silero": (0.02, 0.06), "DTLN": (0.015, 0.08), "NSNet2": (0.03, 0.08)}
+BOUNDS = {
+    "Silero": {"bf16": 0.02, "int8": 0.06, "int16": 0.0015},
+    "DTLN": {"bf16": 0.015, "int8": 0.08, "int16": 0.0015},
+    "NSNet2": {"bf16": 0.03, "int8": 0.08, "int16": 0.006},
+}
 
 
 @pytest.fixture(scope="module", params=[*SOURCES, "Silero's package"])
@@ -42,7 +46,9 @@ def test_each_precision(model, isa, precision):
     bounds = next((b for name, b in BOUNDS.items() if model.name.startswith(name)), None)
     error = worst_error({"y": y}, {"y": wanted})
     if bounds and precision != "f32" and isa != "portable":
-        assert 1e-4 < error <= bounds[precision == "int8"]
+        assert 1e-4 < error <= bounds[precision]
+    elif bounds and precision in ("int8", "int16"):  # There only int16 gains, also in int8's place.
+        assert error <= bounds["int16"]
     else:
         assert error <= 1e-4
     if model.name.startswith("Silero"):

@@ -1,5 +1,6 @@
 """Random models and batches, and what the float64 reference makes of them."""
 
+import platform
 from dataclasses import dataclass
 
 import numpy as np
@@ -129,3 +130,7 @@ def pad(x, lengths, steps, fill=0.0):
     padded = np.full((len(lengths), steps, x.shape[1]), fill, x.dtype)
     padded[np.arange(steps) < np.array(lengths)[:, None]] = x
     return padded
+
+
+# Elsewhere its products are slower than f32's, so cells take them only where a layer names them.
+INT16_GAINS = platform.machine().lower() in ("x86_64", "amd64")

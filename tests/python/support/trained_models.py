@@ -1,4 +1,4 @@
-"""Other people's trained models, put together around a Gru.
+"""Other people's trained models, put together around our cells.
 
 Each function returns the absolute errors of the model's output against its expected one.
 Run this file with RAGGEDRNN_TEST_DATA set to print the table of docs/precision.md.
@@ -9,8 +9,11 @@ import os
 from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
+import cell_reference
 import raggedrnn as rr
+import raggedrnn.onnx
 import reference
 
 GUITAR_FILES = [
@@ -72,10 +75,35 @@ def rnnoise(models, **options):
     return np.abs(gains - wanted["gains"][:, 0])
 
 
-MODELS = [g2p_en, klon_centaur, rnnoise]
+def dtln(models, **options):
+    """The states of a speech enhancer's two LSTMs, over 250 frames of a raw spectrum."""
+    path = models.parent / "lstm/dtln/model_1.onnx"
+    names = [node.name for node in raggedrnn.onnx.convert(path).nodes]
+    layers = [rr.Rnn.from_onnx(path, node=name).layers[0] for name in names]
+    x = np.load(path.with_name("input.npz"))["input_2"][:, 0, 0]
+    return np.abs(rr.Rnn(layers, **options)(x)[0] - cell_reference.expected(layers, x, [len(x)])[0])
+
+
+def resemblyzer_outputs(models, **options):
+    folder = models.parent / "lstm/resemblyzer"
+    weights = load_file(folder / "weights.safetensors")
+    y, state = rr.Lstm.from_torch(folder / "weights.safetensors", **options)(load(folder)[0]["mels"])
+    h, c = state.reshape(20, 3, 2, 256).transpose(2, 1, 0, 3)
+    embedding = np.maximum(h[-1] @ weights["linear.weight"].T + weights["linear.bias"], 0)
+    embedding /= np.linalg.norm(embedding, axis=1, keepdims=True)
+    return {"y_first": y[0], "h_n": h, "c_n": c, "embedding": embedding}
+
+
+def resemblyzer(models, **options):
+    """The final states of a speaker encoder's three LSTMs, for 20 raw power spectrograms."""
+    wanted = load(models.parent / "lstm/resemblyzer")[1]
+    return np.abs(resemblyzer_outputs(models, **options)["h_n"] - wanted["h_n"])
+
+
+MODELS = [g2p_en, klon_centaur, rnnoise, dtln, resemblyzer]
 
 if __name__ == "__main__":
     for model in MODELS:
         folder = Path(os.environ["RAGGEDRNN_TEST_DATA"]) / "models"
-        errors = [model(folder, precision=precision) for precision in ("f32", "bf16", "int8")]
+        errors = [model(folder, precision=precision) for precision in ("f32", "int16", "bf16", "int8")]
         print(model.__name__, *(f"{e.max():.2g} / {e.mean():.2g}" for e in errors), sep=" | ")
