@@ -89,7 +89,11 @@ class Gate:
 
 def judge(results: Results) -> list[Gate]:
     groups = (_peers, _second_core, _low_precisions, _operators, _baseline, _lac, _costs, _process)
-    return [gate for group in (*groups, _int16, _audio, _real_use, _programs, _slots) for gate in group(results)]
+    return [
+        gate
+        for group in (*groups, _int16, _audio, _real_use, _programs, _slots)
+        for gate in group(results)
+    ]
 
 
 def is_native(results: Results, precision: str) -> bool:
@@ -114,9 +118,13 @@ def _peers(results: Results) -> Iterator[Gate]:
     for name, bound in _TWO_THREAD_LEADS.items():
         value = ratio(fastest_peer(results, name, "f32", 2), results.ours(name, "f32", 2))
         yield Gate("peers", f"{name} f32 on 2", value, bound, undecided=results.cores < 2)
-    value = ratio(fastest_peer(results, "lstm-speaker", "int8"), results.ours("lstm-speaker", "int8"))
+    value = ratio(
+        fastest_peer(results, "lstm-speaker", "int8"), results.ours("lstm-speaker", "int8")
+    )
     # ONNX Runtime cannot be capped, so it takes a CPU that has no more.
-    yield Gate("peers", "lstm-speaker int8 at avx2", value, _LEAD, undecided=results.isas[0] != "avx2")
+    yield Gate(
+        "peers", "lstm-speaker int8 at avx2", value, _LEAD, undecided=results.isas[0] != "avx2"
+    )
 
 
 def _second_core(results: Results) -> Iterator[Gate]:
@@ -143,10 +151,14 @@ def _int16(results: Results) -> Iterator[Gate]:
 
     for name in (workload.name for workload in WORKLOADS):
         if name not in _INT16_BATCHES:
-            yield Gate("over f32", f"{name} int16", gain(name), _INT16_READERS.get(name, _LOW_PRECISION))
+            yield Gate(
+                "over f32", f"{name} int16", gain(name), _INT16_READERS.get(name, _LOW_PRECISION)
+            )
             continue
         lacking = not is_native(results, "int16")
-        yield Gate("over f32", f"{name} int16 with VNNI", gain(name), _INT16_WITH_VNNI, undecided=lacking)
+        yield Gate(
+            "over f32", f"{name} int16 with VNNI", gain(name), _INT16_WITH_VNNI, undecided=lacking
+        )
         value, lacking = gain(name, capped(OURS, "avx2")), "avx2" not in results.isas
         yield Gate("over f32", f"{name} int16 at avx2", value, _INT16_WITHOUT, undecided=lacking)
     for name in (workload.name for workload in SMALL):
@@ -161,7 +173,9 @@ def _audio(results: Results) -> Iterator[Gate]:
     for kind in audio.KINDS:
         name, singly = (audio.name_of(kind, _AUDIO_UNITS, each) for each in (False, True))
         ours, old = results.ours(name, "f32"), results.best(name, [BASELINE], "f32")
-        yield Gate("audio", f"{name}, over {commit}", ratio(old, ours) if is_against else None, gain)
+        yield Gate(
+            "audio", f"{name}, over {commit}", ratio(old, ours) if is_against else None, gain
+        )
         yield Gate("audio", singly, ratio(results.ours(singly, "f32"), ours), _SINGLE_SAMPLE, True)
 
 

@@ -100,6 +100,8 @@ def _pyannote(folder: Path, rounds: int) -> dict[str, float]:
         wanted, theirs, own = (partial(each.run, None, feed) for each in (exact, peer, ours))
         peer_error, own_error = (np.abs(run()[0] - wanted()[0]).mean() for run in (theirs, own))
         if not own_error <= peer_error:
-            raise RuntimeError(f"pyannote: off by {own_error:.2g}, and the peer by {peer_error:.2g}")
+            raise RuntimeError(
+                f"pyannote: off by {own_error:.2g}, and the peer by {peer_error:.2g}"
+            )
         leads[_PYANNOTE.format(batch)] = _lead(theirs, own, rounds)
     return leads

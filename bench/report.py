@@ -89,7 +89,9 @@ def audio_table(results: Results) -> Table:
     for hidden in audio.SIZES:
         cells = []
         for kind in audio.KINDS:
-            block, one = (results.ours(audio.name_of(kind, hidden, n), "f32") for n in (False, True))
+            block, one = (
+                results.ours(audio.name_of(kind, hidden, n), "f32") for n in (False, True)
+            )
             if block and one:
                 pace = f"{1 / (block.median * audio.SAMPLE_RATE):.0f}x"
                 cells += [f"{block.median * 1e9:.0f} ns", pace, f"{one.median * 1e9:.0f} ns"]

@@ -29,7 +29,9 @@ rr::GruCell gru_of(const Cell& cell, Matrix& recurrent_bias) {
 class Audio : public Task {
  public:
   Audio(const std::filesystem::path& directory, const Settings& settings)
-      : block_(settings.number("block", 64)), problem_(Problem::load(directory)), model_(make_model(settings.text("isa"))) {}
+      : block_(settings.number("block", 64)),
+        problem_(Problem::load(directory)),
+        model_(make_model(settings.text("isa"))) {}
 
   std::string description() const override { return "raggedrnn, " + std::string(model_.isa()); }
 

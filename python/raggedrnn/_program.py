@@ -289,7 +289,10 @@ class ProgramStream:
     def __getstate__(self) -> dict[str, Any]:
         return _pickling.pack(
             _pickling.WITH_PROGRAMS,
-            model=self._program, batch=self._batch, threads=self._threads, state=self.state
+            model=self._program,
+            batch=self._batch,
+            threads=self._threads,
+            state=self.state,
         )
 
     def __setstate__(self, stored: dict[str, Any]) -> None:

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "api/c_model.h"
-#include "raggedrnn/stream.h"
 #include "matrix/arithmetic.h"
+#include "raggedrnn/stream.h"
 #include "views/errors.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming): it is C's name.

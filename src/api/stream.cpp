@@ -56,8 +56,8 @@ class Stream::Impl {
     return are_plain_rows(x, input_shape[1], y, output_shape[1], in_place);
   }
 
-  static void check_step(const ConstView& x, const ConstView& y,
-                                                const Dims& x_shape, const Dims& y_shape) {
+  static void check_step(const ConstView& x, const ConstView& y, const Dims& x_shape,
+                         const Dims& y_shape) {
     check_view("x", x, {DataType::f32, DataType::bf16});
     check_shape("x", x, x_shape);
     check_output("output", y, {x.type()});

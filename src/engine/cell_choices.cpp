@@ -46,8 +46,10 @@ std::optional<LoneChoices> lone_for(const PlainCell& cell, const CellChoices& ch
 /// noise, with at most 0.04 and 2e-4.
 void guard_input(const PlainCell& cell, CellChoices& choices) {
   const kernels::Table& table = *choices.table;
-  Tolerance tolerance = choices.input.kernels == table.int16 ? Tolerance{128, 5e-4F} : Tolerance{2, 0.05F};
-  if (!cell.saturates()) tolerance.noise = 0;  // The size of an error then says nothing of its harm.
+  Tolerance tolerance =
+      choices.input.kernels == table.int16 ? Tolerance{128, 5e-4F} : Tolerance{2, 0.05F};
+  if (!cell.saturates())
+    tolerance.noise = 0;  // The size of an error then says nothing of its harm.
   for (MatrixFormat* format = &choices.input; format->kernels->has_codes;) {
     const bool is_int16 = format->kernels == table.int16;
     format->tolerance = tolerance;
@@ -74,7 +76,8 @@ CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
   const StripOrder by_gate{static_cast<int>(columns / cell.units)};
   const Precision of_input =
       products.input.value_or(arithmetic.precision_for(cell.input.rows, columns, table));
-  CellChoices choices{&table, arithmetic.format_for(cell.input, by_gate, of_input, table, cell.needs_full_codes)};
+  CellChoices choices{
+      &table, arithmetic.format_for(cell.input, by_gate, of_input, table, cell.needs_full_codes)};
   if (products.guards_input) guard_input(cell, choices);
 
   const Precision of_state =

@@ -67,7 +67,8 @@ void LayerStream::for_each_recurrence(auto visit) noexcept {
 void LayerStream::step(const ConstView& x, const View& y) {
   const FlushSubnormals flush;
   if (runs_lone(x)) {
-    return lone_->take_steps(static_cast<const float*>(x.data()), 0, static_cast<float*>(y.data()), 0, 1);
+    return lone_->take_steps(static_cast<const float*>(x.data()), 0, static_cast<float*>(y.data()),
+                             0, 1);
   }
   x_offsets_.space({batch_, 1, x.strides()[0], 0});
   y_offsets_.space({batch_, 1, y.strides()[0], 0});
@@ -80,8 +81,9 @@ inline void LayerStream::process_lone(const ConstView& x, const View& y) const {
   const int axis = x.rank() - 2;
   const Index steps = x.shape()[axis];
   const auto take_steps = [&](Index first, Index count) {
-    lone_->take_steps(static_cast<const float*>(x.data()) + first * x.strides()[axis], x.strides()[axis],
-                      static_cast<float*>(y.data()) + first * y.strides()[axis], y.strides()[axis], count);
+    lone_->take_steps(static_cast<const float*>(x.data()) + first * x.strides()[axis],
+                      x.strides()[axis], static_cast<float*>(y.data()) + first * y.strides()[axis],
+                      y.strides()[axis], count);
   };
   if (steps <= kStepsBetweenPolls) return take_steps(0, steps);
   Interruption interruption;

@@ -42,7 +42,8 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Cel
         .is_usual = plain.is_usual(),
     };
   };
-  for (const MatrixFormat& finer : choices.finer_inputs) finer_inputs.emplace_back(plain.input, finer);
+  for (const MatrixFormat& finer : choices.finer_inputs)
+    finer_inputs.emplace_back(plain.input, finer);
   dense_finishing = finishing(choices.finish_input, nullptr, 1, Part::output);
   work_per_row = input.padded_columns() * (inputs + tuning::kGateCost);
 
@@ -58,7 +59,8 @@ PackedCell::PackedCell(const PlainCell& plain, const Arithmetic& mode, const Cel
   if (lone) {
     const PlainMatrix& matrix = plain.sweeps.front().weights;
     lone_weights =
-        PackedMatrix(lone->rounds_to_bf16 ? rounded_to_bf16(matrix) : matrix, lone->format).row_by_row();
+        PackedMatrix(lone->rounds_to_bf16 ? rounded_to_bf16(matrix) : matrix, lone->format)
+            .row_by_row();
   }
 }
 

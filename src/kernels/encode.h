@@ -72,7 +72,8 @@ inline float range_of(Values values, int width, float least) {
 /// end. For codes the rows' ranges are already in place.
 template <class Dot, class RowOf>
 inline void store_operands(RowOf row_of, Index rows, int width, const Operands& to) {
-  const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes, starts = to.starts](auto converter_of) {
+  const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes,
+                           starts = to.starts](auto converter_of) {
     for (Index row = 0; row < rows; ++row) {
       auto* operands = reinterpret_cast<typename Dot::Operand*>(first + row * row_bytes);
       const auto values = row_of(row);

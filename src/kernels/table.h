@@ -167,11 +167,11 @@ struct ProductKernels {
   /// In int8, the codes of rows 2i and 2i + 1 in a column must sum to at most 128 in magnitude.
   bool limits_pairs;
   int zero_weight;  ///< With codes, the weight that stands for 0.
-  bool emulated;  ///< In bf16, each weight is widened to f32 whenever it is read.
-  bool is_slow;   ///< It multiplies more slowly than f32, and saves only the reading of weights.
+  bool emulated;    ///< In bf16, each weight is widened to f32 whenever it is read.
+  bool is_slow;     ///< It multiplies more slowly than f32, and saves only the reading of weights.
 
-  /// Makes operands of rows of values. For codes it finds each row's range, unless `has_ranges` says
-  /// that those already in `to` cover the values.
+  /// Makes operands of rows of values. For codes it finds each row's range, unless `has_ranges`
+  /// says that those already in `to` cover the values.
   void (*encode)(const Rows<const void>& from, int rows, int width, const Operands& to,
                  bool has_ranges) noexcept;
   /// For codes, given the rows' ranges: marks those whose values differ too much in size for one
@@ -253,7 +253,7 @@ struct CellKernels {
 struct Table {
   const ProductKernels* f32 = nullptr;
   const ProductKernels* bf16 = nullptr;
-  const ProductKernels* int8 = nullptr;  ///< The fastest, which may need coarser weights.
+  const ProductKernels* int8 = nullptr;       ///< The fastest, which may need coarser weights.
   const ProductKernels* fine_int8 = nullptr;  ///< As fast, with coarser operands instead.
   /// Takes any codes on both sides. With VNNI the three are the same.
   const ProductKernels* any_int8 = nullptr;

@@ -36,7 +36,7 @@ inline bool has_negative(const T* row, int width) {
 /// Rounding errors cancel only among values of both signs. Where none is negative, the faint ones
 /// all shrink, and no range is harmless.
 [[gnu::flatten]] inline int find_uneven(const Rows<const void>& from, int rows, int width,
-                                 const float* ranges, Evenness rule, bool* marks) noexcept {
+                                        const float* ranges, Evenness rule, bool* marks) noexcept {
   if (width <= kFewValues) return 0;
   int count = 0;
   for (int row = 0; row < rows; ++row) {

@@ -48,7 +48,8 @@ Arithmetic Arithmetic::of_paddle(Precision precision, kernels::Grid grid) {
 
 /// Where the rows are this short, converting them and their sums takes longer than the cheaper
 /// multiplications save. These sizes change results, and docs/precision.md states them.
-Precision Arithmetic::precision_for(Index rows, Index columns, const kernels::Table& table) const noexcept {
+Precision Arithmetic::precision_for(Index rows, Index columns,
+                                    const kernels::Table& table) const noexcept {
   constexpr Index kMostF32Rows = 4;
   constexpr Index kMostF32Weights = 768;
   const bool is_small = rows <= kMostF32Rows || rows * columns <= kMostF32Weights;
@@ -58,19 +59,22 @@ Precision Arithmetic::precision_for(Index rows, Index columns, const kernels::Ta
 
 /// One sequence through a smaller cell waits for each step, and finding the state's codes would
 /// make that a quarter to a half longer than in f32.
-Precision Arithmetic::precision_for_state(Index rows, Index columns, const kernels::Table& table) const noexcept {
+Precision Arithmetic::precision_for_state(Index rows, Index columns,
+                                          const kernels::Table& table) const noexcept {
   constexpr Index kMostF32Units = 32;
   constexpr Index kMostGates = 4;
   const bool has_codes = precision_ == Precision::int8 || precision_ == Precision::int16;
   const bool is_small = rows <= kMostF32Units && columns <= kMostGates * kMostF32Units;
-  return has_codes && is_small && !rounds_state_ ? Precision::f32 : precision_for(rows, columns, table);
+  return has_codes && is_small && !rounds_state_ ? Precision::f32
+                                                 : precision_for(rows, columns, table);
 }
 
 MatrixFormat Arithmetic::format_for(const PlainMatrix& matrix, StripOrder order,
                                     Precision precision, const kernels::Table& table,
                                     bool full_codes) const {
   const bool has_codes = !matrix.code_scales.empty();
-  MatrixFormat format{has_codes ? table.any_int8 : kernels_for(precision, table, full_codes), order, grid_};
+  MatrixFormat format{has_codes ? table.any_int8 : kernels_for(precision, table, full_codes), order,
+                      grid_};
   if (format.kernels->emulated) {
     const Index rows = round_up(matrix.rows, format.kernels->group);
     format.widened = table.f32;

@@ -36,7 +36,8 @@ class Arithmetic {
   /// The precision for a product with this many rows and columns of weights.
   Precision precision_for(Index rows, Index columns, const kernels::Table& table) const noexcept;
   /// The same for one that multiplies a cell's state.
-  Precision precision_for_state(Index rows, Index columns, const kernels::Table& table) const noexcept;
+  Precision precision_for_state(Index rows, Index columns,
+                                const kernels::Table& table) const noexcept;
 
   /// With `full_codes`, int8 coarsens the operands and not the weights, where it must coarsen one.
   MatrixFormat format_for(const PlainMatrix& matrix, StripOrder order, Precision precision,

@@ -29,8 +29,8 @@ void cover_pairs(const PlainMatrix& matrix, std::vector<double>& ranges) {
   }
 }
 
-/// Weights that were trained as fixed-point numbers, as RNNoise's are, lose nothing if their step is
-/// a power of two. So each column takes the next such step if that holds it exactly.
+/// Weights that were trained as fixed-point numbers, as RNNoise's are, lose nothing if their step
+/// is a power of two. So each column takes the next such step if that holds it exactly.
 void keep_exact_columns(const PlainMatrix& matrix, std::vector<double>& ranges) {
   for (Index j = 0; j < matrix.columns; ++j) {
     const double step = std::exp2(std::ceil(std::log2(ranges[j] / kRangeCode)));

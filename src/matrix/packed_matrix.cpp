@@ -41,7 +41,8 @@ void scatter(const std::vector<From>& values, Index columns, std::span<const Str
     for (int k = 0; k * columns < std::ssize(values); ++k) {
       const From* from = &values[k * columns + source.first_column];
       T* to = reinterpret_cast<T*>(packed) + Index{k / group} * kernels.lanes * group + k % group;
-      for (Index lane = 0; lane < source.columns; ++lane) to[lane * group] = static_cast<T>(from[lane]);
+      for (Index lane = 0; lane < source.columns; ++lane)
+        to[lane * group] = static_cast<T>(from[lane]);
     }
     packed += strip_bytes;
   }
@@ -112,10 +113,12 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format
   if (is_f32()) {
     scatter<float>(matrix.values, matrix.columns, strips, kernels, packed, strip_bytes);
   } else if (!kernels.has_codes) {
-    scatter<kernels::Bf16Bits>(to_bf16(matrix), matrix.columns, strips, kernels, packed, strip_bytes);
+    scatter<kernels::Bf16Bits>(to_bf16(matrix), matrix.columns, strips, kernels, packed,
+                               strip_bytes);
   } else {
     const Quantized quantized = quantize(matrix, kernels, grid_);
-    const auto scatter_codes = is_int8() ? scatter<std::int8_t, std::int16_t> : scatter<std::int16_t, std::int16_t>;
+    const auto scatter_codes =
+        is_int8() ? scatter<std::int8_t, std::int16_t> : scatter<std::int16_t, std::int16_t>;
     scatter_codes(quantized.codes, matrix.columns, strips, kernels, packed, strip_bytes);
     weights_.scales = take_by_lane(arena, quantized.scales, strips, lanes);
     weights_.starts = take_by_lane(arena, quantized.starts, strips, lanes);
@@ -123,7 +126,8 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format
   }
   weights_.bias = take_by_lane(arena, bias, strips, lanes);
   if (const auto tolerance = format.tolerance) {
-    evenness_ = {tolerance->faint_code / kernels::kRangeCode, range_for_noise(matrix, tolerance->noise)};
+    evenness_ = {tolerance->faint_code / kernels::kRangeCode,
+                 range_for_noise(matrix, tolerance->noise)};
   }
 
   if (format.widened == nullptr) return;

@@ -63,7 +63,8 @@ class PackedMatrix {
   bool is_f32() const noexcept { return kernels_->weight_bytes == sizeof(float); }
   bool is_int8() const noexcept { return kernels_->weight_bytes == 1; }
 
-  /// Makes operands of rows. Returns how many are too uneven for this format, and if any, marks them.
+  /// Makes operands of rows. Returns how many are too uneven for this format, and if any, marks
+  /// them.
   int encode(const kernels::Rows<const void>& from, int count, const kernels::Operands& to,
              bool* marks) const noexcept {
     kernels_->encode(from, count, rows_, to, false);
@@ -81,8 +82,12 @@ class PackedMatrix {
 
   /// Room for that many rows of operands.
   kernels::Operands take_operands(Arena& arena, Index operand_rows) const noexcept {
-    return {arena.take<std::byte>(operand_rows * operand_row_bytes_), operand_row_bytes_,
-            arena.take<float>(operand_rows), kLeastRange, grid_, arena.take<std::int32_t>(operand_rows)};
+    return {arena.take<std::byte>(operand_rows * operand_row_bytes_),
+            operand_row_bytes_,
+            arena.take<float>(operand_rows),
+            kLeastRange,
+            grid_,
+            arena.take<std::int32_t>(operand_rows)};
   }
 
  private:

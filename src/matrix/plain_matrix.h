@@ -9,7 +9,8 @@
 
 namespace raggedrnn::detail {
 
-/// With codes no range is smaller, so that rows and columns of zeros or subnormals have finite scales.
+/// With codes no range is smaller, so that rows and columns of zeros or subnormals have finite
+/// scales.
 inline constexpr float kLeastRange = 1e-12F;
 
 /// A dense f32 matrix, with a bias for each column.

@@ -83,8 +83,7 @@ void Recipe::read_shared_attributes(const auto& node) {
 }
 
 Recipe::Recipe(Kind node_kind, const NodeInfo& node)
-    : kind(node_kind),
-      keeps_empty_state(node.integer("keeps_empty_state").value_or(0) != 0) {
+    : kind(node_kind), keeps_empty_state(node.integer("keeps_empty_state").value_or(0) != 0) {
   if (const Index version = node.integer("version").value_or(1); version > kDomainVersion) {
     detail::fail("this node is of version ", version,
                  " of ai.raggedrnn, and this plug-in runs up to ", kDomainVersion,

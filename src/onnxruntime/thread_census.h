@@ -33,7 +33,7 @@ class ThreadCensus {
   }
 
  private:
-  static constexpr int kLongestPause = 64;  ///< In calls. A vain trial costs up to a third of one.
+  static constexpr int kLongestPause = 64;   ///< In calls. A vain trial costs up to a third of one.
   static constexpr int kMostShortfalls = 8;  ///< In a row: other runs then have those threads.
 
   std::atomic<int> known_ = 1;

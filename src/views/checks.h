@@ -34,14 +34,16 @@ void check_in_place_or_disjoint(std::string_view output_name, const ConstView& o
                                 std::string_view other_name, const ConstView& other);
 
 /// A quick proof, for calls that take only nanoseconds, that x passes check_view and y check_output
-/// and check_disjoint: both are small, dense f32 arrays that lie apart, and whose shapes differ only
-/// in these widths. With `in_place` they may be one. False proves nothing.
-inline bool are_plain_rows(const ConstView& x, Index x_width, const View& y, Index y_width, bool in_place) noexcept {
+/// and check_disjoint: both are small, dense f32 arrays that lie apart, and whose shapes differ
+/// only in these widths. With `in_place` they may be one. False proves nothing.
+inline bool are_plain_rows(const ConstView& x, Index x_width, const View& y, Index y_width,
+                           bool in_place) noexcept {
   constexpr std::uint64_t kMostLength = 1 << 16;
   const int last = x.rank() - 1;
-  if (last < 1 || last > 2 || y.rank() != x.rank() || x.strides().rank() != x.rank() || y.strides().rank() != x.rank() ||
-      x.type() != DataType::f32 || y.type() != DataType::f32 ||
-      x.shape()[last] != x_width || y.shape()[last] != y_width || x.strides()[last] != 1 || y.strides()[last] != 1) {
+  if (last < 1 || last > 2 || y.rank() != x.rank() || x.strides().rank() != x.rank() ||
+      y.strides().rank() != x.rank() || x.type() != DataType::f32 || y.type() != DataType::f32 ||
+      x.shape()[last] != x_width || y.shape()[last] != y_width || x.strides()[last] != 1 ||
+      y.strides()[last] != 1) {
     return false;
   }
   Index rows = 1;
@@ -56,7 +58,8 @@ inline bool are_plain_rows(const ConstView& x, Index x_width, const View& y, Ind
   const auto from = reinterpret_cast<std::uintptr_t>(x.data());
   const auto to = reinterpret_cast<std::uintptr_t>(y.data());
   return from != 0 && to != 0 && (from | to) % sizeof(float) == 0 &&
-         (from + rows * x_width * sizeof(float) <= to || to + rows * y_width * sizeof(float) <= from ||
+         (from + rows * x_width * sizeof(float) <= to ||
+          to + rows * y_width * sizeof(float) <= from ||
           (from == to && x_width == y_width && in_place));
 }
 

@@ -58,8 +58,9 @@ TEST_P(PaddleTest, F32AndInt8FollowTheReferenceWithinTheirBuffers) {
 
 TEST_P(PaddleTest, Int16IsNoTypeOfPaddles) {
   const PaddleCell cell(random_, 3, 3);
-  EXPECT_REFUSED(paddle::MultiGru({cell.weights(), cell.weights()}, {true, {Precision::int16}, GetParam()}),
-                 "data_type: expected f32, bf16 or int8, as Paddle has");
+  EXPECT_REFUSED(
+      paddle::MultiGru({cell.weights(), cell.weights()}, {true, {Precision::int16}, GetParam()}),
+      "data_type: expected f32, bf16 or int8, as Paddle has");
 }
 
 // The bias cancels the right sum exactly, and a sum that is off by 1 moves the output by 0.1.

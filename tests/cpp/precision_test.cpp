@@ -101,13 +101,16 @@ float sum_in(Precision precision, const Floats& x, const Floats& w, std::string_
 
 // Equal values make a sum as large as the two lengths allow, and round all codes the same way.
 TEST_P(PrecisionTest, SumsOfEqualValuesNeverWrap) {
-  for (const Index inputs : {Index{1}, Index{2}, Index{3}, Index{65}, Index{999}, Index{64900}, kMaxWidth}) {
+  for (const Index inputs :
+       {Index{1}, Index{2}, Index{3}, Index{65}, Index{999}, Index{64900}, kMaxWidth}) {
     const auto count = static_cast<double>(inputs);
     const double code = std::min(46000 / std::sqrt(count), 32767.0);
-    for (const auto [x, w] : {std::array{1.0F, 1.0F}, {-3e-9F, 7e4F}, {-3e30F, -1e-9F}, {3e38F, -1e-7F}}) {
+    for (const auto [x, w] :
+         {std::array{1.0F, 1.0F}, {-3e-9F, 7e4F}, {-3e30F, -1e-9F}, {3e38F, -1e-7F}}) {
       SCOPED_TRACE(testing::Message() << inputs << " times " << x << " times " << w);
       const auto share = [&](Precision precision, float value) {
-        return sum_in(precision, Floats(inputs, value), Floats(inputs, w), GetParam()) / (count * value * w);
+        return sum_in(precision, Floats(inputs, value), Floats(inputs, w), GetParam()) /
+               (count * value * w);
       };
       EXPECT_NEAR(share(Precision::int16, x), 1, 1.01 / code);
       EXPECT_NEAR(share(Precision::int8, x / 4), 1, 1.01 / 127);

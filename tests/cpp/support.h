@@ -16,7 +16,7 @@
 namespace raggedrnn::test {
 
 inline constexpr std::array kPrecisions{Precision::f32, Precision::bf16, Precision::int8,
- Precision::int16};
+                                        Precision::int16};
 
 /// The message of the std::invalid_argument that the call throws, or a note that it threw none.
 std::string refusal(const std::function<void()>& call);

@@ -110,7 +110,8 @@ template <class Formula, int kVectors>
   const Finishing finishing = *model.finishing;
   alignas(kVectorBytes) float input_sums[Stepper::kStrips * kLanes];
   const Index offset = 0;
-  const Step step{&finishing, input_sums, 0, model.state, 0, model.memory, model.state, 0, {nullptr, &offset}};
+  const Step step{&finishing,   input_sums,  0, model.state,       0,
+                  model.memory, model.state, 0, {nullptr, &offset}};
   Stepper stepper({model.weights, false}, model.state);
   float skipped = 0;
   const auto write = [&](Index t, float head) {
@@ -122,7 +123,8 @@ template <class Formula, int kVectors>
     for (int k = 0; k < model.inputs; ++k) sums.add(inputs[k]);
     sums.write(input_sums);
     F32 head = splat(model.head[0]);
-    stepper.take(step, [&](int k, float h) { head = fma(splat(h), splat(model.head[1 + k]), head); });
+    stepper.take(step,
+                 [&](int k, float h) { head = fma(splat(h), splat(model.head[1 + k]), head); });
     if (t > 0) write(t - 1, head[0]);
     if (model.skip != nullptr) skipped = affine(model.skip, inputs, model.inputs);
   }

@@ -11,7 +11,13 @@ import raggedrnn as rr
 from cell_reference import expected, problems, random_cell, state_size, step
 from layouts import LAYOUTS
 from stacks import assert_same_bits, normal, offsets_of, pad
-from test_gru_precisions import precision_of, rounded, rounded_weights, state_precision_of, with_pairs
+from test_gru_precisions import (
+    precision_of,
+    rounded,
+    rounded_weights,
+    state_precision_of,
+    with_pairs,
+)
 
 rng = np.random.default_rng(0)
 NEW_CELLS = {
@@ -109,7 +115,10 @@ def test_a_step_follows_its_arithmetic(low, problem):
         for_weights, for_rows = (None, isa) if isinstance(cell, rr.LstmCell) else (isa, None)
 
         def times(rows, matrix, precision=of_state):
-            weights, covered = rounded_weights(precision, for_weights, matrix), with_pairs(for_rows, rows)
+            weights, covered = (
+                rounded_weights(precision, for_weights, matrix),
+                with_pairs(for_rows, rows),
+            )
             product = rounded(precision, rows, range_of=covered) @ weights
             if matrix is not getattr(cell, "projection", None) or precision == "f32":
                 return product

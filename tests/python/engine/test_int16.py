@@ -61,7 +61,10 @@ def test_zeros_and_subnormals_give_zero_and_other_oddities_stay_in_their_rows(is
 @settings(max_examples=60)
 @given(problems())
 def test_random_stacks_stay_near_the_reference(problem):
-    named = [replace(each, input_precision="int16", recurrent_precision="int16") for each in problem.layers]
+    named = [
+        replace(each, input_precision="int16", recurrent_precision="int16")
+        for each in problem.layers
+    ]
     wanted = expected(problem.layers, problem.x, problem.lengths, problem.state)
     for isa in rr.isas():
         actual = rr.Rnn(named, isa=isa)(problem.x, problem.lengths, state=problem.state)
@@ -100,7 +103,9 @@ def test_each_row_steps_up_as_far_as_its_harm_asks(isa, kind, low):
     order = rng.permutation(11 * len(ROWS))
     x = np.float32(np.vstack([rows for rows, *_ in ROWS]))[order, None]
     precisions = np.repeat([each[1 + (low == "int16")] for each in ROWS], 11)[order]
-    named = {p: rr.Rnn([replace(layer, input_precision=p)], low, isa)(x)[1] for p in set(precisions)}
+    named = {
+        p: rr.Rnn([replace(layer, input_precision=p)], low, isa)(x)[1] for p in set(precisions)
+    }
     wanted = np.stack([named[p][row] for row, p in enumerate(precisions)])
     guarded = rr.Rnn([layer], low, isa)
     assert_same_bits(guarded(x)[1], wanted)

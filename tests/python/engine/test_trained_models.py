@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 
-from trained_models import dtln, g2p_en, klon_centaur, load, resemblyzer, resemblyzer_outputs, rnnoise
+from trained_models import (
+    dtln,
+    g2p_en,
+    klon_centaur,
+    load,
+    resemblyzer,
+    resemblyzer_outputs,
+    rnnoise,
+)
 
 
 @pytest.mark.parametrize(
@@ -28,15 +36,21 @@ def test_errors_are_those_of_the_manual(test_data, isa, model, precision, larges
 
 @pytest.mark.parametrize("model", [g2p_en, rnnoise, dtln, resemblyzer])
 def test_int16_has_at_most_an_eighth_of_the_error_of_bf16(test_data, isa, model):
-    fine, coarse = (model(test_data / "models", precision=p, isa=isa).mean() for p in ("int16", "bf16"))
+    fine, coarse = (
+        model(test_data / "models", precision=p, isa=isa).mean() for p in ("int16", "bf16")
+    )
     assert fine <= coarse / 8
 
 
 def test_resemblyzer_tells_its_speakers_apart_in_int8(test_data, isa):
     given, wanted = load(test_data / "lstm/resemblyzer")
-    exact, low = (resemblyzer_outputs(test_data / "models", precision=p, isa=isa) for p in ("f32", "int8"))
+    exact, low = (
+        resemblyzer_outputs(test_data / "models", precision=p, isa=isa) for p in ("f32", "int8")
+    )
     assert max(np.abs(exact[k] - wanted[k]).max() / np.abs(wanted[k]).max() for k in exact) <= 2e-4
     low = low["embedding"]
-    assert (low * exact["embedding"]).sum(1).min() >= 0.997  # 0.998, and rounding moves it by 0.0005.
+    assert (low * exact["embedding"]).sum(
+        1
+    ).min() >= 0.997  # 0.998, and rounding moves it by 0.0005.
     nearest = (low @ low.T - 2 * np.eye(20)).argmax(1)
     assert (given["speaker"][nearest] == given["speaker"]).all()

@@ -170,12 +170,19 @@ def test_an_audio_model_streams_with_the_bits_of_its_batches(isa, precision, kin
     options = {"reset": "after"} if kind is rr.GruCell else {}
     for units in (1, 2, 5, 8, 12, 16, 23, 32, 40):
         inputs = [1, 3, 8, 1][units % 4]
-        layers = [rr.Layer(random_cell(rng, kind, inputs, units, **options)), rr.Dense(normal(rng, units, 1), normal(rng, 1))]
+        layers = [
+            rr.Layer(random_cell(rng, kind, inputs, units, **options)),
+            rr.Dense(normal(rng, units, 1), normal(rng, 1)),
+        ]
         model = rr.Rnn(layers, precision, isa, skip=normal(rng, inputs, 1) if has_skip else None)
         x = normal(rng, 4200, inputs)
         x[30] *= 1000
         (y, final), stream = model(x), model.stream()
-        parts = [stream.process(x[:0]), stream.step(x[:1]), stream.process(x[1:9, ::-1].copy()[:, ::-1])]
+        parts = [
+            stream.process(x[:0]),
+            stream.step(x[:1]),
+            stream.process(x[1:9, ::-1].copy()[:, ::-1]),
+        ]
         parts += [stream.step(x[9:10], slots=[0]), stream.process(x[10:20][::-1].copy()[::-1])]
         rest = x[20:].copy()
         parts.append(stream.process(rest, out=rest if inputs == 1 else None))

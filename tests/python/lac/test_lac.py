@@ -245,7 +245,9 @@ def test_the_result_that_users_of_jieba_published(isa):
     ]
 
 
-@pytest.mark.parametrize(("low", "share"), [("f32", 0.9999), ("int16", 0.9998), ("bf16", 0.998), ("int8", 0.994)])
+@pytest.mark.parametrize(
+    ("low", "share"), [("f32", 0.9999), ("int16", 0.9998), ("bf16", 0.998), ("int8", 0.994)]
+)
 def test_real_sentences_get_the_tags_of_the_float64_model(test_data, isa, low, share):
     sentences = (test_data / "lac/sentences.txt").read_text("utf-8").splitlines()
     expected = (test_data / "lac/tags.txt").read_text("utf-8").split()

@@ -212,9 +212,14 @@ def test_a_file_has_the_oldest_version_that_holds_it_and_a_newer_one_is_refused(
 
 def three_grus():
     """They share their input and their weights."""
-    nodes = [make_node("GRU", ["X", "W", "R"], [f"Y{n}"], name, hidden_size=40) for n, name in enumerate(["a", "b", ""])]
+    nodes = [
+        make_node("GRU", ["X", "W", "R"], [f"Y{n}"], name, hidden_size=40)
+        for n, name in enumerate(["a", "b", ""])
+    ]
     weights, x = gru_weights(rng, 40, 40), normal(rng, 5, 2, 40)
-    return model_of(nodes, {"X": x}, ["Y0", "Y1", "Y2"], {name: weights[name] for name in "WR"}), {"X": x}
+    return model_of(nodes, {"X": x}, ["Y0", "Y1", "Y2"], {name: weights[name] for name in "WR"}), {
+        "X": x
+    }
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,9 @@ def dtln(models, **options):
 def resemblyzer_outputs(models, **options):
     folder = models.parent / "lstm/resemblyzer"
     weights = load_file(folder / "weights.safetensors")
-    y, state = rr.Lstm.from_torch(folder / "weights.safetensors", **options)(load(folder)[0]["mels"])
+    y, state = rr.Lstm.from_torch(folder / "weights.safetensors", **options)(
+        load(folder)[0]["mels"]
+    )
     h, c = state.reshape(20, 3, 2, 256).transpose(2, 1, 0, 3)
     embedding = np.maximum(h[-1] @ weights["linear.weight"].T + weights["linear.bias"], 0)
     embedding /= np.linalg.norm(embedding, axis=1, keepdims=True)
@@ -105,5 +107,7 @@ MODELS = [g2p_en, klon_centaur, rnnoise, dtln, resemblyzer]
 if __name__ == "__main__":
     for model in MODELS:
         folder = Path(os.environ["RAGGEDRNN_TEST_DATA"]) / "models"
-        errors = [model(folder, precision=precision) for precision in ("f32", "int16", "bf16", "int8")]
+        errors = [
+            model(folder, precision=precision) for precision in ("f32", "int16", "bf16", "int8")
+        ]
         print(model.__name__, *(f"{e.max():.2g} / {e.mean():.2g}" for e in errors), sep=" | ")
