@@ -207,7 +207,7 @@ def test_inspect_bench_and_convert_take_the_result(cli):
     assert (found["delay"], found["sample_rate"]) == (24, 8000)
     assert "delay: 24" in cli("inspect enhancer.rrnn")[1]
     found = report(cli, "bench enhancer.rrnn --batch 3 --profile")["program"]
-    assert (found["input"], len(found["timings"])) == ({"audio": [3, 8]}, 3)
+    assert (found["input"], len(found["timings"])) == ({"audio": [3, 8]}, 4)
     assert "framing the input" in [each["node"] for each in found["profile"]]
     assert "program step int8" in cli("bench enhancer.rrnn")[1]
     report(cli, "convert enhancer.rrnn -o b.rrnn --precision int8 --sample-rate 16000")

@@ -73,8 +73,8 @@ def test_random_stacks_stay_near_the_reference(problem):
 
 
 def rows_falling_to(least, largest, signs):
-    """Half of each row's values are that small a share of the others."""
-    rows = rng.uniform(0.5, 1, (11, 64)) * np.tile([largest, largest * least], 32)
+    """All but two of each row's values are that small a share of those two."""
+    rows = rng.uniform(0.5, 1, (11, 64)) * np.tile([largest] + [largest * least] * 31, 2)
     return rows * rng.choice(signs, rows.shape)
 
 
@@ -85,8 +85,8 @@ ROWS = [
     (rows_falling_to(1, 1, RAW), "int8", "int16"),
     (rows_falling_to(0, 1000, RAW), "int8", "int16"),  # Zeros are exact.
     (rows_falling_to(1e-6, 1, GATED), "int8", "int16"),  # Uneven, to no harm.
-    (rows_falling_to(1.5e-2, 1000, GATED), "int16", "int16"),
-    (rows_falling_to(1.5e-2, 1, RAW), "int16", "int16"),
+    (rows_falling_to(1e-2, 1000, GATED), "int16", "int16"),
+    (rows_falling_to(1e-2, 1, RAW), "int16", "int16"),
     (rows_falling_to(1e-3, 1, RAW), "int16", "f32"),
     (rows_falling_to(1e-6, 1, RAW), "f32", "f32"),
     (rows_falling_to(1e-6, 1000, GATED), "int16", "f32"),

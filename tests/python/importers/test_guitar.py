@@ -201,7 +201,7 @@ def test_every_format_converts_and_the_commands_take_the_result(tmp_path, monkey
         "bf16",
         3,
     )
-    assert len(report("bench m.rrnn --steps 3")["lstms"][0]["timings"]) == 3
+    assert len(report("bench m.rrnn --steps 3")["lstms"][0]["timings"]) == 4
     assert main(["inspect", "m.nam"]) == 0
     assert main(["convert", "m.nam", "-o", "m2.onnx"]) == 1
     assert "ends in .rrnn" in capfd.readouterr()[1]

@@ -252,9 +252,10 @@ def test_precisions_by_node_are_checked(tmp_path):
 
 
 def test_a_program_keeps_a_converted_nodes_int16():
-    model = convert(three_grus()[0], {"b": "int16"}).model
-    assert rr.onnx.compile(model).to_bytes()[8] == 3
-    assert rr.onnx.compile(three_grus()[0]).to_bytes()[8] == 2
+    model, feed = three_grus()
+    converted = convert(model, {"b": "int16"}).model
+    assert rr.onnx.compile(converted, example=feed).to_bytes()[8] == 3
+    assert rr.onnx.compile(model, example=feed).to_bytes()[8] == 2
 
 
 @both_ways
