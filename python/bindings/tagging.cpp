@@ -10,6 +10,7 @@ namespace {
 using detail::CrfDecoder;
 using Features = nb::ndarray<const float, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 using Tags = nb::ndarray<std::int32_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Leads = nb::ndarray<float, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 void construct_decoder(CrfDecoder* self, const Input& weights, const Input& bias,
                        const Input& start, const Input& end, const Input& transitions,
@@ -19,10 +20,11 @@ void construct_decoder(CrfDecoder* self, const Input& weights, const Input& bias
 }
 
 void decode(const CrfDecoder& decoder, const Features& features, const Indices& offsets,
-            const Tags& out, int threads) {
+            const Tags& out, const Leads& leads, int threads) {
   const ConstView view = view_of(Input(features));
   const WithoutGil released;
-  decoder.decode(view, span_of(offsets), {out.data(), out.size()}, {threads});
+  decoder.decode(view, span_of(offsets), {out.data(), out.size()}, {leads.data(), leads.size()},
+                 {threads});
 }
 
 using CodePoints = nb::ndarray<const std::uint32_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
@@ -77,7 +79,8 @@ void bind_tagging(nb::module_& module) {
   nb::class_<CrfDecoder>(module, "CrfDecoder")
       .def("__init__", construct_decoder, "weights"_a, "bias"_a, "start"_a, "end"_a,
            "transitions"_a, "isa"_a)
-      .def("decode", decode, "features"_a, "offsets"_a, "out"_a.noconvert(), "threads"_a);
+      .def("decode", decode, "features"_a, "offsets"_a, "out"_a.noconvert(), "leads"_a.noconvert(),
+           "threads"_a);
 }
 
 }  // namespace raggedrnn::python

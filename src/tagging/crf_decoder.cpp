@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "platform/float_mode.h"
 #include "threads/team.h"
@@ -77,27 +78,33 @@ bool CrfDecoder::score(const float* features, Index length, const Workspace& wor
 }
 
 /// Finding the one predecessor that the path needs again is cheaper than recording all of them.
-void CrfDecoder::trace_back(const float* scores, std::span<std::int32_t> tags) const noexcept {
+void CrfDecoder::trace_back(const float* scores, std::span<std::int32_t> tags,
+                            float* leads) const noexcept {
   const float* onward = end_.data();
   for (Index t = std::ssize(tags) - 1; t >= 0; --t) {
     const float* score = scores + t * stride_;
     std::int32_t best = 0;
     float best_score = score[0] + onward[0];
+    float second_score = -std::numeric_limits<float>::infinity();
     for (std::int32_t tag = 1; tag < tags_; ++tag) {
+      second_score = std::max(second_score, std::min(best_score, score[tag] + onward[tag]));
       if (score[tag] + onward[tag] > best_score) {
         best_score = score[tag] + onward[tag];
         best = tag;
       }
     }
     tags[t] = best;
+    leads[t] = best_score - second_score;
     onward = &incoming_[best * tags_];
   }
 }
 
 void CrfDecoder::decode(const ConstView& features, std::span<const Index> offsets,
-                        std::span<std::int32_t> tags, const Threads& threads) const {
+                        std::span<std::int32_t> tags, std::span<float> leads,
+                        const Threads& threads) const {
   check_view("features", features, {DataType::f32});
   check_shape("features", features, {std::ssize(tags), inputs_});
+  if (leads.size() != tags.size()) fail("leads: expected one for each tag");
   const Schedule schedule(Batch::from_offsets(offsets), features.shape());
   Team team(threads);
   if (schedule.rows() == 0) return;
@@ -116,7 +123,8 @@ void CrfDecoder::decode(const ConstView& features, std::span<const Index> offset
     const Workspace workspace = take_workspace(arena, sequence.length);
     const float* rows = static_cast<const float*>(features.data()) + sequence.first_row * inputs_;
     if (!score(rows, sequence.length, workspace, member.progress)) return;
-    trace_back(workspace.scores, tags.subspan(sequence.first_row, sequence.length));
+    trace_back(workspace.scores, tags.subspan(sequence.first_row, sequence.length),
+               &leads[sequence.first_row]);
   });
 }
 

@@ -27,9 +27,11 @@ class CrfDecoder {
   CrfDecoder(const CrfWeights& crf, std::string_view isa);
 
   /// Writes the best path through each sequence of dense f32 features [rows, C]. Of equal scores,
-  /// the lowest tag wins.
+  /// the lowest tag wins. `leads` gets, at each row, how far that path is ahead of the best one
+  /// that has another tag there and the same tags after it. A sequence's least lead is thus the
+  /// one over its second-best path.
   void decode(const ConstView& features, std::span<const Index> offsets,
-              std::span<std::int32_t> tags, const Threads& threads) const;
+              std::span<std::int32_t> tags, std::span<float> leads, const Threads& threads) const;
 
  private:
   struct Workspace {
@@ -41,7 +43,7 @@ class CrfDecoder {
   /// Returns false if it was told to stop.
   bool score(const float* features, Index length, const Workspace& workspace,
              Progress& progress) const noexcept;
-  void trace_back(const float* scores, std::span<std::int32_t> tags) const noexcept;
+  void trace_back(const float* scores, std::span<std::int32_t> tags, float* leads) const noexcept;
 
   const kernels::Table* table_;
   Index inputs_;

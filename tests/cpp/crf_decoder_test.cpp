@@ -26,6 +26,7 @@ TEST_P(CrfDecoderTest, FindsTheBestOfAllPaths) {
     const Floats features = uniform(random_, length * inputs, 2);
     std::vector<std::int32_t> best;
     double best_score = -std::numeric_limits<double>::infinity();
+    double second_score = best_score;
     for (int code = 0; code < tags * tags * tags; ++code) {
       const std::vector<std::int32_t> path{code % 18, code / 18 % 18, code / 18 / 18};
       double score = double{start[path.front()]} + end[path.back()];
@@ -35,12 +36,15 @@ TEST_P(CrfDecoderTest, FindsTheBestOfAllPaths) {
           score += features[t * inputs + k] * weights[k * tags + path[t]];
         }
       }
+      second_score = std::max(second_score, std::min(score, best_score));
       if (score > best_score) std::tie(best_score, best) = std::tie(score, path);
     }
     std::vector<std::int32_t> found(length);
+    Floats leads(length);
     decoder.decode({features.data(), {length, inputs}}, std::vector<Index>{0, 0, length}, found,
-                   {});
+                   leads, {});
     EXPECT_EQ(found, best);
+    EXPECT_NEAR(std::ranges::min(leads), best_score - second_score, 1e-5);
   }
 }
 

@@ -9,9 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from raggedrnn import _core, _options
+from raggedrnn._rnn import Gru
 
 # A character needs 2.5 KB between the layers, so a batch works in about 20 MB.
 BATCH_CHARACTERS = 8192
+
+# int16 moves the gap between two paths' scores by about 0.001. A sentence whose best path leads by
+# less than this, one in about 60, is therefore tagged again in f32.
+LEAST_INT16_LEAD = 0.01
 
 
 class Batch(NamedTuple):
@@ -59,6 +64,8 @@ class Network:
     def __init__(self, parts: Mapping[str, Any]) -> None:
         self.threads = _options.thread_count(parts["threads"])
         self._embedding, self._gru = parts["embedding"], parts["gru"]
+        is_int16 = self._gru.precision == "int16"
+        self._exact_gru = Gru(self._gru.layers, isa=self._gru.isa) if is_int16 else None
 
         # From every code point to its row of the embedding.
         self._rows = np.full(sys.maxunicode + 1, parts["vocabulary"]["OOV"], np.int32)
@@ -74,11 +81,23 @@ class Network:
         return self._rows.take(batch.code_points)
 
     def tag_ids(self, rows: NDArray[np.int32], offsets: NDArray[np.int64]) -> NDArray[np.int32]:
-        embedded = self._embedding.take(rows, axis=0)
-        features, _ = self._gru(embedded, offsets=offsets, threads=self.threads or None)
-        tag_ids = np.empty(len(rows), np.int32)
-        self._decoder.decode(features, offsets, tag_ids, self.threads)
+        tag_ids, leads = self._decode(self._gru, rows, offsets)
+        if self._exact_gru is not None and (is_close := leads < LEAST_INT16_LEAD).any():
+            lengths = np.diff(offsets)
+            is_chosen = np.zeros(len(lengths), bool)
+            is_chosen[np.searchsorted(offsets, np.flatnonzero(is_close), "right") - 1] = True
+            again, bounds = np.repeat(is_chosen, lengths), np.cumsum([0, *lengths[is_chosen]])
+            tag_ids[again], _ = self._decode(self._exact_gru, rows[again], bounds)
         return tag_ids
+
+    def _decode(
+        self, gru: Gru, rows: NDArray[np.int32], offsets: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
+        embedded = self._embedding.take(rows, axis=0)
+        features, _ = gru(embedded, offsets=offsets, threads=self.threads or None)
+        tag_ids, leads = np.empty(len(rows), np.int32), np.empty(len(rows), np.float32)
+        self._decoder.decode(features, offsets, tag_ids, leads, self.threads)
+        return tag_ids, leads
 
 
 def word_texts(batch: Batch, bounds: NDArray[np.intp]) -> list[str]:
