@@ -15,7 +15,7 @@ from raggedrnn._rnn import Gru
 BATCH_CHARACTERS = 8192
 
 # int16 moves the gap between two paths' scores by about 0.001. A sentence whose best path leads by
-# less than this, one in about 60, is therefore tagged again in f32.
+# less than this, one in about 30, is therefore tagged again in f32.
 LEAST_INT16_LEAD = 0.01
 
 
