@@ -125,7 +125,8 @@ TEST(GruErrors, NameTheArgumentAndWriteNothing) {
   EXPECT_REFUSED(gru.run(x, {}, y, {.final_state = state_at(19)}), "overlaps the output");
   EXPECT_REFUSED(gru.run(x, {}, y, {.final_state = state_at(0)}), "final state: overlaps x");
   EXPECT_REFUSED(gru.run(x, {}, y, {state_at(30), state_at(31)}), "final state: overlaps state");
-  EXPECT_REFUSED(gru.run(x, {}, y, {.threads = {-1}}), "threads: expected 1 to 1024, got -1");
+  EXPECT_REFUSED(gru.run(x, {}, y, {.threads = {-1}}),
+                 "threads: expected 1 to 1024, or 0 for the default, got -1");
   EXPECT_EQ(memory, Floats(64, 7));
 }
 

@@ -91,7 +91,7 @@ TEST_P(Programs, LargeProductsTakeTheLowPrecisions) {
     for (int number = 0; number < 12; ++number)
       worst = std::max(worst, error_of(random_graph(random_, true), precision));
     EXPECT_LT(worst, bound);
-    EXPECT_EQ(worst > 1e-3, GetParam() != "portable");
+    EXPECT_EQ(worst > 2e-4, GetParam() != "portable");
   }
 }
 
