@@ -11,6 +11,7 @@ import numpy as np
 from raggedrnn import _core, _formats, _layouts
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Dense, GruCell, Layer, LstmCell
+from raggedrnn._saving import is_text
 from raggedrnn._warnings import warn
 
 _DENSE_ACTIVATIONS = ("linear", "tanh", "relu", "sigmoid")
@@ -116,22 +117,38 @@ class _Implied:
             )
 
 
-def read(data: bytes) -> dict[str, Any]:
-    """The arguments of an `Rnn`."""
+def read(data: bytes) -> tuple[dict[str, Any], str]:
+    """The arguments of an `Rnn`, and what its own players do if it states no rate."""
     try:
         file = _Object(json.loads(data), "")
     except (RecursionError, ValueError) as error:
         if (other := _formats.described(data)) and "JSON" not in other:
             raise ValueError(f"this is {other}") from None
         raise ValueError(f"neither an .rrnn file nor a guitar model's JSON: {error}") from None
-    for key, reader in [("architecture", _nam), ("model_data", _guitarml), ("layers", _rtneural)]:
+    for key, reader, usual_rate in [
+        ("architecture", _nam, "NAM's players assume 48000 Hz"),
+        ("model_data", _guitarml, "Proteus assumes 44100 Hz, and NeuralSeed 48000 Hz"),
+        ("layers", _rtneural, "AIDA-X assumes 48000 Hz, and RTNeural itself no rate"),
+    ]:
         if key in file.fields:
-            return reader(file)
+            return reader(file) | {"metadata": _metadata(file)}, usual_rate
     raise ValueError(
         "expected the key layers (RTNeural, AIDA-X), model_data (GuitarML) or architecture (NAM); "
         "a bare state dict does not describe its network, so for its recurrent layers call "
         "Rnn.from_torch(json.load(file))"
     )
+
+
+def _metadata(file: _Object) -> dict[str, str]:
+    """Under the file's own keys. What is no text, or none that C can read, is kept as JSON."""
+
+    def text(value: object) -> str:
+        return str(value) if is_text(value) else json.dumps(value)
+
+    entries = {key: file.fields.get(key) for key in ("name", "author", "license", "licence")}
+    if isinstance(given := file.fields.get("metadata"), dict):
+        entries |= {key: value for key, value in given.items() if value is not None}
+    return {text(key): text(value) for key, value in entries.items() if value is not None}
 
 
 def _nam(file: _Object) -> dict[str, Any]:

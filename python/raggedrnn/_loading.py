@@ -39,15 +39,16 @@ def named(source: Source) -> Iterator[None]:
         raise ValueError(f"{os.fspath(source)}: {error}") from None
 
 
-def read(source: Source) -> dict[str, Any]:
+def read(source: Source) -> tuple[dict[str, Any], str]:
+    """With the arguments comes the rate that a guitar model's own players assume, in words."""
     if isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
         if _MAGIC.startswith(data[:4]):
-            return _from_ours(data)
+            return _from_ours(data), ""
     elif isinstance(source, str | os.PathLike):
         with (path := Path(source)).open("rb") as file:
             if file.peek(4).startswith(_MAGIC) or path.suffix.lower() == ".rrnn":
-                return _from_ours(path)
+                return _from_ours(path), ""
             data = file.read(_MOST_JSON_BYTES + 1)
     else:
         raise TypeError(f"source: expected a path or bytes, got {type(source).__name__}")

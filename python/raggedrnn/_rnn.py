@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Literal, TypeVar
 
+from raggedrnn import _options, _settling
 from raggedrnn._cell import Activation, GateActivation, GruCell, LstmCell
 from raggedrnn._found import Found, require_any, select
 from raggedrnn._model import Model
@@ -165,17 +166,35 @@ class Lstm(Rnn):
 
 
 def load(
-    source: str | os.PathLike[str] | bytes, precision: str | None = None, *, isa: str | None = None
+    source: str | os.PathLike[str] | bytes,
+    precision: str | None = None,
+    *,
+    isa: str | None = None,
+    settle: bool = False,
 ) -> Rnn | Program:
     """Reads an .rrnn file, or the JSON of a guitar amp model, from a path or its bytes.
 
     Args:
         precision: In place of the saved one. JSON has f32.
+        settle: Makes the state that zeros lead to the initial one, so that an amp starts and
+            resets without a click. `save` keeps it. Programs refuse it.
     """
+    _options.flag("settle", settle)
+    model, _ = load_with_usual_rate(source, precision, isa)
+    if not settle:
+        return model
+    if isinstance(model, Program):
+        raise ValueError("settle: it is for a stack of layers, such as an amp, and not a program")
+    return _settling.settled(model)
+
+
+def load_with_usual_rate(
+    source: str | os.PathLike[str] | bytes, precision: str | None = None, isa: str | None = None
+) -> tuple[Rnn | Program, str]:
     from raggedrnn import _loading
 
     with _loading.named(source):
-        arguments = _loading.read(source)
+        arguments, usual_rate = _loading.read(source)
         if precision is not None:
             arguments["precision"] = precision
-        return (Program if "blueprint" in arguments else Rnn)(**arguments, isa=isa)
+        return (Program if "blueprint" in arguments else Rnn)(**arguments, isa=isa), usual_rate

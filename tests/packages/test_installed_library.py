@@ -18,6 +18,7 @@ from raggedrnn._cli import main
 from stacks import assert_same_bits
 from streaming_models import StreamingModel
 from trained_models import GUITAR_FILES
+from trained_models import GUITAR_FILES
 
 FIXTURE = ROOT / "tests/python/fixtures/model-v1.rrnn"
 
@@ -95,6 +96,17 @@ def test_the_c_example_cleans_a_recording(players, test_data, tmp_path):
     model = StreamingModel(test_data, "GTCRN, simplified")
     program = model.compile(framing=rr.Stft(512, 256, "sqrt_hann"), sample_rate=16000)
     assert_played_as_by_the_command(players, program, noisy, tmp_path)
+
+
+@pytest.mark.parametrize("name", GUITAR_FILES)
+def test_a_settled_amp_is_still_in_c_before_and_after_a_reset(players, test_data, tmp_path, name):
+    model = rr.load(test_data / name, settle=True)
+    model.save(tmp_path / "amp.rrnn")
+    silence = np.zeros(9000)
+    silence[4000] = np.nan  # The player then resets its stream.
+    soundfile.write(tmp_path / "in.wav", silence, int(model.sample_rate or 44100), "FLOAT")
+    run(players[0], "amp.rrnn", "in.wav", "out.wav", cwd=tmp_path)
+    assert np.ptp(np.delete(soundfile.read(tmp_path / "out.wav")[0], 4000)) < 1e-5
 
 
 def test_the_version_is_the_packages(prefix):

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from raggedrnn import _core, _formats, _options
+from raggedrnn import _core, _formats, _options, _settling
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Dense, GruCell, cells_of
 from raggedrnn._found import Found, LeftLoop, require_any, select
 from raggedrnn._model import options_of
 from raggedrnn._program import Program
-from raggedrnn._rnn import Rnn, load
+from raggedrnn._rnn import Rnn, load_with_usual_rate
 from raggedrnn._warnings import warn
 
 PRECISIONS = list(_core.Precision.__members__)
@@ -43,6 +43,14 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
         "--precision",
         choices=PRECISIONS,
         help="the products' arithmetic (default: f32, or that of an .rrnn file)",
+    )
+
+
+def add_settle(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--settle",
+        action="store_true",
+        help="start in the state that silence leads to, so that an amp does not click",
     )
 
 
@@ -83,6 +91,7 @@ class Survey(NamedTuple):
     loops: list[LeftLoop]  # Those of an ONNX model that are left alone.
     onnx: Any = None  # An ONNX model, as it was loaded.
     program: Program | None = None  # That of an .rrnn file, in which nothing else is found.
+    usual_rate: str = ""  # What a guitar model's own players assume.
 
 
 def survey(path: Path, activation: str | None = None, *, as_program: bool = False) -> Survey:
@@ -90,12 +99,13 @@ def survey(path: Path, activation: str | None = None, *, as_program: bool = Fals
     if activation and path.suffix.lower() != ".safetensors":
         raise ValueError("--activation: expected only with a .safetensors file")
     if path.suffix.lower() in _formats.WHOLE_MODELS:
-        if isinstance(model := load(path), Program):
+        model, usual_rate = load_with_usual_rate(path)
+        if isinstance(model, Program):
             return Survey([], [], program=model)
         cells = [cell for layer in model.layers for cell in cells_of(layer)]
         kind: Any = type(cells[0]) if cells else Dense
         whole = Found(path.stem, kind, lambda: list(model.layers), whole=options_of(model))
-        return Survey([whole], [])
+        return Survey([whole], [], usual_rate=usual_rate)
     if is_onnx(path):
         _formats.refuse_others(path, ".onnx")  # Before asking for a package that would not help.
         from raggedrnn._onnx import file, nodes
@@ -112,7 +122,7 @@ def only_one(surveyed: Survey, name: str | None) -> Found:
 
 
 def refuse_for_programs(arguments: argparse.Namespace, *flags: str) -> None:
-    for flag in (flag for flag in flags if getattr(arguments, flag[2:]) is not None):
+    for flag in (flag for flag in flags if getattr(arguments, flag[2:]) not in (None, False)):
         raise ValueError(f"{flag}: it is for one recurrent layer, and a program is a whole model")
 
 
@@ -120,6 +130,20 @@ def build(found: Found, precision: str | None = None, sample_rate: float | None 
     given = {"precision": precision, "sample_rate": sample_rate}
     options: dict[str, Any] = {name: value for name, value in given.items() if value}
     return Rnn(found.layers(), **(found.whole or {}) | options)
+
+
+def remarks_on(model: Rnn, usual_rate: str) -> dict[str, str]:
+    """What a player of a whole stack should know, by its key in the JSON."""
+    remarks = {}
+    if usual_rate and model.sample_rate is None:
+        remarks["usual_rate"] = f"It states no rate. {usual_rate}. convert takes --sample-rate."
+    is_amp = _settling.runs_forward(model) and model.output_size <= min(model.input_size, 2)
+    if is_amp and (click := _settling.click_of(model)) >= _settling.AUDIBLE:
+        remarks["needs_settling"] = (
+            f"On silence it starts with a click of {click:.2g}, and again after each reset: "
+            "convert it with --settle."
+        )
+    return remarks
 
 
 def files_of(path: Path) -> list[Path]:

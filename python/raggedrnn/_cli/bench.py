@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     threads = _options.thread_count(arguments.threads) or _core.default_threads()
     only_one = arguments.name is not None or arguments.input is not None
     is_whole = _models.is_onnx(arguments.model) and not only_one
-    found, loops, loaded, program = _models.survey(
+    found, loops, loaded, program, _ = _models.survey(
         arguments.model, arguments.activation, as_program=is_whole
     )
     report: dict[str, Any] = {"cpu": info.cpu_name(), "isa": _core.default_kernels()[0]}

@@ -9,7 +9,7 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from raggedrnn import _files, _formats, _options
+from raggedrnn import _files, _formats, _options, _settling
 from raggedrnn._blueprint import FORGETS
 from raggedrnn._cli import _models, _output, _programs, _saved_programs
 from raggedrnn._framing import Context, Stft
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_precision(parser)
     add = parser.add_argument
     add("--sample-rate", type=float, metavar="HZ", help="the rate that the .rrnn file states")
+    _models.add_settle(parser)
     _models.add_json(parser)
     _programs.add_arguments(parser)
 
@@ -75,8 +76,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--{given[0]}: it is for an ONNX model, which {arguments.model} is not")
     if given and not is_whole:
         raise ValueError(f"--{given[0]}: it is for a program, so add --whole")
-    if (is_whole or arguments.sample_rate) and not is_ours:
-        kind = "a program" if is_whole else "--sample-rate"
+    if (is_whole or arguments.sample_rate or arguments.settle) and not is_ours:
+        kind = "a program" if is_whole else "--settle" if arguments.settle else "--sample-rate"
         raise ValueError(f"{arguments.output}: expected a name that ends in .rrnn, for {kind}")
 
     if is_whole and _models.is_onnx(arguments.model):
@@ -93,7 +94,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _compiled(arguments: argparse.Namespace) -> Program:
-    _models.refuse_for_programs(arguments, "--name", "--activation")
+    _models.refuse_for_programs(arguments, "--name", "--activation", "--settle")
     _formats.refuse_others(arguments.model, ".onnx")
     from raggedrnn._onnx.compiler.model import NeedsExampleError
     from raggedrnn.onnx import compile
@@ -131,7 +132,7 @@ def _write_program(program: Program, arguments: argparse.Namespace) -> None:
 def _write_ours(arguments: argparse.Namespace) -> None:
     surveyed = _models.survey(arguments.model, arguments.activation, as_program=True)
     if surveyed.program:
-        _models.refuse_for_programs(arguments, "--name")
+        _models.refuse_for_programs(arguments, "--name", "--settle")
         program = replanned(surveyed.program, arguments.precision, arguments.sample_rate)
         _write_program(program, arguments)
         return
@@ -145,14 +146,21 @@ def _write_ours(arguments: argparse.Namespace) -> None:
     if arguments.whole and not found.whole:
         raise ValueError(f"--whole: {arguments.model} has weights but no graph; export it to ONNX")
     model = _models.build(found, arguments.precision, arguments.sample_rate)
+    if arguments.settle:
+        model = _settling.settled(model)
     found.warn(flags=True)
+    remarks = _models.remarks_on(model, surveyed.usual_rate) if found.whole else {}
+    if arguments.settle:
+        remarks.pop("needs_settling", None)  # Settling has warned of a model that never rests.
     _save(model, arguments)
     sizes = {"inputs": model.input_size, "outputs": model.output_size, "precision": model.precision}
     if arguments.json:
-        _output.print_json({"output": str(arguments.output), "name": found.name, **sizes})
+        _output.print_json({"output": str(arguments.output), "name": found.name} | sizes | remarks)
     else:
         part = "" if found.whole else f", with only the {found.kind._KIND} {found.name!r}{hint}"
         _output.print_table(f"Wrote {arguments.output}{part}", list(sizes), [list(sizes.values())])
+        for remark in remarks.values():
+            print(remark)
 
 
 def _save(model: Saveable, arguments: argparse.Namespace) -> None:

@@ -26,12 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     _models.check_whole_inputs(arguments)
-    found, loops, _, program = _models.survey(arguments.model, as_program=True)
+    found, loops, _, program, usual_rate = _models.survey(arguments.model, as_program=True)
     if program:
         _inspect_program(program, arguments)
         return
     records = list(map(_describe, found))
-    report = _models.by_kind(found, records)
+    whole = _models.build(found[0]) if found and found[0].whole else None
+    remarks = _models.remarks_on(whole, usual_rate) if whole else {}
+    report = _models.by_kind(found, records) | remarks
     if _models.is_onnx(arguments.model):
         report["loops"] = [{"name": loop.name, "reason": loop.reason} for loop in loops]
         verdict = _programs.examine(arguments)
@@ -58,8 +60,10 @@ def run(arguments: argparse.Namespace) -> None:
         _output.print_table(f"{title} in {arguments.model}", [*_COLUMNS, "runs"], rows)
     else:
         print(_output.printable(f"{arguments.model} has no GRU node, and no LSTM or RNN."))
-    if found and found[0].whole and records[0]["supported"]:
-        _output.print_facts(_describe_whole(_models.build(found[0])))
+    if whole:
+        _output.print_facts(_describe_whole(whole))
+    for remark in remarks.values():
+        print(remark)
     if "recurrent_time" in report:
         print(_output.printable(_share.describe(report["recurrent_time"])))
     if "program" in report:

@@ -16,7 +16,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from raggedrnn import _files
+from raggedrnn import _files, _settling
 from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _sound
 from raggedrnn._program import Program, replanned
@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_name(parser, "the only one")
     _models.add_activation(parser)
     _models.add_precision(parser)
+    _models.add_settle(parser)
     _models.add_threads(parser)
     _models.add_json(parser)
     parser.set_defaults(refuse=parser.error)
@@ -59,12 +60,14 @@ def run(arguments: argparse.Namespace) -> None:
         )
     surveyed = _models.survey(arguments.model, arguments.activation)
     if surveyed.program:
-        _models.refuse_for_programs(arguments, "--name")
+        _models.refuse_for_programs(arguments, "--name", "--settle")
         program = replanned(surveyed.program, arguments.precision)
         (_sound.play if is_sound else _run_frames)(program, arguments)
         return
     found = _models.only_one(surveyed, arguments.name)
     model = _models.build(found, arguments.precision)
+    if arguments.settle:
+        model = _settling.settled(model, arguments.knob[: model.input_size - 1])
     if is_sound:
         _sound.play(model, arguments)
         return

@@ -27,7 +27,7 @@ PYTHON_LAYERS = [
     "_arrays,_files,_options",
     "_blueprint,_cell,_results,_saving",
     "_found,_graph,_layouts,_model,_ops,_program",
-    "_fourier",
+    "_fourier,_settling",
     "_framing",
     "_guitar,_keras,_onnx,_stream,_torch",
     "_loading,_paddle",
