@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/tuning.h"
+#include "matrix/codes.h"
 
 namespace raggedrnn::detail {
 namespace {
@@ -40,18 +41,23 @@ std::optional<LoneChoices> lone_for(const PlainCell& cell, const CellChoices& ch
   return LoneChoices{loops, {lone.f32, format.order}, format.kernels->emulated};
 }
 
+/// The answer is one for all its products, since a GRU's second sweep takes the ranges of its
+/// first.
+bool was_quantized(const PlainCell& cell) {
+  return is_quantized(cell.sweeps.empty() ? cell.input : cell.sweeps.front().weights);
+}
+
 /// Lets uneven rows step up from int8 through int16 to f32. The tolerances change results, and
 /// docs/precision.md states them. A faint value keeps one bit of itself in int8, and in int16 less
 /// than bf16 would keep. The rows that stacked LSTMs pass each other on real speech stay under the
 /// noise, with at most 0.04 and 2e-4.
 void guard_input(const PlainCell& cell, CellChoices& choices) {
   const kernels::Table& table = *choices.table;
-  Tolerance tolerance =
-      choices.input.kernels == table.int16 ? Tolerance{128, 5e-4F} : Tolerance{2, 0.05F};
-  if (!cell.saturates())
-    tolerance.noise = 0;  // The size of an error then says nothing of its harm.
   for (MatrixFormat* format = &choices.input; format->kernels->has_codes;) {
     const bool is_int16 = format->kernels == table.int16;
+    Tolerance tolerance = is_int16 ? Tolerance{128, 5e-4F} : Tolerance{2, 0.05F};
+    // Without gates, the size of an error says nothing of its harm.
+    if (!cell.saturates()) tolerance.noise = 0;
     format->tolerance = tolerance;
     const MatrixFormat finer{is_int16 || table.int16->is_slow ? table.f32 : table.int16,
                              format->order};
@@ -76,18 +82,19 @@ CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
   const StripOrder by_gate{static_cast<int>(columns / cell.units)};
   const Precision of_input =
       products.input.value_or(arithmetic.precision_for(cell.input.rows, columns, table));
-  CellChoices choices{
-      &table, arithmetic.format_for(cell.input, by_gate, of_input, table, cell.needs_full_codes)};
-  if (products.guards_input) guard_input(cell, choices);
-
   const Precision of_state =
       products.recurrent.value_or(arithmetic.precision_for_state(cell.outputs, columns, table));
+  const bool has_int8 = of_input == Precision::int8 || of_state == Precision::int8;
+  const bool full_codes = cell.needs_full_codes || (has_int8 && was_quantized(cell));
+  CellChoices choices{&table,
+                      arithmetic.format_for(cell.input, by_gate, of_input, table, full_codes)};
+  if (products.guards_input) guard_input(cell, choices);
+
   for (const PlainSweep& sweep : cell.sweeps) {
     const Index units = cell.width_of(sweep.target);
     const StripOrder by_unit{static_cast<int>(sweep.weights.columns / units), /*interleaved=*/true};
     choices.sweeps.push_back({
-        .format =
-            arithmetic.format_for(sweep.weights, by_unit, of_state, table, cell.needs_full_codes),
+        .format = arithmetic.format_for(sweep.weights, by_unit, of_state, table, full_codes),
         .finish = (table.cells->*sweep.finish).any,
         .finish_side_by_side = side_by_side_for(isa.table.cells->*sweep.finish, units, table),
     });

@@ -60,7 +60,7 @@ inline float range_of(Values values, int width, float least) {
   } else if constexpr (Dot::kLimitsOperandPairs) {
     const auto with_pairs = [&](Index k, Index remaining) {
       const F32 x = values(k, remaining);
-      return as<F32>(larger(magnitude_bits(x), magnitude_bits(x + partners<1>(x))));
+      return as<F32>(larger(magnitude_bits(x), magnitude_bits(x - partners<1>(x))));
     };
     return largest_of(with_pairs, width, least);
   } else {
@@ -72,8 +72,7 @@ inline float range_of(Values values, int width, float least) {
 /// end. For codes the rows' ranges are already in place.
 template <class Dot, class RowOf>
 inline void store_operands(RowOf row_of, Index rows, int width, const Operands& to) {
-  const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes,
-                           starts = to.starts](auto converter_of) {
+  const auto store_rows = [&, first = to.rows, row_bytes = to.row_bytes](auto converter_of) {
     for (Index row = 0; row < rows; ++row) {
       auto* operands = reinterpret_cast<typename Dot::Operand*>(first + row * row_bytes);
       const auto values = row_of(row);
@@ -85,8 +84,8 @@ inline void store_operands(RowOf row_of, Index rows, int width, const Operands& 
         total += as<U32>(converted) - as<U32>(splat(kRounder));
       });
       if constexpr (Dot::kZeroWeight != 0) {
-        total = fold_lanes(total, [](U32 a, U32 b) { return a + b; });
-        starts[row] = -Dot::kZeroWeight * as<I32>(total)[0];
+        total *= as<U32>(alternating(-Dot::kZeroWeight, 1 - Dot::kZeroWeight));
+        to.starts[row] = as<I32>(fold_lanes(total, [](U32 a, U32 b) { return a + b; }))[0];
       }
     }
   };
@@ -102,7 +101,8 @@ inline void store_operands(RowOf row_of, Index rows, int width, const Operands& 
     // The multiplication is not fused, so that every ISA decides ties alike.
     store_rows([ranges = to.ranges](Index row) {
       const float scale = kRangeCode / ranges[row];
-      return [scale](F32 x) { return as<U32>(x * scale + (kRounder + Dot::kZeroCode)); };
+      const F32 scales = Dot::kLimitsOperandPairs ? alternating(scale, -scale) : splat(scale);
+      return [scales](F32 x) { return as<U32>(x * scales + (kRounder + Dot::kZeroCode)); };
     });
   }
 }

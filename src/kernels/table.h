@@ -166,7 +166,7 @@ struct ProductKernels {
   int zero_code;  ///< With codes, the operand that stands for 0.
   /// In int8, the codes of rows 2i and 2i + 1 in a column must sum to at most 128 in magnitude.
   bool limits_pairs;
-  int zero_weight;  ///< With codes, the weight that stands for 0.
+  int zero_weight;  ///< If not 0, the weights are the unsigned bytes of simd::FineInt8Dot.
   bool emulated;    ///< In bf16, each weight is widened to f32 whenever it is read.
   bool is_slow;     ///< It multiplies more slowly than f32, and saves only the reading of weights.
 

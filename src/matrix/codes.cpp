@@ -43,11 +43,37 @@ void keep_exact_columns(const PlainMatrix& matrix, std::vector<double>& ranges) 
   }
 }
 
+/// The step for which a column is made of int8 codes, as it is if another tool has quantized it, or
+/// else 0. Rounding such weights again would add two fifths to their error. The largest magnitude
+/// has some code, and a wrong guess at it fails on the first value or two.
+double step_of_codes(const PlainMatrix& matrix, Index column, double largest) {
+  constexpr double kSlack = 1e-4;  // For the rounding of code * step to f32.
+  for (int top = kRangeCode + 1; top > 0 && largest > kLeastRange; --top) {
+    bool fits = true;
+    for (Index k = 0; k < matrix.rows && fits; ++k) {
+      const double code = matrix.values[k * matrix.columns + column] * (top / largest);
+      fits = std::abs(code - std::rint(code)) < kSlack && code < kRangeCode + 0.5;
+    }
+    if (fits) return largest / top;
+  }
+  return 0;
+}
+
 std::vector<double> ranges_for(const PlainMatrix& matrix, const kernels::ProductKernels& kernels) {
   const std::vector<float> largest = column_ranges(matrix);
   std::vector<double> ranges(largest.begin(), largest.end());
-  if (kernels.limits_pairs) cover_pairs(matrix, ranges);
-  if (kernels.weight_bytes == 1) return ranges;
+  if (kernels.limits_pairs) {
+    cover_pairs(matrix, ranges);
+    return ranges;
+  }
+  if (kernels.weight_bytes == 1) {
+    for (Index j = 0; j < matrix.columns; ++j) {
+      if (const double step = step_of_codes(matrix, j, largest[j]); step > 0) {
+        ranges[j] = kRangeCode * step;
+      }
+    }
+    return ranges;
+  }
   const std::vector<double> lengths = column_lengths(matrix);
   for (Index j = 0; j < matrix.columns; ++j) {
     ranges[j] = kRangeCode * std::max(ranges[j] / kernels::kLargestInt16Code,
@@ -58,6 +84,14 @@ std::vector<double> ranges_for(const PlainMatrix& matrix, const kernels::Product
 }
 
 }  // namespace
+
+bool is_quantized(const PlainMatrix& matrix) {
+  const std::vector<float> largest = column_ranges(matrix);
+  Index count = 0;
+  for (Index j = 0; j < matrix.columns; ++j)
+    count += step_of_codes(matrix, j, largest[j]) > 0 ? 1 : 0;
+  return 2 * count > matrix.columns;
+}
 
 /// A grid's shift must be taken out of the sums: `starts` subtracts its whole part exactly, and the
 /// bias subtracts its fraction.
@@ -74,7 +108,9 @@ Quantized quantize(const PlainMatrix& matrix, const kernels::ProductKernels& ker
       const double value = matrix.values[k * columns + j];
       const auto code =
           static_cast<std::int16_t>(std::lrint(given ? value : value * kRangeCode / ranges[j]));
-      result.codes[k * columns + j] = static_cast<std::int16_t>(code + kernels.zero_weight);
+      const bool is_negated = kernels.zero_weight != 0 && k % 2 == 1;
+      result.codes[k * columns + j] =
+          static_cast<std::int16_t>(kernels.zero_weight + (is_negated ? -1 - code : code));
       totals[j] += code;
     }
   }

@@ -22,6 +22,9 @@ struct Quantized {
 Quantized quantize(const PlainMatrix& matrix, const kernels::ProductKernels& kernels,
                    kernels::Grid grid);
 
+/// Whether most columns are whole multiples of a step of their own, from -128 to 127 of them.
+bool is_quantized(const PlainMatrix& matrix);
+
 /// The range of a row of operands whose rounding gives no column's sum more than this noise.
 float range_for_noise(const PlainMatrix& matrix, float noise);
 

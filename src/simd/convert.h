@@ -67,6 +67,14 @@ inline Vector partners(Vector values) {
   }(std::make_integer_sequence<int, kLanes>());
 }
 
+/// One value in the even lanes, and another in the odd ones.
+template <class T>
+inline auto alternating(T even, T odd) {
+  return [&]<int... kLane>(std::integer_sequence<int, kLane...>) {
+    return __builtin_shufflevector(splat(even), splat(odd), (kLane % 2 * kLanes)...);
+  }(std::make_integer_sequence<int, kLanes>());
+}
+
 /// Folds all lanes with an associative operation, and leaves the result in each.
 template <int kDistance = kLanes / 2, class Vector, class Combine>
 inline Vector fold_lanes(Vector values, Combine combine) {

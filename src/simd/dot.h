@@ -10,7 +10,7 @@
 //   encode(to, v)     stores a vector as operands: floats, or for codes the low bits of a U32
 //   kZeroCode         for codes, the operand that stands for 0; kZeroWeight likewise
 //   kLimitsPairs      for codes, whether two neighbouring weights must sum to at most 128;
-//                     kLimitsOperandPairs likewise
+//                     kLimitsOperandPairs likewise, once the odd operand is negated
 //   kIsSlow           whether it multiplies more slowly than f32
 #pragma once
 
@@ -125,6 +125,9 @@ struct PairLimitedInt8Dot : DotOf<std::int8_t, std::uint8_t, U32, 4> {
 };
 
 /// The same with the sides exchanged: the weights are the unsigned bytes, and keep all their codes.
+/// Every odd term has both its factors negated, so the limit is on the difference of two operands,
+/// and a row without negative values loses nothing to it. An even weight is the byte 128 + code,
+/// and an odd one 127 - code.
 struct FineInt8Dot : DotOf<std::uint8_t, std::uint8_t, U32, 4> {
   static constexpr int kTemporaries = 2;
   static constexpr int kZeroWeight = 128;

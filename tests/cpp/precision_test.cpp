@@ -13,15 +13,17 @@ using PrecisionTest = OnEveryIsa;
 RUN_ON_EVERY_ISA(PrecisionTest);
 
 /// Codes times a power of two that differs from line to line. Each line holds the largest code, and
-/// no pair of neighbours sums to more.
+/// the magnitudes of no pair of neighbours sum to more.
 void make_exact(Floats& values, Index lines, Index line_stride, Index step, int exponent) {
   const Index length = std::ssize(values) / lines;
   for (Index line = 0; line < lines; ++line) {
     float previous = 0;
+    const Index peak = line % length;
     for (Index i = 0; i < length; ++i) {
       float& value = values[line * line_stride + i * step];
-      float code = i == line % length ? std::copysign(127.0F, value) : std::round(value * 127);
-      if (i % 2 == 1 && std::abs(previous + code) > 127) code = -code;
+      float code = i == peak ? std::copysign(127.0F, value) : std::round(value * 127);
+      if ((i ^ 1) == peak) code = 0;
+      if (i % 2 == 1) code = std::clamp(code, std::abs(previous) - 127, 127 - std::abs(previous));
       previous = code;
       value = std::ldexp(code, exponent + static_cast<int>(line % 2));
     }
@@ -44,6 +46,8 @@ TEST_P(PrecisionTest, ExactOperandsGiveTheReferenceInEveryTileShape) {
     Floats state = uniform(random_, rows * hidden);
     make_exact(cell.w, 3 * hidden, 1, 3 * hidden, -9);
     make_exact(cell.u, 3 * hidden, 1, 3 * hidden, -10);
+    // A cell whose U is no longer made of codes takes other kernels on x86 without VNNI.
+    if (hidden % 4 < 2) std::ranges::fill(cell.u, 0.0F);
     make_exact(x, rows, inputs, 1, -7);
     make_exact(state, rows, hidden, 1, -6);
 

@@ -18,7 +18,6 @@ from raggedrnn._cli import main
 from stacks import assert_same_bits
 from streaming_models import StreamingModel
 from trained_models import GUITAR_FILES
-from trained_models import GUITAR_FILES
 
 FIXTURE = ROOT / "tests/python/fixtures/model-v1.rrnn"
 
@@ -103,10 +102,12 @@ def test_a_settled_amp_is_still_in_c_before_and_after_a_reset(players, test_data
     model = rr.load(test_data / name, settle=True)
     model.save(tmp_path / "amp.rrnn")
     silence = np.zeros(9000)
-    silence[4000] = np.nan  # The player then resets its stream.
+    silence[4000] = np.nan  # The player then mutes that block, and resets its stream.
     soundfile.write(tmp_path / "in.wav", silence, int(model.sample_rate or 44100), "FLOAT")
     run(players[0], "amp.rrnn", "in.wav", "out.wav", cwd=tmp_path)
-    assert np.ptp(np.delete(soundfile.read(tmp_path / "out.wav")[0], 4000)) < 1e-5
+    y = soundfile.read(tmp_path / "out.wav")[0]
+    assert y[-1]
+    assert np.ptp(y[y != 0]) < 1e-5
 
 
 def test_the_version_is_the_packages(prefix):

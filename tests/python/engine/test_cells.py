@@ -117,7 +117,7 @@ def test_a_step_follows_its_arithmetic(low, problem):
         def times(rows, matrix, precision=of_state):
             weights, covered = (
                 rounded_weights(precision, for_weights, matrix),
-                with_pairs(for_rows, rows),
+                with_pairs(for_rows, rows, -1),
             )
             product = rounded(precision, rows, range_of=covered) @ weights
             if matrix is not getattr(cell, "projection", None) or precision == "f32":

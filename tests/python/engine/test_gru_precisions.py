@@ -24,9 +24,9 @@ def state_precision_of(precision, rows, columns):
     return "f32" if is_small else precision_of(precision, rows, columns)
 
 
-def with_pairs(isa, lines):
-    """On x86 without VNNI, the range of one side's lines covers the sum of each pair too."""
-    pairs = lines[:, :-1:2] + lines[:, 1::2]
+def with_pairs(isa, lines, sign=1):
+    """On x86 without VNNI, the range of one side's lines covers each pair's sum or difference."""
+    pairs = lines[:, :-1:2] + sign * lines[:, 1::2]
     return np.hstack([lines, pairs]) if isa in ("avx2", "avx512") else lines
 
 

@@ -87,9 +87,9 @@ ROWS = [
     (rows_falling_to(1e-6, 1, GATED), "int8", "int16"),  # Uneven, to no harm.
     (rows_falling_to(1e-2, 1000, GATED), "int16", "int16"),
     (rows_falling_to(1e-2, 1, RAW), "int16", "int16"),
-    (rows_falling_to(1e-3, 1, RAW), "int16", "f32"),
+    (rows_falling_to(1e-3, 1, RAW), "f32", "f32"),
     (rows_falling_to(1e-6, 1, RAW), "f32", "f32"),
-    (rows_falling_to(1e-6, 1000, GATED), "int16", "f32"),
+    (rows_falling_to(1e-6, 1000, GATED), "f32", "f32"),
     (rows_falling_to(1e-6, 1e5, GATED), "f32", "f32"),
 ]
 

@@ -49,8 +49,8 @@ def test_resemblyzer_tells_its_speakers_apart_in_int8(test_data, isa):
     )
     assert max(np.abs(exact[k] - wanted[k]).max() / np.abs(wanted[k]).max() for k in exact) <= 2e-4
     low = low["embedding"]
-    assert (low * exact["embedding"]).sum(
-        1
-    ).min() >= 0.997  # 0.998, and rounding moves it by 0.0005.
+    cosines = (low * exact["embedding"]).sum(1)
+    assert cosines.min() >= 0.997  # It is 0.9979, and any change of last bits moves it by 0.0002.
+    assert cosines.mean() >= 0.9989
     nearest = (low @ low.T - 2 * np.eye(20)).argmax(1)
     assert (given["speaker"][nearest] == given["speaker"]).all()
