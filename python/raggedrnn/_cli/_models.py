@@ -9,7 +9,7 @@ import numpy as np
 
 from raggedrnn import _core, _formats, _options, _settling
 from raggedrnn._arrays import Array
-from raggedrnn._cell import Cell, Dense, GruCell, cells_of
+from raggedrnn._cell import Cell, Dense, GruCell, Layer, cells_of
 from raggedrnn._found import Found, LeftLoop, require_any, select
 from raggedrnn._model import options_of
 from raggedrnn._program import Program
@@ -130,6 +130,11 @@ def build(found: Found, precision: str | None = None, sample_rate: float | None 
     given = {"precision": precision, "sample_rate": sample_rate}
     options: dict[str, Any] = {name: value for name, value in given.items() if value}
     return Rnn(found.layers(), **(found.whole or {}) | options)
+
+
+def own_precisions(layer: Layer | Dense) -> dict[str, str]:
+    keys = ("input_precision", "recurrent_precision")
+    return {key: name for key in keys if (name := getattr(layer, key, None))}
 
 
 def remarks_on(model: Rnn, usual_rate: str) -> dict[str, str]:

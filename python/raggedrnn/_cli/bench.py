@@ -9,6 +9,7 @@ frame of it as a program. A program's .rrnn file is timed a frame at a time, on 
 import argparse
 import statistics
 import time
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -170,16 +171,23 @@ def _time_alone(
 ) -> dict[str, Any]:
     try:
         layers = found.layers()
-        models = [_models.build(found, precision) for precision in _models.PRECISIONS]
+        own = list(map(_models.own_precisions, layers))
+        bare = [
+            replace(e, **dict.fromkeys(keys)) if keys else e
+            for e, keys in zip(layers, own, strict=True)
+        ]
+        models = {
+            p: _models.build(replace(found, layers=lambda: bare), p) for p in _models.PRECISIONS
+        }
+        if any(own):
+            models["as saved"] = _models.build(found)
     except (TypeError, ValueError) as error:
         return {"name": found.name, "reason": str(error)}
     source = "--input" if arguments.input else "--feed" if fed else "random"
-    x, lengths = fed if fed and source == "--feed" else _padded_batch(models[0], arguments)
+    x, lengths = fed if fed and source == "--feed" else _padded_batch(models["f32"], arguments)
     ours = [
-        Contender(
-            f"raggedrnn {g.precision}", partial(g, x, lengths, threads=threads), lambda r: r[0]
-        )
-        for g in models
+        Contender(f"raggedrnn {name}", partial(model, x, lengths, threads=threads), lambda r: r[0])
+        for name, model in models.items()
     ]
     timings = _time(ours + ([] if found.whole else peers(layers, x, lengths, threads)))
     record = {

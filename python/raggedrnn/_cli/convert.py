@@ -84,7 +84,12 @@ def run(arguments: argparse.Namespace) -> None:
         _write_program(_compiled(arguments), arguments)
     elif is_ours:
         _write_ours(arguments)
-    elif arguments.name or arguments.activation or not _models.is_onnx(arguments.model):
+    elif arguments.name and _models.is_onnx(arguments.model):
+        raise ValueError(
+            f"{arguments.output}: expected a name that ends in .rrnn, since --name takes one layer "
+            "out of its model; for a precision by node, call raggedrnn.onnx.convert in Python"
+        )
+    elif arguments.activation or not _models.is_onnx(arguments.model):
         raise ValueError(
             f"{arguments.output}: expected a name that ends in .rrnn; "
             "only a whole ONNX model converts to ONNX"

@@ -106,7 +106,8 @@ def _describe(found: Found) -> dict[str, object]:
 
 def _describe_whole(model: Rnn) -> dict[str, object]:
     def name(layer: Any) -> str:
-        return " and ".join(map(repr, cells_of(layer) or [layer]))
+        own = (f" with {key}={value!r}" for key, value in _models.own_precisions(layer).items())
+        return " and ".join(map(repr, cells_of(layer) or [layer])) + "".join(own)
 
     return {
         "stack": list(map(name, model.layers)),

@@ -205,3 +205,12 @@ def test_the_activation_of_a_plain_rnn_comes_from_its_flag(cli):
     wanted = rr.Rnn.from_torch(weights, activation="relu")(X, [2, 4, 3])[0]
     assert_same_bits(np.load("out.npz")["y"], wanted)
     assert_fails(cli("bench model.onnx --activation relu"), "only with a .safetensors file")
+
+
+def test_a_layers_own_precision_is_shown_and_timed_apart(cli):
+    cell = rr.ElmanCell(normal(rng, 64, 64) / 8, normal(rng, 64, 64) / 16)
+    rr.Rnn([rr.Layer(cell, input_precision="int8")]).save("own.rrnn")
+    assert "input_precision='int8'" in cli("inspect own.rrnn")[1]
+    timings = report(cli, "bench own.rrnn --steps 3")["rnns"][0]["timings"]
+    errors = {each["contender"]: each["error"] for each in timings}
+    assert errors["raggedrnn as saved"] > 1e-3 > errors["raggedrnn int16"]
