@@ -25,6 +25,7 @@ class Found:
     was_a_loop: bool = False
     # For a file that holds a whole model: the arguments of its Rnn, but for the layers.
     whole: dict[str, Any] | None = None
+    precision: str = "f32"  # If the user names none. A quantized layer's is int8.
 
     def warn(self, *, given: Collection[str] = (), flags: bool = False) -> None:
         for argument, caveat in self.caveats().items():

@@ -9,7 +9,7 @@ from typing import Any
 VERSION = 2  # It added fields that have defaults, so version 1 needs no migration.
 # Later ones are only for what that cannot hold.
 WITH_PROGRAMS = WITH_METADATA = 3
-WITH_INT16 = NEWEST_VERSION = 4
+WITH_INT16 = WITH_QUANTIZED_MODULES = NEWEST_VERSION = 4
 
 
 def version_for(*precisions: object) -> int:

@@ -34,7 +34,7 @@ class Rnn(Model):
     def from_torch(
         cls: type[Self],
         source: Any,
-        precision: str = "f32",
+        precision: str | None = None,
         *,
         prefix: str | None = None,
         activation: Activation | None = None,
@@ -44,6 +44,7 @@ class Rnn(Model):
 
         Args:
             source: A module, a state dict, or the path of a safetensors file.
+            precision: By default f32, and int8 for a module that quantize_dynamic has made.
             prefix: Its path within a model that has several, such as "encoder.rnn".
             activation: The nonlinearity of an nn.RNN, which its weights do not show.
         """
@@ -56,7 +57,7 @@ class Rnn(Model):
     def from_onnx(
         cls: type[Self],
         source: Any,
-        precision: str = "f32",
+        precision: str | None = None,
         *,
         node: str | None = None,
         isa: str | None = None,
@@ -65,6 +66,7 @@ class Rnn(Model):
 
         Args:
             source: A path, the bytes of a file, or an onnx.ModelProto.
+            precision: By default f32, and int8 for ONNX Runtime's DynamicQuantizeLSTM.
             node: Its name, where the model has several. `raggedrnn inspect` lists them.
         """
         from raggedrnn._onnx import file, nodes
@@ -135,11 +137,11 @@ class Rnn(Model):
         found: list[Found],
         name: str | None,
         argument: str,
-        precision: str,
+        precision: str | None,
         isa: str | None,
     ) -> Self:
         chosen = select(found, name, argument, cls._CELL)
-        model = cls(chosen.layers(), precision, isa)
+        model = cls(chosen.layers(), chosen.precision if precision is None else precision, isa)
         chosen.warn()
         return model
 

@@ -1,7 +1,7 @@
 """What a stack does on silence. An amp that starts from zeros clicks on its way to rest."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -34,15 +34,16 @@ def settled(model: AnyModel, knobs: Sequence[float] = ()) -> AnyModel:
         raise ValueError("settle: expected forward layers only, as a stream does")
     if not model.state_size:
         return model
-    silence, state = np.zeros((_BLOCK, model.input_size), np.float32), None
+    silence = np.zeros((_BLOCK, model.input_size), np.float32)
     silence[:, 1 : 1 + len(knobs)] = knobs
-    for _ in range(_MOST_BLOCKS):
+    _, state = model(silence, threads=1)
+    for _ in range(_MOST_BLOCKS - 1):
         before, (y, state) = state, model(silence, state=state, threads=1)
         if not np.isfinite(state).all():
             raise ValueError("settle: on silence the model's state grows without bound")
-        if before is not None and np.abs(state - before).max() <= _AT_REST:
+        if np.abs(state - before).max() <= _AT_REST:
             break
     if (movement := np.ptp(y, axis=0).max()) >= AUDIBLE:
         warn(f"settle: the model does not come to rest, and its output moves by {movement:.2g}")
-    options = options_of(model) | {"initial_state": np.ravel(state)}
+    options: dict[str, Any] = options_of(model) | {"initial_state": np.ravel(state)}
     return type(model)(model.layers, isa=model.isa, **options)

@@ -66,7 +66,7 @@ def compile(
     example: Feed | None = None,
     *,
     state: Mapping[str, str] | None = None,
-    precision: str = "f32",
+    precision: str | None = None,
     isa: str | None = None,
     framing: Framing | None = None,
     sample_rate: float | None = None,
@@ -80,7 +80,8 @@ def compile(
             boolean inputs, which are fixed at their values.
         state: For streams: the output that feeds each input on the next frame, by name. One "*"
             stands for the same text on both sides, as in {"*_cache": "*_cache_out"}.
-        precision: For the products that it makes faster. The others stay f32.
+        precision: For the products that it makes faster. The others stay f32. By default all
+            are f32, but those of a DynamicQuantizeLSTM, which are int8.
         isa: One of `isas()`. By default the environment's RAGGEDRNN_ISA, or else the best.
         framing: An `Stft` or a `Context`. The program then takes samples, as "audio".
         sample_rate: In Hz. It is only kept, for the host to read.
@@ -96,7 +97,7 @@ def compile(
     from raggedrnn._program import Program
     from raggedrnn._saving import is_text
 
-    _options.choice("precision", precision, _core.Precision)
+    _options.choice("precision", "f32" if precision is None else precision, _core.Precision)
     _options.isa_name(isa)
     rate = None if sample_rate is None else _options.positive("sample_rate", sample_rate)
     if framing is not None and not isinstance(framing, Framing):
@@ -108,14 +109,18 @@ def compile(
         entries = [(each.key, each.value) for each in loaded.model.metadata_props]
         metadata = dict(entry for entry in entries if all(map(is_text, entry)))
         blueprint = blueprint_of(
-            loaded, {} if example is None else example, {} if state is None else state, framing
+            loaded,
+            {} if example is None else example,
+            {} if state is None else state,
+            framing,
+            precision,
         )
-        return Program(blueprint, precision, isa, rate, delay, metadata)
+        return Program(blueprint, precision or "f32", isa, rate, delay, metadata)
 
 
 def convert(
     source: Source,
-    precision: str | Mapping[str, str] = "f32",
+    precision: str | Mapping[str, str] | None = None,
     *,
     output: str | os.PathLike[str] | None = None,
 ) -> Conversion:
@@ -127,8 +132,8 @@ def convert(
         source: A path, the bytes of a file, or a model. It is never changed.
         output: Where to save the result, if anywhere. A failure leaves an existing file as it was.
             External data of more than 64 MiB goes beside it, with ".data" added to the name.
-        precision: As for `Rnn`. Or one for each node, by its name, and "*" for the others, which
-            are otherwise f32.
+        precision: As for `Rnn`. Or one for each node, by its name, and "*" for the others. By
+            default a DynamicQuantizeLSTM gets int8, and any other node f32.
     """
     from raggedrnn._onnx import rewriting
     from raggedrnn._onnx.file import files_of
@@ -143,7 +148,7 @@ def convert(
 
 def session(
     source: Source | None = None,
-    precision: str | Mapping[str, str] = "f32",
+    precision: str | Mapping[str, str] | None = None,
     *,
     sess_options: Any = None,
     providers: Any = None,

@@ -1,13 +1,17 @@
-"""Runs the recurrent modules of a PyTorch model on raggedrnn: ``accelerate(model)``."""
+"""Runs the recurrent modules of a PyTorch model on raggedrnn: ``accelerate(model)``.
+
+For a tool that owns its model there are `patch` and ``python -m raggedrnn.torch SCRIPT``.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from raggedrnn import _core, _extras, _options
-from raggedrnn._torch.drop_in import causes, classes, modules
+from raggedrnn._torch import quantized
+from raggedrnn._torch.drop_in import causes, classes, comparison, launcher, modules, patching
 from raggedrnn._torch.drop_in.causes import Cause
 from raggedrnn._torch.drop_in.service import Service, Voice
 
@@ -15,7 +19,7 @@ with _extras.needs("torch"):
     import torch
     from torch import nn
 
-__all__ = ["Usage", "accelerate", "report", "restore"]
+__all__ = ["Usage", "accelerate", "compare", "patch", "report", "restore"]
 
 _restore = classes._restore
 
@@ -26,7 +30,7 @@ _RECURRENT = ("GRU", "GRUCell", "LSTM", "LSTMCell", "RNN", "RNNCell")
 
 @dataclass(frozen=True)
 class Usage:
-    """Who has run one recurrent module since it was accelerated."""
+    """Who has run one recurrent module since it was accelerated or patched."""
 
     name: str  # As in named_modules(): "" for the model itself.
     precision: str | None  # None if it is not accelerated.
@@ -36,7 +40,7 @@ class Usage:
 
 def accelerate(
     model: Model,
-    precision: str = "f32",
+    precision: str | None = None,
     *,
     only: str | Iterable[str] | None = None,
     strict: bool = False,
@@ -48,11 +52,11 @@ def accelerate(
     commonest is that gradients are needed: call the model under torch.no_grad().
 
     Args:
-        precision: As for `Rnn`.
+        precision: As for `Rnn`. By default f32, and int8 for what quantize_dynamic has made.
         only: Names from model.named_modules(). Only these and the modules within them are changed.
         strict: Raises RuntimeError in place of each warning.
     """
-    _options.choice("precision", precision, _core.Precision)
+    _check(precision)
     voice = Voice(_options.flag("strict", strict))
     chosen = _recurrent_modules(model, only)
     if not chosen:
@@ -67,22 +71,51 @@ def accelerate(
     for name, module in chosen.items():
         if isinstance(module, tuple(modules.OURS)):
             classes.install(module)
+            own = precision or quantized.default_precision(module)
             vars(module).update(
-                _raggedrnn_precision=precision,
+                _raggedrnn_precision=own,
                 _raggedrnn_strict=bool(strict),
-                _raggedrnn_service=Service(_subject(name, module), precision, voice),
+                _raggedrnn_service=Service(_subject(name, module), own, voice),
             )
     return model
+
+
+def patch(precision: str | None = None) -> patching.Patch:
+    """Runs every recurrent module in the process on raggedrnn, also those that are made later.
+
+    It lasts until the result's undo(), or the end of a with block. No module is changed, and
+    those that are accelerated keep their own precision. Training is left to PyTorch.
+
+    Args:
+        precision: As for `accelerate`.
+    """
+    _check(precision)
+    return patching.Patch(precision, Voice(strict=False)).__enter__()
+
+
+def compare(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> comparison.Comparison:
+    """Times model(*args, **kwargs) in PyTorch and in each precision, in eval mode without gradients.
+
+    The model may be any callable, such as a pipeline. A module is left as it was.
+
+    Returns:
+        Rows with a `precision`, `seconds`, `gain` and `error`, PyTorch's own first. They print as a
+        table, and their `recurrent_share` is that of PyTorch's time.
+    """
+    if not callable(model):
+        raise TypeError(f"model: expected a module or another callable, got {type(model).__name__}")
+    return comparison.compare(model, args, kwargs)
 
 
 def report(model: nn.Module) -> list[Usage]:
     """For each recurrent module, the calls that raggedrnn served and those that it did not."""
 
     def usage(name: str, module: nn.Module) -> Usage:
-        if not isinstance(module, modules.Accelerated):
+        is_ours = isinstance(module, modules.Accelerated)
+        service = modules.service_of(module) if is_ours else patching.service_of(module)
+        if service is None:
             return Usage(name, None, 0, {})
-        service = modules.service_of(module)
-        return Usage(name, module._raggedrnn_precision, service.served, dict(service.fallbacks))
+        return Usage(name, service.precision, service.served, dict(service.fallbacks))
 
     return [usage(*each) for each in _recurrent_modules(model).items()]
 
@@ -93,6 +126,11 @@ def restore(model: Model) -> Model:
         if isinstance(module, modules.Accelerated):
             classes.uninstall(module)
     return model
+
+
+def _check(precision: object) -> None:
+    if precision is not None:
+        _options.choice("precision", precision, _core.Precision)
 
 
 def _recurrent_modules(model: Any, only: str | Iterable[str] | None = None) -> dict[str, Any]:
@@ -118,7 +156,11 @@ def _is_recurrent(module: nn.Module) -> bool:
     if isinstance(module, torch.jit.ScriptModule):
         return getattr(module, "original_name", "") in _RECURRENT
     is_quantized = _is_quantized(module) and type(module).__name__ in _RECURRENT
-    return is_quantized or isinstance(module, nn.RNNBase | nn.RNNCellBase)
+    return (
+        is_quantized
+        or quantized.is_dynamic(module)
+        or isinstance(module, nn.RNNBase | nn.RNNCellBase)
+    )
 
 
 def _is_quantized(module: nn.Module) -> bool:
@@ -129,7 +171,7 @@ def _obstacle(module: nn.Module) -> Cause | None:
     """What keeps a module's calls from ever reaching us."""
     if isinstance(module, torch.jit.ScriptModule):
         return causes.SCRIPTED
-    if _is_quantized(module):
+    if _is_quantized(module) and not quantized.is_dynamic(module):
         return causes.QUANTIZED
     if not isinstance(module, tuple(modules.OURS)):
         return Cause("it is a kind of cell that we lack", "leave it out with only=")
@@ -142,3 +184,7 @@ def _obstacle(module: nn.Module) -> Cause | None:
 def _subject(name: str, module: nn.Module) -> str:
     kind = getattr(module, "original_name", type(module).__name__)
     return f"the {kind} {name!r}" if name else f"the {kind}"
+
+
+if __name__ == "__main__":
+    launcher.main()

@@ -68,7 +68,7 @@ def replaced_forward():
         (lambda: nn.Linear(2, 2), "no recurrent module"),
         (lambda: torch.jit.script(Network()), "scripted"),
         (lambda: torch.jit.trace(Network(), X), "scripted"),
-        (lambda: torch.ao.quantization.quantize_dynamic(Network()), "quantized"),
+        (lambda: torch.ao.nn.quantizable.LSTM(4, 6), "quantized"),
         (replaced_forward, "forward has been replaced"),
     ],
 )

@@ -42,7 +42,7 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         choices=PRECISIONS,
-        help="the products' arithmetic (default: f32, or that of an .rrnn file)",
+        help="the products' arithmetic (default: f32, int8 for a quantized layer, or that of an .rrnn file)",
     )
 
 
@@ -129,7 +129,7 @@ def refuse_for_programs(arguments: argparse.Namespace, *flags: str) -> None:
 def build(found: Found, precision: str | None = None, sample_rate: float | None = None) -> Rnn:
     given = {"precision": precision, "sample_rate": sample_rate}
     options: dict[str, Any] = {name: value for name, value in given.items() if value}
-    return Rnn(found.layers(), **(found.whole or {}) | options)
+    return Rnn(found.layers(), **(found.whole or {"precision": found.precision}) | options)
 
 
 def own_precisions(layer: Layer | Dense) -> dict[str, str]:

@@ -63,7 +63,9 @@ def _profile(
 
     def is_recurrent(event: dict[str, Any]) -> bool:
         operator, name = event["args"].get("op_name"), event["name"].removesuffix("_kernel_time")
-        return operator in ("GRU", "LSTM", "RNN") or (operator == "Loop" and name not in left)
+        return operator in ("GRU", "LSTM", "RNN", "DynamicQuantizeLSTM") or (
+            operator == "Loop" and name not in left
+        )
 
     recurrent = [e for e in events if e["name"].endswith("_kernel_time") and is_recurrent(e)]
     shares = []

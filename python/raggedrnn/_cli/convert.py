@@ -110,7 +110,7 @@ def _compiled(arguments: argparse.Namespace) -> Program:
             arguments.model,
             dict(arguments.shape) | dict(arguments.set),
             state=dict(arguments.state),
-            precision=arguments.precision or "f32",
+            precision=arguments.precision,
             framing=Stft(*arguments.stft) if arguments.stft else context,
             sample_rate=arguments.sample_rate,
             delay=arguments.delay or 0,
@@ -175,16 +175,18 @@ def _save(model: Saveable, arguments: argparse.Namespace) -> None:
 
 def _rewrite_onnx(arguments: argparse.Namespace) -> None:
     _formats.refuse_others(arguments.model, ".onnx")
-    from raggedrnn._onnx.nodes import NONE_FOUND
+    from raggedrnn._onnx.file import Loaded
+    from raggedrnn._onnx.nodes import NONE_FOUND, recurrent_nodes
     from raggedrnn.onnx import convert
 
-    precision = arguments.precision or "f32"
-    nodes = convert(arguments.model, precision, output=arguments.output).nodes
+    conversion = convert(arguments.model, arguments.precision, output=arguments.output)
+    nodes = conversion.nodes
     if arguments.json:
         _output.print_json({"output": str(arguments.output), "nodes": list(map(asdict, nodes))})
     elif nodes:
-        taken = f"taken, in {precision}"
-        rows = [[node.name, taken if node.taken else f"left: {node.reason}"] for node in nodes]
+        written = recurrent_nodes(Loaded(conversion.model, None), use_defaults=False)
+        taken = {each.name: f"taken, in {each.precision}" for each in written}
+        rows = [[n.name, taken[n.name] if n.taken else f"left: {n.reason}"] for n in nodes]
         _output.print_table(f"Wrote {arguments.output}", ["node", "result"], rows)
     else:
         print(_output.printable(f"Wrote {arguments.output} unchanged: {NONE_FOUND}"))

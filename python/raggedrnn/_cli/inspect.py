@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     records = list(map(_describe, found))
     whole = _models.build(found[0]) if found and found[0].whole else None
     remarks = _models.remarks_on(whole, usual_rate) if whole else {}
-    report = _models.by_kind(found, records) | remarks
+    report: dict[str, Any] = _models.by_kind(found, records) | remarks
     if _models.is_onnx(arguments.model):
         report["loops"] = [{"name": loop.name, "reason": loop.reason} for loop in loops]
         verdict = _programs.examine(arguments)

@@ -63,7 +63,7 @@ def load(source: Source) -> Loaded:
         )
     # A function's weights and attributes are those of each call, so it has to be expanded.
     in_functions = {node.op_type for f in model.functions for node in all_nodes(f.node)}
-    if in_functions & {"GRU", "LSTM", "RNN", "Loop"}:
+    if in_functions & {"GRU", "LSTM", "RNN", "DynamicQuantizeLSTM", "Loop"}:
         model = _inline_functions(model)
     return Loaded(model, path)
 

@@ -11,7 +11,9 @@ from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Layer
 from raggedrnn._found import Found, LeftLoop
 from raggedrnn._model import Model
+from raggedrnn._onnx import quantized
 from raggedrnn._onnx.cells import KINDS, layer_of
+from raggedrnn._onnx.editing import constant_node, fresh_names, prune
 from raggedrnn._onnx.file import Loaded
 from raggedrnn._onnx.graph import (
     STANDARD_DOMAINS,
@@ -27,7 +29,7 @@ from raggedrnn._onnx.loops import FROM_A_LOOP, replace_loops
 DOMAIN = "ai.raggedrnn"
 DOMAIN_VERSION = 3
 
-_INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P")
+_INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P", *quantized.INPUTS)
 
 NONE_FOUND = (
     "the model has no GRU node, and no LSTM or RNN; if it was trained with one, its exporter broke "
@@ -43,7 +45,15 @@ class RecurrentNode:
 
     @property
     def kind(self) -> type[Cell]:
-        return KINDS[self.node.op_type]
+        return KINDS["LSTM" if self.is_quantized else self.node.op_type]
+
+    @property
+    def is_quantized(self) -> bool:
+        return quantized.is_quantized_lstm(self.node)
+
+    @property
+    def default_precision(self) -> str:
+        return "int8" if self.is_quantized else "f32"
 
     @property
     def attributes(self) -> dict[str, Any]:
@@ -66,10 +76,10 @@ class RecurrentNode:
 
     @property
     def weight_names(self) -> dict[str, str]:
-        """W and R, and B and P if it has them."""
-        return {"W": "", "R": ""} | {
-            k: v for k, v in self.inputs.items() if k in ("W", "R", "B", "P")
-        }
+        """W and R with any scales and zero points, and B and P if it has them."""
+        needed = ("W", "R", *quantized.INPUTS * self.is_quantized)
+        present = {k: v for k, v in self.inputs.items() if k in (*needed, "B", "P")}
+        return dict.fromkeys(needed, "") | present
 
     @property
     def identity(self) -> Hashable:
@@ -96,7 +106,7 @@ class RecurrentNode:
             if value is None:
                 raise ValueError(f"{role} is not a constant: store it in the model as one")
             weights[role] = value
-        return weights
+        return quantized.dequantized(weights) if self.is_quantized else weights
 
     def layer(self) -> Layer:
         """Raises ValueError with the reason if we cannot compute this node exactly."""
@@ -144,7 +154,8 @@ def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode
     nodes = [
         RecurrentNode("", node, scope)
         for node, scope in loaded.scope(use_defaults=use_defaults).walk()
-        if node.op_type in KINDS and node.domain in (*STANDARD_DOMAINS, DOMAIN)
+        if (node.op_type in KINDS and node.domain in (*STANDARD_DOMAINS, DOMAIN))
+        or quantized.is_quantized_lstm(node)
     ]
 
     def is_later(each: RecurrentNode) -> bool:
@@ -165,13 +176,35 @@ def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode
     return [replace(each, name=name) for each, name in zip(nodes, names, strict=True)]
 
 
+def make_standard(model: onnx.ModelProto, nodes: list[RecurrentNode]) -> None:
+    """Turns the quantized ones among these nodes into the LSTMs that they stand for."""
+    names, freed = fresh_names(model), set[str]()
+    stored: dict[Hashable, list[str]] = {}
+    for each in (each for each in nodes if each.is_quantized):
+        if (key := (each.scope, each.identity)) not in stored:
+            weights = each.weights()
+            stored[key] = [next(names), next(names)]
+            for role, name in zip("WR", stored[key], strict=True):
+                each.scope.graph.node.insert(0, constant_node(name, weights[role]))
+        freed.update(each.weight_names.values())
+        each.node.input[:] = [each.node.input[0], *stored[key], *each.node.input[3:8]]
+        each.node.domain, each.node.op_type = "", "LSTM"
+    prune(model, freed)
+
+
 def survey(loaded: Loaded, *, may_be_empty: bool = False) -> tuple[list[Found], list[LeftLoop]]:
     """The recurrent nodes, and the loops that did not prove to be such. Others become nodes."""
     loops = replace_loops(loaded)
 
     def found(alone: RecurrentNode, in_model: RecurrentNode) -> Found:
         details = (alone.caveats, in_model.reason_to_leave, alone.was_a_loop)
-        return Found(alone.name, alone.kind, lambda: [alone.layer()], *details)
+        return Found(
+            alone.name,
+            alone.kind,
+            lambda: [alone.layer()],
+            *details,
+            precision=alone.default_precision,
+        )
 
     both_ways = (recurrent_nodes(loaded, use_defaults=each) for each in (True, False))
     nodes = list(map(found, *both_ways))

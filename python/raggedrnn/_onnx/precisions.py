@@ -10,14 +10,15 @@ OTHERS = "*"
 class Precisions:
     """From one precision for all nodes, or from one for each name and "*" for the others."""
 
-    def __init__(self, given: str | Mapping[str, str]) -> None:
+    def __init__(self, given: str | Mapping[str, str] | None) -> None:
+        given = {} if given is None else given
         self._by_name = dict(given) if isinstance(given, Mapping) else {OTHERS: given}
         for name, precision in self._by_name.items():
             label = f"precision[{name!r}]" if isinstance(given, Mapping) else "precision"
             _options.choice(label, precision, _core.Precision)
 
-    def of(self, name: str) -> str:
-        return self._by_name.get(name, self._by_name.get(OTHERS, "f32"))
+    def of(self, name: str, default: str = "f32") -> str:
+        return self._by_name.get(name, self._by_name.get(OTHERS, default))
 
     def asks_for(self, name: str) -> bool:
         """f32 as the precision of all nodes is only the default."""

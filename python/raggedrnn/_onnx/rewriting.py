@@ -14,7 +14,7 @@ from raggedrnn._onnx.editing import constant_node, fresh_names, prune, record_sh
 from raggedrnn._onnx.file import Loaded
 from raggedrnn._onnx.graph import Scope, all_graphs, all_nodes, onnx
 from raggedrnn._onnx.loops import replace_loops
-from raggedrnn._onnx.nodes import DOMAIN, RecurrentNode, recurrent_nodes
+from raggedrnn._onnx.nodes import DOMAIN, RecurrentNode, make_standard, recurrent_nodes
 from raggedrnn._onnx.precisions import Precisions
 
 ALREADY = "it is already converted, to "
@@ -38,12 +38,13 @@ def rewrite(loaded: Loaded, precisions: Precisions) -> list[tuple[str, str]]:
     readings: dict[Hashable, tuple[str, dict[str, Any]]] = {}
     verdicts = []
     for each in nodes:
-        precision = precisions.of(each.name)
+        precision = precisions.of(each.name, each.default_precision)
         if (key := (each.identity, precision)) not in readings:
             reason = _reason_to_leave(each, precision)
             readings[key] = reason, {} if reason else _attributes(each, precision)
         verdicts.append((each, *readings[key]))
     if taken := [(each, attributes) for each, reason, attributes in verdicts if not reason]:
+        make_standard(model, [each for each, _ in taken])
         # The runtime cannot see through our operators, and optimises less without their shapes.
         if any(node.op_type in _USE_SHAPES for node in all_nodes(model.graph.node)):
             record_shapes(model)

@@ -15,6 +15,7 @@ from raggedrnn import _arrays, _extras, _formats, _layouts
 from raggedrnn._arrays import Array, Tensor
 from raggedrnn._cell import Cell, GruCell, Layer, LstmCell, check_widths
 from raggedrnn._found import Found, home_of
+from raggedrnn._torch import quantized
 from raggedrnn._warnings import warn
 
 _PARTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
@@ -42,6 +43,11 @@ def find(source: Any, activation: str | None = None) -> list[Found]:
             f"got {type(source).__name__}"
         )
     owners = sorted({match["owner"] for key in keys if (match := _KEY.fullmatch(key))})
+    if (
+        any(key.endswith(("_all_weight_values.0.param", "_packed_weight_ih")) for key in keys)
+        and not owners
+    ):
+        raise ValueError("this is the state dict of a quantized model: pass the module itself")
     if not owners:
         raise ValueError(
             "found no GRU, LSTM or RNN: no key ends like PyTorch's weight_ih_l0 or weight_ih"
@@ -70,7 +76,7 @@ def find(source: Any, activation: str | None = None) -> list[Found]:
                 else {}
             )
 
-        return Found(name, kind, layers, caveats)
+        return Found(name, kind, layers, caveats, precision=quantized.default_precision(module))
 
     return list(map(found, owners))
 
@@ -78,8 +84,11 @@ def find(source: Any, activation: str | None = None) -> list[Found]:
 def _open_module(model: Any) -> tuple[Collection[str], Callable[[str], Tensor]]:
     """Reads attributes, so that a parametrized weight is the one in effect."""
     nn = sys.modules["torch"].nn
-    keys = set()
+    keys, unpacked = set(), dict[str, Tensor]()
     for path, module in model.named_modules(remove_duplicate=False):
+        if quantized.is_dynamic(module):
+            weights = quantized.weights_of(module).items()
+            unpacked |= {f"{path}.{name}".removeprefix("."): value for name, value in weights}
         if not isinstance(module, nn.RNNBase | nn.RNNCellBase):
             continue
         # Pruning and the old weight_norm leave a stale attribute. Their parts get it refused.
@@ -87,7 +96,11 @@ def _open_module(model: Any) -> tuple[Collection[str], Callable[[str], Tensor]]:
         names += _weight_names(module)
         present = [name for name in names if getattr(module, name, None) is not None]
         keys |= {f"{path}.{name}".removeprefix(".") for name in present}
-    return keys, lambda key: reduce(getattr, key.split("."), model).cpu()
+
+    def read(key: str) -> Tensor:
+        return unpacked[key] if key in unpacked else reduce(getattr, key.split("."), model).cpu()
+
+    return keys | unpacked.keys(), read
 
 
 def _weight_names(module: Any) -> Sequence[str]:
@@ -122,6 +135,8 @@ def _more_than_weights(module: Any) -> str:
             return f"its own {name}"
     if module._forward_pre_hooks or module._forward_hooks:
         return "forward hooks"
+    if quantized.is_dynamic(module):
+        return ""
     parametrized = getattr(module, "parametrizations", {})
     weights = {n: getattr(module, n) for n in _weight_names(module) if n not in parametrized}
     # Wrappers that drop weights put a plain tensor among the parameters, anew for each call.
@@ -144,7 +159,9 @@ def _is_pytorchs_method(cls: type, name: str) -> bool:
     method = getattr(cls, name, None)
     if cls.__dict__.get("_raggedrnn_original") and name == "forward":  # Ours may wrap the user's.
         method = getattr(method, "__wrapped__", method)
-    return method is None or home_of(method).startswith(("torch.nn.modules.", "raggedrnn."))
+    return method is None or home_of(method).startswith(
+        ("torch.nn.modules.", quantized.HOME, "raggedrnn.")
+    )
 
 
 def _open_safetensors(path: Path) -> tuple[Collection[str], Callable[[str], Tensor]]:

@@ -18,7 +18,7 @@ from raggedrnn._onnx.compiler.translation import Translation, Unknown
 from raggedrnn._onnx.file import Loaded, without_functions
 from raggedrnn._onnx.graph import all_nodes, onnx, opset_of
 from raggedrnn._onnx.loops import replace_loops
-from raggedrnn._onnx.nodes import check_domain
+from raggedrnn._onnx.nodes import check_domain, make_standard, recurrent_nodes
 
 MOST_NODES = 20_000
 _OLDEST_OPSET = 7
@@ -74,8 +74,13 @@ def check_example(graph: onnx.GraphProto, example: Any) -> None:
 
 @within_limits()
 def blueprint_of(
-    loaded: Loaded, example: Any, state: Any, framing: Framing | None = None
+    loaded: Loaded,
+    example: Any,
+    state: Any,
+    framing: Framing | None = None,
+    precision: str | None = "f32",
 ) -> Blueprint:
+    """Only if `precision` is None do quantized nodes get one of their own."""
     check_example(loaded.model.graph, example)
     graph = loaded.model.graph
     output_names = [value.name for value in graph.output]
@@ -83,6 +88,7 @@ def blueprint_of(
     inputs = declared_inputs(graph, {*example, *states})
 
     loaded = _flattened(loaded)
+    _dequantize(loaded, keeps_int8=precision is None)
     translation = Translation(loaded, {loop.name: loop.reason for loop in replace_loops(loaded)})
     signal = signal_of(graph, inputs, states) if framing else None
     value_of = partial(_value_of, example=example, translation=translation)
@@ -159,6 +165,16 @@ def _flattened(loaded: Loaded) -> Loaded:
         )
     check_nodes((loaded := without_functions(loaded)).model)
     return loaded
+
+
+def _dequantize(loaded: Loaded, *, keeps_int8: bool) -> None:
+    nodes = [each for each in recurrent_nodes(loaded, use_defaults=True) if each.is_quantized]
+    for each in nodes:
+        if reason := each.reason_to_leave():
+            raise ValueError(f"this model cannot be compiled, because of {each.name!r} ({reason})")
+    make_standard(loaded.model, nodes)
+    for each in nodes if keeps_int8 else []:
+        each.node.attribute.append(onnx.helper.make_attribute("precision", "int8"))
 
 
 def _value_of(declared: Declared, example: Mapping[str, Any], translation: Translation) -> Value:

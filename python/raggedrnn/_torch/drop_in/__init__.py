@@ -5,6 +5,8 @@ service   one module's packed weights, and its count of calls
 calls     computes a call, or finds the cause that prevents it
 modules   our forward for each of PyTorch's modules
 classes   puts ours into a module's class, and takes it out again
+patching  puts ours into PyTorch's own classes, for the whole process
+comparison, launcher    two uses of a patch: `compare`, and python -m raggedrnn.torch
 """
 
 from raggedrnn import _extras

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn.utils.rnn import PackedSequence
 
 from raggedrnn import _core
+from raggedrnn._torch import quantized
 from raggedrnn._torch.drop_in import causes
 from raggedrnn._torch.drop_in.causes import Cause
 from raggedrnn._torch.drop_in.service import Service
@@ -17,6 +18,8 @@ from raggedrnn._torch.drop_in.service import Service
 Memory = tuple[int, tuple[int, ...], tuple[int, ...]]
 
 _CELL_WEIGHTS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+_LSTM_CELLS = (nn.LSTMCell, *quantized.classes("LSTMCell"))
+_ELMAN_CELLS = (nn.RNNCell, *quantized.classes("RNNCell"))
 _swapped = operator.itemgetter(1, 0, 2)
 
 
@@ -56,19 +59,50 @@ def _parameters_in_effect(module: Any) -> list[Any] | None:
     return weights if all(map(operator.is_, weights, module._flat_weights)) else None
 
 
-def run_sequences(module: Any, service: Service, input: Any, hx: Any) -> Any:
-    """For nn.GRU, nn.LSTM and nn.RNN."""
-    if cause := module._raggedrnn_obstacle or causes.of_context():
+def _quantized_model(
+    module: Any, service: Service, tensors: Sequence[Any], activation: str, rank: int
+) -> _core.Rnn | Cause:
+    """Such a module takes only batches, which have this rank."""
+    if cause := _obstacle_in(tensors, []):
         return cause
+    if tensors[0].dim() != rank:
+        return causes.UNUSUAL_INPUT
+    return service.model_of_quantized(module, activation)
+
+
+def _sequence_model(module: Any, service: Service, tensors: Sequence[Any]) -> _core.Rnn | Cause:
     if (weights := _parameters_in_effect(module)) is None:
         return causes.COMPUTED_WEIGHTS
+    if cause := _obstacle_in(tensors, weights):
+        return cause
+    activation = "relu" if module.mode == "RNN_RELU" else "tanh"
+    return service.model(module._flat_weights_names, weights, activation, tensors[0].numel())
+
+
+def _cell_model(
+    module: Any, service: Service, tensors: Sequence[Any], activation: str
+) -> _core.Rnn | Cause:
+    parameters = _stored(module)
+    if any(name not in parameters or name in vars(module) for name in _CELL_WEIGHTS):
+        return causes.COMPUTED_WEIGHTS
+    names = [name for name in _CELL_WEIGHTS if parameters[name] is not None]
+    weights = [parameters[name] for name in names]
+    if cause := _obstacle_in(tensors, weights):
+        return cause
+    return service.model(names, weights, activation, tensors[0].numel())
+
+
+def run_sequences(module: Any, service: Service, input: Any, hx: Any) -> Any:
+    """For nn.GRU, nn.LSTM and nn.RNN, and their quantized forms."""
+    if cause := causes.of_context():
+        return cause
     packed = input if isinstance(input, PackedSequence) else None
     x, mode = input if packed is None else packed.data, module.mode
     states = _states(hx, mode == "LSTM")
-    if cause := _obstacle_in((x, *states), weights):
-        return cause
-    activation = "relu" if mode == "RNN_RELU" else "tanh"
-    model = service.model(module._flat_weights_names, weights, activation, x.numel())
+    if is_float := isinstance(module, nn.RNNBase):
+        model = _sequence_model(module, service, (x, *states))
+    else:
+        model = _quantized_model(module, service, (x, *states), "tanh", 3 if packed is None else 2)
     if isinstance(model, Cause):
         return model
     if module.training and module.dropout and module.num_layers > 1:
@@ -86,7 +120,7 @@ def run_sequences(module: Any, service: Service, input: Any, hx: Any) -> Any:
     else:
         batch = [] if len(shape) == 2 else [shape[0 if module.batch_first else 1]]
     cells, hidden = module.num_layers * (2 if module.bidirectional else 1), module.hidden_size
-    widths = (module.proj_size or hidden, hidden) if mode == "LSTM" else (hidden,)
+    widths = ((is_float and module.proj_size) or hidden, hidden) if mode == "LSTM" else (hidden,)
     if cells * sum(widths) != model.state_size or 0 in shape:
         return causes.UNUSUAL_INPUT
     finals, initial, final, count = [], [], [], batch[0] if batch else 1
@@ -129,21 +163,18 @@ def run_sequences(module: Any, service: Service, input: Any, hx: Any) -> Any:
 
 
 def run_step(module: Any, service: Service, x: Any, hx: Any) -> Any:
-    """For nn.GRUCell, nn.LSTMCell and nn.RNNCell."""
-    if cause := module._raggedrnn_obstacle or causes.of_context():
+    """For nn.GRUCell, nn.LSTMCell and nn.RNNCell, and their quantized forms."""
+    if cause := causes.of_context():
         return cause
-    parameters = _stored(module)
-    if any(name not in parameters or name in vars(module) for name in _CELL_WEIGHTS):
-        return causes.COMPUTED_WEIGHTS
-    names = [name for name in _CELL_WEIGHTS if parameters[name] is not None]
-    weights, is_lstm = [parameters[name] for name in names], isinstance(module, nn.LSTMCell)
+    is_lstm = isinstance(module, _LSTM_CELLS)
     states = _states(hx, is_lstm)
-    if cause := _obstacle_in((x, *states), weights):
-        return cause
-    activation = module.nonlinearity if isinstance(module, nn.RNNCell) else "tanh"
+    activation = module.nonlinearity if isinstance(module, _ELMAN_CELLS) else "tanh"
     if activation not in ("tanh", "relu"):
         return causes.UNUSUAL_INPUT
-    model = service.model(names, weights, activation, x.numel())
+    if isinstance(module, nn.RNNCellBase):
+        model = _cell_model(module, service, (x, *states), activation)
+    else:
+        model = _quantized_model(module, service, (x, *states), activation, 2)
     if isinstance(model, Cause):
         return model
 

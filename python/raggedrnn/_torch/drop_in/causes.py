@@ -36,7 +36,11 @@ SCRIPTED = Cause(
     "it is scripted or traced with TorchScript", "accelerate the model that it was made from"
 )
 QUANTIZED = Cause(
-    "PyTorch has quantized it", 'accelerate the float model with precision="int8" instead'
+    "PyTorch has quantized it statically",
+    'accelerate the float model with precision="int8" instead',
+)
+TRAINING = Cause(
+    "it may be part of a training step", "for inference, call model.eval() and use torch.no_grad()"
 )
 UNUSUAL_INPUT = Cause("the input is empty or has an unusual form", "pass a plain batch")
 

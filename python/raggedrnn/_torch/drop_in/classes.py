@@ -19,11 +19,13 @@ from torch import nn
 from torch.nn.utils import parametrize
 
 from raggedrnn import _pickling
+from raggedrnn._torch import quantized
 from raggedrnn._torch.drop_in import causes, modules
 from raggedrnn._torch.weights import METHODS_OF_FORWARD
 
 _PREFIX = "_raggedrnn_"
 _CHECKS_OF_FORWARD = ("check_forward_args", "check_hidden_size", "check_input")
+_OF_QUANTIZED = ("forward_impl", "forward_packed", "forward_tensor", "check_forward_input")
 
 
 class _EqualToOriginal(type):
@@ -60,6 +62,20 @@ def _change_class(module: Any, change: Callable[[Any], Any]) -> None:
         module.__class__ = change(old)
 
 
+def obstacle_of(cls: type) -> causes.Cause | None:
+    """A subclass's own form of something that PyTorch's forward calls, and ours would not."""
+    if cls in modules.OURS:
+        return None
+    theirs = next(each for each in modules.OURS if issubclass(cls, each))
+    names = (
+        *METHODS_OF_FORWARD,
+        *_CHECKS_OF_FORWARD,
+        *_OF_QUANTIZED * (theirs.__module__ == quantized.HOME),
+    )
+    own = [name for name in names if getattr(cls, name, None) is not getattr(theirs, name, None)]
+    return causes.overrides(own[-1]) if own else None
+
+
 @functools.cache
 def accelerated_class(original: Any) -> Any:
     theirs, ours = next(pair for pair in modules.OURS.items() if issubclass(original, pair[0]))
@@ -71,9 +87,7 @@ def accelerated_class(original: Any) -> Any:
         members["__setattr__"] = _yielding_to_quantization
         return _EqualToOriginal(original.__name__, (ours,), members)
 
-    for name in (*METHODS_OF_FORWARD, *_CHECKS_OF_FORWARD):
-        if getattr(original, name, None) is not getattr(theirs, name, None):
-            members["_raggedrnn_obstacle"] = causes.overrides(name)
+    members["_raggedrnn_obstacle"] = obstacle_of(original)
     methods = {
         name: value
         for name, value in vars(original).items()
@@ -125,6 +139,8 @@ def _noticing_bypass(own_forward: Any) -> Any:
 def _reduce(module: Any, protocol: object) -> Any:
     state = module.__getstate__() | {"_raggedrnn_service": None}
     version = _pickling.version_for(module._raggedrnn_precision)
+    if quantized.is_dynamic(module):
+        version = _pickling.WITH_QUANTIZED_MODULES
     return _restore, (version, module._raggedrnn_original), state
 
 

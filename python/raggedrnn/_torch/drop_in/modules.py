@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from raggedrnn._torch import quantized
 from raggedrnn._torch.drop_in import calls, causes
 from raggedrnn._torch.drop_in.causes import Cause
 from raggedrnn._torch.drop_in.service import Service, Voice
@@ -68,20 +69,21 @@ class _Steps(Accelerated):
         return _serve(calls.run_step, self, input, hx)
 
 
+CELLS = (nn.GRUCell, nn.LSTMCell, nn.RNNCell, *quantized.classes("GRUCell", "LSTMCell", "RNNCell"))
+_STACKS = (nn.GRU, nn.LSTM, nn.RNN, *quantized.classes("GRU", "LSTM"))
+
 # Our subclass of each of PyTorch's modules.
-OURS = {
+OURS: dict[Any, type] = {
     theirs: type(theirs.__name__, (ours, theirs), {})
-    for ours, modules in [
-        (_Sequences, [nn.GRU, nn.LSTM, nn.RNN]),
-        (_Steps, [nn.GRUCell, nn.LSTMCell, nn.RNNCell]),
-    ]
+    for ours, modules in [(_Sequences, _STACKS), (_Steps, CELLS)]
     for theirs in modules
 }
 
 
 @untraced
 def _serve(run: Callable[..., Any], module: Accelerated, input: Any, hx: Any) -> Any:
-    outcome = run(module, service := service_of(module), input, hx)
+    service = service_of(module)
+    outcome = module._raggedrnn_obstacle or run(module, service, input, hx)
     if not isinstance(outcome, Cause):
         return outcome
     result = _pytorchs_forward(module, input, hx)  # First, so that bad input gets no warning.

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from raggedrnn import _core
 from raggedrnn._rnn import Rnn
+from raggedrnn._torch import quantized
 from raggedrnn._torch.drop_in import causes
 from raggedrnn._torch.drop_in.causes import Cause
 from raggedrnn._warnings import warn
@@ -24,7 +25,7 @@ class Voice:
         message = f"raggedrnn does not run {subject}, because {cause.text}: {cause.cure}"
         if self._strict:
             raise RuntimeError(message)
-        if cause not in self._said:
+        if cause not in self._said and cause is not causes.TRAINING:
             self._said.add(cause)
             warn(message)
 
@@ -35,20 +36,21 @@ class Service:
     def __init__(self, subject: str, precision: str, voice: Voice) -> None:
         self.served = 0
         self.fallbacks: Counter[str] = Counter()
-        self._subject = subject
-        self._precision = precision
+        self.subject = subject
+        self.precision = precision
         self._voice = voice
         self._packed: _Packed | None = None
+        self._dequantized: _Dequantized | None = None
 
     def __deepcopy__(self, memo: object) -> None:
         return None
 
     def forget_weights(self) -> None:
-        self._packed = None
+        self._packed = self._dequantized = None
 
     def step_aside(self, cause: Cause) -> None:
         self.fallbacks[cause.text] += 1
-        self._voice.say(self._subject, cause)
+        self._voice.say(self.subject, cause)
 
     def model(
         self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, input_values: int
@@ -63,8 +65,28 @@ class Service:
             for weight in weights:
                 if cause := causes.of_tensor(weight):
                     return cause
-            packed = self._packed = _Packed(names, weights, activation, self._precision)
+            packed = self._packed = _Packed(names, weights, activation, self.precision)
         return packed.model
+
+    def model_of_quantized(self, module: Any, activation: Any) -> _core.Rnn | Cause:
+        packs, known = quantized.packs_of(module), self._dequantized
+        if known is None or known.key != [activation, *map(id, packs)]:
+            model = _model_of(quantized.weights_of(module), activation, self.precision)
+            known = self._dequantized = _Dequantized([activation, *map(id, packs)], packs, model)
+        return known.model
+
+
+class _Dequantized(NamedTuple):
+    key: list[object]
+    packs: list[object]  # So that no id in the key is used again.
+    model: _core.Rnn | Cause
+
+
+def _model_of(weights: dict[str, Any], activation: Any, precision: str) -> _core.Rnn | Cause:
+    try:
+        return Rnn.from_torch(weights, precision, activation=activation)._native
+    except ValueError as error:
+        return causes.unpackable(error)
 
 
 class _Packed:
@@ -80,12 +102,7 @@ class _Packed:
         self._snapshot = _core.Snapshot([(w.data_ptr(), _extent(w)) for w in weights])
         self._has_gaps = any(_extent(w) > w.numel() for w in weights)  # A sample could miss all.
         self._input_size = max([1, *weights[0].shape[1:]])
-        self.model: _core.Rnn | Cause
-        try:
-            named = dict(zip(names, weights, strict=True))
-            self.model = Rnn.from_torch(named, precision, activation=activation)._native
-        except ValueError as error:
-            self.model = causes.unpackable(error)
+        self.model = _model_of(dict(zip(names, weights, strict=True)), activation, precision)
 
     def is_current(self, weights: list[torch.Tensor], input_values: int) -> bool:
         try:

@@ -1,0 +1,124 @@
+"""Runs an unchanged script, module or command with its recurrent modules on raggedrnn.
+
+At exit it says on standard error what was served. Training is left to PyTorch.
+"""
+
+import argparse
+import atexit
+import functools
+import os
+import runpy
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from raggedrnn import _core
+from raggedrnn._torch.drop_in.causes import Cause
+from raggedrnn._torch.drop_in.patching import Patch
+from raggedrnn._torch.drop_in.service import Voice
+
+
+class _Log(Voice):
+    """Keeps its warnings for the end, since the program's own output must pass through as it is."""
+
+    def __init__(self) -> None:
+        self.cures: dict[str, str] = {}
+        self.has_trained = False
+
+    def say(self, subject: str, cause: Cause) -> None:
+        self.cures[cause.text] = cause.cure
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m raggedrnn.torch",
+        usage="%(prog)s [--precision P] (SCRIPT | COMMAND | -m MODULE) [ARGUMENTS]",
+        description=__doc__,
+        allow_abbrev=False,
+    )
+    add, precisions = parser.add_argument, list(_core.Precision.__members__)
+    add("--precision", choices=precisions, help="default: f32, and int8 for quantized modules")
+    add("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
+    add("line", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if not arguments.line:
+        parser.error("expected a script, a command or -m MODULE")
+    sys.argv[:] = name, *_ = arguments.line
+    if not arguments.is_module:
+        if not Path(name).exists() and not (name := shutil.which(name)):
+            parser.error(f"found no script or command {sys.argv[0]!r}")
+        if not _is_python(Path(name)):
+            parser.error(
+                f"{name} is no Python script: give the script or the module that it starts"
+            )
+
+    patch = Patch(arguments.precision, log := _Log()).__enter__()
+    _leave_training_alone(patch, log)
+    atexit.register(_report, patch, log, os.getpid())
+    if arguments.is_module:
+        runpy.run_module(name, run_name="__main__", alter_sys=True)
+    else:
+        if not getattr(sys.flags, "safe_path", sys.flags.isolated):
+            sys.path[0] = str(Path(name).resolve().parent)
+        runpy.run_path(name, run_name="__main__")
+
+
+def _is_python(path: Path) -> bool:
+    """pip starts a command with /bin/sh and '''exec' if the path of its interpreter is long."""
+    if path.is_dir() or path.suffix.lower() in (".py", ".pyw", ".pyz", ".pyc", ".zip", ".exe"):
+        return True
+    with path.open("rb") as file:
+        start = file.read(512)
+    if start.startswith(b"#!"):
+        return b"python" in start.partition(b"\n")[0] or b"\n'''exec'" in start
+    return b"\0" not in start
+
+
+def _leave_training_alone(patch: Patch, log: _Log) -> None:
+    """An optimizer alone proves nothing, since tools make one whenever they load a model. After a
+    backward pass even validation is PyTorch's, since it may steer the training."""
+
+    def notice(owner: Any, name: str, act: Callable[[], None]) -> None:
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            setattr(owner, name, original)
+            act()
+            return original(*args, **kwargs)
+
+        setattr(owner, name, wrapper)
+
+    def stop() -> None:
+        log.has_trained = True
+        patch.undo()
+
+    notice(torch.optim.Optimizer, "__init__", patch._expect_training)
+    notice(torch.autograd, "backward", stop)
+
+
+def _report(patch: Patch, log: _Log, process: int) -> None:
+    if os.getpid() != process:
+        return
+    served: Counter[str] = Counter()
+    left: Counter[tuple[str, str]] = Counter()
+    for service in patch._history:
+        served[f"{service.subject} in {service.precision}"] += service.served
+        left.update({(service.subject, text): n for text, n in service.fallbacks.items()})
+    lines = [f"served {n:,} call(s) of {subject}" for subject, n in served.items() if n]
+    lines += [
+        f"left {n:,} call(s) of {subject} to PyTorch, because {text}: {log.cures[text]}"
+        for (subject, text), n in left.items()
+    ]
+    if log.has_trained:
+        lines.append("left all calls after the first backward pass to PyTorch")
+    absence = (
+        "served nothing: this process called no nn.GRU, nn.LSTM, nn.RNN or cell, unless scripted"
+    )
+    for line in lines or [absence]:
+        print(f"raggedrnn: {line}", file=sys.stderr)
