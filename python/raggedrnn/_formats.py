@@ -18,14 +18,21 @@ _JSON = (
 )
 _KERAS = "a Keras or HDF5 file: load it in Keras, and pass a layer to Rnn.from_keras"
 _TENSORFLOW = "a TensorFlow model: load it in Keras and use Rnn.from_keras, or export it to ONNX"
-_PADDLE = "a Paddle model: export it to ONNX, or pass its weights to raggedrnn.paddle"
+_PADDLE = "a Paddle model: pass it to raggedrnn.paddle.load, or to the commands"
+_PADDLE_PICKLE = (
+    "a Paddle state dict, which is a pickle and is never opened: load it in Paddle and use "
+    "Rnn.from_paddle, or save an inference model"
+)
+
+PADDLE_JSON_START = rb'(\xef\xbb\xbf)?\s*\{\s*"base_code"'
 
 WHOLE_MODELS = (".rrnn", ".json", ".nam", ".aidax")
 
 _BY_SUFFIX = {
     **dict.fromkeys([".pt", ".pth", ".ckpt", ".bin"], _PYTORCH),
     **dict.fromkeys([".h5", ".hdf5", ".keras"], _KERAS),
-    **dict.fromkeys([".pdmodel", ".pdparams", ".pdiparams"], _PADDLE),
+    **dict.fromkeys([".pdmodel", ".pdiparams"], _PADDLE),
+    ".pdparams": _PADDLE_PICKLE,
     **dict.fromkeys([".pkl", ".pickle"], "a pickle, which is never opened: load it in Python"),
     **dict.fromkeys(
         [".npz", ".npy"], "NumPy's arrays: load them, and pass them to a cell such as GruCell"
@@ -51,6 +58,7 @@ _BY_START = {
     rb"\x89HDF": _KERAS,
     rb"RRNN": "raggedrnn's own format: end its name in .rrnn, or pass it to raggedrnn.load",
     rb'(?s)....\0\0\0\0\{"': f"{_BY_SUFFIX['.safetensors']}, named *.safetensors",
+    PADDLE_JSON_START: _PADDLE,
     rb'(\xef\xbb\xbf)?\s*\{\s*"': f"{_JSON}; commands need a name that ends in .json",
     rb"version https://git-lfs": "a Git LFS pointer, and not the model: run git lfs pull",
     rb"(?i)\s*<(!doctype|html)": "a web page, and not the model: download the raw file",

@@ -132,6 +132,8 @@ def read(data: bytes) -> tuple[dict[str, Any], str]:
     ]:
         if key in file.fields:
             return reader(file) | {"metadata": _metadata(file)}, usual_rate
+    if "base_code" in file.fields:
+        raise ValueError(f"this is {_formats.described(data)}")
     raise ValueError(
         "expected the key layers (RTNeural, AIDA-X), model_data (GuitarML) or architecture (NAM); "
         "a bare state dict does not describe its network, so for its recurrent layers call "

@@ -3,22 +3,30 @@
 Arrays must have the types that Paddle's operators take: nothing is converted.
 """
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from raggedrnn import _arrays, _core, _options
 from raggedrnn._arrays import Array, Tensor
+from raggedrnn._paddle import operators
+from raggedrnn._paddle.saved_model import DamageError, SavedModel, damaged_as
 from raggedrnn._paddle.tensor_file import read_tensor, read_tensors
 from raggedrnn._results import Result
+from raggedrnn._rnn import Rnn
 from raggedrnn._tracing import untraced
+from raggedrnn._warnings import warn
 
 __all__ = [
     "FusionGru",
     "MultiGru",
     "calibrate",
     "dequantize",
+    "load",
     "quantize",
     "read_tensor",
     "read_tensors",
@@ -88,13 +96,28 @@ def _output_type(data_type: str, force_fp32_output: bool) -> np.dtype[Any]:
     return np.dtype(np.uint8) if data_type == "int8" else _arrays.bf16()
 
 
+def _numerics(*values: Any) -> dict[str, Any]:
+    names = ("data_type", "force_fp32_output", "scale_data", "shift_data", "scale_weights")
+    return dict(zip(names, values, strict=True))
+
+
 def _hidden(x: Tensor, rows: Array, width: int, dtype: np.dtype[Any], out: Tensor | None) -> Result:
     if rows.ndim not in (2, 3):
         raise ValueError(f"x: expected shape [T, C] or [T, 1, C], got {list(rows.shape)}")
     return Result(x, (len(rows), width), dtype, out)
 
 
-class FusionGru:
+class _Operator:
+    _native: Any
+    _attributes: dict[str, Any]
+
+    @property
+    def attributes(self) -> Mapping[str, Any]:
+        """Its attributes under the names of their arguments, such as `scale_data`."""
+        return MappingProxyType(self._attributes)
+
+
+class FusionGru(_Operator):
     """Paddle's `fusion_gru`: one direction of one layer. Immutable and thread-safe.
 
     Args:
@@ -143,6 +166,12 @@ class FusionGru:
             _options.isa_name(isa),
         )
         self._output_type = _output_type(data_type, force_fp32_output)
+        self._attributes = {
+            "is_reverse": is_reverse,
+            "origin_mode": origin_mode,
+            "activation": activation,
+            **_numerics(data_type, force_fp32_output, scale_data, shift_data, scale_weights),
+        }
 
     @untraced
     def __call__(
@@ -171,7 +200,7 @@ class FusionGru:
         return result.tensor
 
 
-class MultiGru:
+class MultiGru(_Operator):
     """Paddle's `multi_gru`: a stack of L bidirectional layers. Immutable and thread-safe.
 
     `weight_x`, `weight_h`, `bias` and `scale_weights` are lists of 2L entries: each layer's forward
@@ -219,6 +248,11 @@ class MultiGru:
             _options.isa_name(isa),
         )
         self._output_type = _output_type(data_type, force_fp32_output)
+        self._attributes = {
+            "origin_mode": origin_mode,
+            "activation": activation,
+            **_numerics(data_type, force_fp32_output, scale_data, shift_data, scale_weights),
+        }
 
     @untraced
     def __call__(
@@ -232,6 +266,75 @@ class MultiGru:
                 _arrays.native(rows), _offsets(offsets), hidden, _options.thread_count(threads)
             )
         return result.tensor
+
+
+def load(
+    path: str | os.PathLike[str], precision: str = "f32", *, isa: str | None = None
+) -> dict[str, FusionGru | MultiGru | Rnn]:
+    """Reads the recurrent operators of a saved inference model, in order, by names such as "gru_0".
+
+    `fusion_gru` and `gru` become a `FusionGru`, `multi_gru` a `MultiGru`, and `rnn`, `lstm` and
+    `fusion_lstm` an `Rnn`. `gru` and `lstm` include the product before them, and take its input.
+    One warning names those that we cannot run.
+
+    Args:
+        path: The model's folder, its `__model__`, .pdmodel or .json file, or their prefix.
+        precision: As for `Rnn`, for the operators that take float32, which they still do. Those
+            that were saved in int8 or bfloat16 keep Paddle's own arithmetic.
+
+    Raises:
+        ValueError: A file is damaged, or the model has no operator that we can run.
+    """
+    _options.choice("precision", precision, _core.Precision)
+    _options.isa_name(isa)
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path: expected a str or a Path, got {type(path).__name__}")
+    loaded, left = {}, []
+    for each in operators.find(SavedModel(Path(path))):
+        try:
+            with damaged_as("it is malformed"):
+                loaded[each.name] = _runnable(each, precision, isa)
+        except DamageError:
+            raise
+        except ValueError as error:
+            left.append(f"{each.name} ({error})")
+    if not loaded:
+        raise ValueError(f"{os.fspath(path)}: raggedrnn cannot run {', '.join(left)}")
+    if left:
+        warn(f"raggedrnn leaves out what it cannot run: {', '.join(left)}")
+    return loaded
+
+
+def _runnable(
+    saved: operators.Recurrent, precision: str, isa: str | None
+) -> FusionGru | MultiGru | Rnn:
+    result: FusionGru | MultiGru | Rnn
+    if saved.is_gru_operator:
+        kind = MultiGru if saved.operator.type == "multi_gru" else FusionGru
+        result = kind(**saved.arguments(), isa=isa)
+        if precision != "f32" and result.attributes["data_type"] == "float32":
+            result._native = _InPrecision(Rnn(saved.layers(), precision, isa))
+    else:
+        result = Rnn(saved.layers(), precision, isa)
+    for argument, caveat in saved.caveats().items():
+        warn(f"{saved.name} {caveat}: pass it as {'h0' if saved.is_gru_operator else argument}=")
+    return result
+
+
+class _InPrecision:
+    """Stands in for a native operator, with our own arithmetic in place of Paddle's."""
+
+    def __init__(self, model: Rnn) -> None:
+        self._model, self.output_size = model, model.output_size
+
+    def run(self, x: Array, offsets: Array, hidden: Array, *h0_and_threads: Any) -> None:
+        *h0, threads = h0_and_threads
+        rows = x[:, 0] if x.ndim == 3 and x.shape[1] == 1 else x
+        if rows.ndim != 2:
+            raise ValueError(f"x: expected shape [T, C] or [T, 1, C], got {list(x.shape)}")
+        self._model(
+            rows, offsets=offsets, state=next(iter(h0), None), out=hidden, threads=threads or None
+        )
 
 
 def weight_scales(weight_x: Tensor, weight_h: Tensor) -> Array:

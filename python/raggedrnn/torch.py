@@ -94,9 +94,10 @@ def patch(precision: str | None = None) -> patching.Patch:
 
 
 def compare(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> comparison.Comparison:
-    """Times model(*args, **kwargs) in PyTorch and in each precision, in eval mode without gradients.
+    """Times model(*args, **kwargs) in PyTorch and in each precision, without gradients.
 
-    The model may be any callable, such as a pipeline. A module is left as it was.
+    The model may be any callable, such as a pipeline. A module runs in eval mode, and is left as
+    it was.
 
     Returns:
         Rows with a `precision`, `seconds`, `gain` and `error`, PyTorch's own first. They print as a

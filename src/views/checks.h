@@ -38,7 +38,7 @@ void check_in_place_or_disjoint(std::string_view output_name, const ConstView& o
 /// only in these widths. With `in_place` they may be one. False proves nothing.
 inline bool are_plain_rows(const ConstView& x, Index x_width, const View& y, Index y_width,
                            bool in_place) noexcept {
-  constexpr std::uint64_t kMostLength = 1 << 16;
+  constexpr Index kMostLength = 1 << 16;
   const int last = x.rank() - 1;
   if (last < 1 || last > 2 || y.rank() != x.rank() || x.strides().rank() != x.rank() ||
       y.strides().rank() != x.rank() || x.type() != DataType::f32 || y.type() != DataType::f32 ||
@@ -49,7 +49,7 @@ inline bool are_plain_rows(const ConstView& x, Index x_width, const View& y, Ind
   Index rows = 1;
   for (int axis = last - 1; axis >= 0; --axis) {
     const Index length = x.shape()[axis];
-    if (static_cast<std::uint64_t>(length) > kMostLength || y.shape()[axis] != length ||
+    if (length < 0 || length > kMostLength || y.shape()[axis] != length ||
         x.strides()[axis] != rows * x_width || y.strides()[axis] != rows * y_width) {
       return false;
     }

@@ -34,6 +34,11 @@ def real_paddle():
         yield RemoteModule("paddle_process", process)
 
 
+@pytest.fixture(scope="session")
+def saving_paddle(real_paddle):
+    return RemoteModule("paddle_saving", real_paddle._process)
+
+
 @pytest.fixture
 def paddle_bf16(real_paddle):
     if not real_paddle.has_bf16():

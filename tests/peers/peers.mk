@@ -18,7 +18,7 @@ SEE_VENV = echo "import site; site.addsitedir('$$($(PYTHON) $(PRINT_SITE_PACKAGE
 .PHONY: test-peers test-onnxruntime-abi
 test-peers: $(VENV)/.silero $(PEERS_INSTALLED) $(OLD_TORCH_ENV)/.installed build/onednn_gru build/onnxruntime_provider test-onnxruntime-abi  ## Compare results with other libraries, which it installs
 	$(PEERS_PYTHON) -m pytest tests/peers $(PEERS_ARGS)
-	$(OLD_TORCH_ENV)/bin/python -m pytest tests/peers/test_torch_{compile,drop_in,fallbacks}.py
+	$(OLD_TORCH_ENV)/bin/python -m pytest tests/peers/test_torch_{compile,drop_in,fallbacks,patch,quantized}.py
 
 test-onnxruntime-abi: $(BENCH_PEERS)/.installed  ## Compare our declarations with the real header
 	$(CXX) -std=c++20 -fsyntax-only -Wno-ignored-attributes -Isrc -isystem $(BENCH_PEERS)/include \

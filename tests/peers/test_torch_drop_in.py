@@ -55,7 +55,7 @@ def test_the_drop_in_gives_the_same_results(form, with_state, options):
 @pytest.mark.parametrize("batch", [(), (4,)])
 @pytest.mark.parametrize("bias", [False, True])
 def test_the_cell_drop_in(batch, bias):
-    cell, x, h = nn.GRUCell(5, 18, bias), torch.randn(*batch, 5), torch.randn(*batch, 18)
+    cell, x, h = nn.GRUCell(5, 40, bias), torch.randn(*batch, 5), torch.randn(*batch, 40)
     ours = accelerate(copy.deepcopy(cell))
     assert_close((ours(x), ours(x, h)), (cell(x), cell(x, h)))
     assert is_ours(accelerate(ours, "int8"), x, h)

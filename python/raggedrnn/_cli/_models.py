@@ -12,6 +12,8 @@ from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Dense, GruCell, Layer, cells_of
 from raggedrnn._found import Found, LeftLoop, require_any, select
 from raggedrnn._model import options_of
+from raggedrnn._paddle import operators as paddle_operators
+from raggedrnn._paddle import saved_model
 from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn, load_with_usual_rate
 from raggedrnn._warnings import warn
@@ -24,7 +26,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "model",
         type=Path,
         metavar="MODEL",
-        help="an .rrnn, .onnx or .safetensors file, or a guitar model's JSON",
+        help="an .rrnn, .onnx or .safetensors file, an amp's JSON, or a saved Paddle model",
     )
 
 
@@ -42,7 +44,7 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--precision",
         choices=PRECISIONS,
-        help="the products' arithmetic (default: f32, int8 for a quantized layer, or that of an .rrnn file)",
+        help="the products' arithmetic (default: f32, int8 if quantized, or an .rrnn file's own)",
     )
 
 
@@ -83,7 +85,8 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def is_onnx(path: Path) -> bool:
     """A file without a telling name, as in a model hub's cache, is taken for ONNX."""
-    return path.suffix.lower() not in (".safetensors", *_formats.WHOLE_MODELS)
+    is_other = path.suffix.lower() in (".safetensors", *_formats.WHOLE_MODELS)
+    return not (is_other or saved_model.names_a_model(path))
 
 
 class Survey(NamedTuple):
@@ -98,6 +101,9 @@ def survey(path: Path, activation: str | None = None, *, as_program: bool = Fals
     """`as_program` lets an ONNX model have no recurrent layer."""
     if activation and path.suffix.lower() != ".safetensors":
         raise ValueError("--activation: expected only with a .safetensors file")
+    if saved_model.names_a_model(path):
+        operators = paddle_operators.find(saved_model.SavedModel(path))
+        return Survey([each.found() for each in operators], [])
     if path.suffix.lower() in _formats.WHOLE_MODELS:
         model, usual_rate = load_with_usual_rate(path)
         if isinstance(model, Program):
@@ -152,6 +158,8 @@ def remarks_on(model: Rnn, usual_rate: str) -> dict[str, str]:
 
 
 def files_of(path: Path) -> list[Path]:
+    if saved_model.names_a_model(path):
+        return saved_model.SavedModel(path).files()
     if not is_onnx(path):
         return [path]
     from raggedrnn._onnx.file import files_of

@@ -21,6 +21,7 @@ from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _programs, _saved_programs, _share, _whole_model, info
 from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
 from raggedrnn._found import Found, require_any
+from raggedrnn._paddle.saved_model import DamageError
 from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn
 from raggedrnn._warnings import warn
@@ -181,6 +182,8 @@ def _time_alone(
         }
         if any(own):
             models["as saved"] = _models.build(found)
+    except DamageError:
+        raise
     except (TypeError, ValueError) as error:
         return {"name": found.name, "reason": str(error)}
     source = "--input" if arguments.input else "--feed" if fed else "random"

@@ -1,6 +1,6 @@
 """Write a model as an .rrnn file, or rewrite an ONNX model to run on raggedrnn in ONNX Runtime.
 
-An output that ends in .rrnn gets a guitar model whole, and of an ONNX or safetensors file one GRU,
+An output that ends in .rrnn gets a guitar model whole, and of any other model one GRU,
 LSTM or RNN. With --whole it gets all of a streaming ONNX model, as a program. The input is never
 changed, and the result runs on any CPU.
 """
@@ -149,7 +149,9 @@ def _write_ours(arguments: argparse.Namespace) -> None:
     except ValueError as error:
         raise ValueError(f"{error}{hint}") from None
     if arguments.whole and not found.whole:
-        raise ValueError(f"--whole: {arguments.model} has weights but no graph; export it to ONNX")
+        raise ValueError(
+            f"--whole: {arguments.model} has weights but no graph of ONNX's; export one"
+        )
     model = _models.build(found, arguments.precision, arguments.sample_rate)
     if arguments.settle:
         model = _settling.settled(model)

@@ -11,6 +11,7 @@ from typing import Any
 from raggedrnn._cell import cells_of
 from raggedrnn._cli import _models, _output, _programs, _saved_programs, _share
 from raggedrnn._found import Found
+from raggedrnn._paddle.saved_model import DamageError
 from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn
 
@@ -83,6 +84,8 @@ def _inspect_program(program: Program, arguments: argparse.Namespace) -> None:
 def _describe(found: Found) -> dict[str, object]:
     try:
         model = _models.build(found)
+    except DamageError:
+        raise
     except (TypeError, ValueError) as error:
         return {"name": found.name, "supported": False, "reason": str(error)}
     whole = _describe_whole(model) if found.whole else {}

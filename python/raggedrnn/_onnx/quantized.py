@@ -21,7 +21,7 @@ def dequantized(inputs: dict[str, Array]) -> dict[str, Array]:
         codes = inputs[role]
         if codes.ndim != 3 or codes.dtype not in (np.int8, np.uint8):
             raise ValueError(
-                f"{role}: expected 8-bit codes in 3 dimensions, got {codes.dtype} {list(codes.shape)}"
+                f"{role}: expected 3 axes of 8-bit codes, got {codes.dtype} {list(codes.shape)}"
             )
         directions, _, columns = codes.shape
 

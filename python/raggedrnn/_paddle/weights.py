@@ -24,7 +24,7 @@ def find(source: Any, activation: Any, is_reverse: bool, origin_mode: bool) -> l
     _options.flag("is_reverse", is_reverse)
     _options.flag("origin_mode", origin_mode)
     if isinstance(source, list | tuple):
-        cell = _of_operator(source, activation or "tanh", origin_mode)
+        cell = cell_of_operator(source, activation or "tanh", origin_mode)
         return [
             Found("", type(cell), lambda: [Layer(backward=cell) if is_reverse else Layer(cell)])
         ]
@@ -125,7 +125,7 @@ def _reversed(read: Callable[[], list[Layer]]) -> list[Layer]:
     return [Layer(backward=first.forward)]
 
 
-def _of_operator(weights: Sequence[Tensor], activation: Any, origin_mode: bool) -> Any:
+def cell_of_operator(weights: Sequence[Tensor], activation: Any, origin_mode: bool) -> Any:
     if len(weights) not in (2, 3):
         raise ValueError(f"source: expected WeightX, WeightH and Bias, got {len(weights)} arrays")
     names = ("WeightX", "WeightH", "Bias")

@@ -114,7 +114,7 @@ def test_a_node_that_we_cannot_take_stays_quantized(models):
     )
     with pytest.warns(UserWarning, match="Softsign"):
         assert_same_bits(session(model).run(None, feed)[0], run(model, feed))
-    with pytest.raises(ValueError, match="lstm_quant.*Softsign"):
+    with pytest.raises(ValueError, match=r"lstm_quant.*Softsign"):
         rr.onnx.compile(model, feed)
     node.input[8] = "B"
     with pytest.raises(ValueError, match=r"W_scale: expected shape \[1\] or \[1, 384\]"):

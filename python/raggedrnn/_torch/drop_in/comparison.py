@@ -154,7 +154,7 @@ def _snapshot(parts: list[nn.Module]) -> Callable[[], None]:
 
 
 def _leaves(output: Any, within: tuple[int, ...]) -> Iterator[Any]:
-    """Copies of the arrays, numbers and texts that an output holds, in any containers or objects."""
+    """Copies of the arrays, numbers and texts of an output, from any containers or objects."""
     if isinstance(output, torch.Tensor):
         yield (
             output.detach()
