@@ -112,9 +112,9 @@ TEST_P(PrecisionTest, SumsOfEqualValuesNeverWrap) {
     for (const auto [x, w] :
          {std::array{1.0F, 1.0F}, {-3e-9F, 7e4F}, {-3e30F, -1e-9F}, {3e38F, -1e-7F}}) {
       SCOPED_TRACE(testing::Message() << inputs << " times " << x << " times " << w);
-      const auto share = [&](Precision precision, float value) {
-        return sum_in(precision, Floats(inputs, value), Floats(inputs, w), GetParam()) /
-               (count * value * w);
+      const auto share = [&, weight = w](Precision precision, float value) {
+        return sum_in(precision, Floats(inputs, value), Floats(inputs, weight), GetParam()) /
+               (count * value * weight);
       };
       EXPECT_NEAR(share(Precision::int16, x), 1, 1.01 / code);
       EXPECT_NEAR(share(Precision::int8, x / 4), 1, 1.01 / 127);

@@ -104,9 +104,12 @@ class Stateful(nn.Module):
         super().__init__()
         self.rnn, self.norm, self.state = nn.GRU(64, 64, 2, dropout=0.5), nn.BatchNorm1d(64), None
         self.register_buffer("calls", torch.zeros(()))
+        self.log = {"inputs": []}
 
     def forward(self, x, *, pause):
         time.sleep(pause)
+        self.log["inputs"].append(x)
+        x = x + len(self.log["inputs"]) / 10
         y, self.state = self.rnn(x.mul_(2), self.state)
         return {"y": [self.norm(y) + self.calls.add_(1) + torch.rand(1)], "label": "a"}
 
@@ -126,6 +129,7 @@ def test_compare_gives_each_precision_and_leaves_the_model_as_it_was(prepare):
 
     assert_same((x, torch.get_rng_state(), model.state_dict()), (X, seed, before.state_dict()))
     assert (model.state, model.training, model.rnn.training) == (None, True, True)
+    assert model.log == {"inputs": []}
     assert (type(model.rnn), report(model)) == (type(before.rnn), report(before))
 
 
@@ -133,6 +137,8 @@ def test_compare_takes_any_callable_and_says_if_nothing_is_recurrent():
     module = nn.GRU(64, 64)
     errors = [row.error for row in compare(lambda: f"{module(X)[0].abs().sum():.6f}"[:-1])]
     assert (errors[0], errors[-1]) == (0, math.inf)
+    with pytest.warns(UserWarning, match="own change between calls"):
+        compare(lambda: module(X)[0].double() + time.perf_counter())
     with pytest.warns(UserWarning, match="nothing to run"):
         assert compare(nn.Linear(64, 1), X).recurrent_share == 0
 
@@ -209,6 +215,26 @@ def test_a_training_script_gives_pytorchs_own_bits(tmp_path):
     assert "KeyError: 'the end'" in errors
     assert "part of a training step" in errors
     assert "served" not in errors
+
+
+LIKE_PYTHON = """
+import atexit, os, pickle, sys
+class Own: pass
+atexit.register(lambda: print(pickle.dumps(Own())))
+os.chdir("/")
+print(__file__, __spec__ and __spec__.name, sys.argv, sys.path[:2])
+1 / 0
+"""
+
+
+@pytest.mark.parametrize("start", [["tool/__main__.py"], ["tool"], ["-m", "tool"]])
+def test_a_program_sees_what_python_would_show_it(tmp_path, start):
+    (tmp_path / "tool").mkdir()
+    (tmp_path / "tool/__main__.py").write_text(LIKE_PYTHON)
+    status, output, errors = python("-m", "raggedrnn.torch", *start, cwd=tmp_path)
+    assert (status, output, errors.partition("raggedrnn: served nothing")[0]) == python(
+        *start, cwd=tmp_path
+    )
 
 
 def test_what_cannot_be_started_is_named(tmp_path):

@@ -48,11 +48,19 @@ def add_precision(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_settle(parser: argparse.ArgumentParser) -> None:
+def add_amp(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--settle",
         action="store_true",
         help="start in the state that silence leads to, so that an amp does not click",
+    )
+    parser.add_argument(
+        "--knob",
+        type=float,
+        action="append",
+        default=[],
+        metavar="VALUE",
+        help="the setting of an amp's next input after the sound; it may be repeated",
     )
 
 

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     _models.add_precision(parser)
     add = parser.add_argument
     add("--sample-rate", type=float, metavar="HZ", help="the rate that the .rrnn file states")
-    _models.add_settle(parser)
+    _models.add_amp(parser)
     _models.add_json(parser)
     _programs.add_arguments(parser)
 
@@ -69,6 +69,8 @@ def run(arguments: argparse.Namespace) -> None:
     is_ours = arguments.output.suffix.lower() == ".rrnn"
     if arguments.sample_rate is not None:
         _options.positive("--sample-rate", arguments.sample_rate)
+    if arguments.knob and not arguments.settle:
+        raise ValueError("--knob: a file keeps no settings, so here it is only for --settle")
     flags = ("state", "stft", "context", "shape", "set", "delay")
     given = [flag for flag in flags if getattr(arguments, flag) not in (None, [])]
     is_whole = arguments.whole or {"state", "stft", "context"}.intersection(given)
@@ -154,7 +156,7 @@ def _write_ours(arguments: argparse.Namespace) -> None:
         )
     model = _models.build(found, arguments.precision, arguments.sample_rate)
     if arguments.settle:
-        model = _settling.settled(model)
+        model = _settling.settled(model, arguments.knob)
     found.warn(flags=True)
     remarks = _models.remarks_on(model, surveyed.usual_rate) if found.whole else {}
     if arguments.settle:

@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> None:
     if program:
         _inspect_program(program, arguments)
         return
-    records = list(map(_describe, found))
+    records = [_describe(each, not _models.is_onnx(arguments.model)) for each in found]
     whole = _models.build(found[0]) if found and found[0].whole else None
     remarks = _models.remarks_on(whole, usual_rate) if whole else {}
     report: dict[str, Any] = _models.by_kind(found, records) | remarks
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     rows = [
         [
             *map((record | {"cell": each.kind._KIND}).get, _COLUMNS),
-            "yes" if record["supported"] else f"no: {record['reason']}",
+            _verdict(record),
         ]
         for each, record in zip(found, records, strict=True)
     ]
@@ -72,6 +72,13 @@ def run(arguments: argparse.Namespace) -> None:
         print(*map(_output.printable, _programs.describe(report["program"], share)), sep="\n")
 
 
+def _verdict(record: dict[str, Any]) -> str:
+    if not record["supported"]:
+        return f"no: {record['reason']}"
+    quantized = f", quantized to {record['quantized']}" if "quantized" in record else ""
+    return "yes" + quantized + ", but without the model's initial state" * ("lacks" in record)
+
+
 def _inspect_program(program: Program, arguments: argparse.Namespace) -> None:
     _programs.check_unused(arguments)
     record = _saved_programs.record_of(program)
@@ -81,7 +88,8 @@ def _inspect_program(program: Program, arguments: argparse.Namespace) -> None:
         _saved_programs.show(f"The program in {arguments.model}", record)
 
 
-def _describe(found: Found) -> dict[str, object]:
+def _describe(found: Found, is_alone: bool) -> dict[str, object]:
+    """An ONNX node is not alone: it runs within its model, which gives it its state."""
     try:
         model = _models.build(found)
     except DamageError:
@@ -98,6 +106,8 @@ def _describe(found: Found) -> dict[str, object]:
     return {
         "name": found.name,
         **({"supported": False, "reason": reason} if reason else {"supported": True}),
+        **({"quantized": found.precision} if found.precision != "f32" else {}),
+        **({"lacks": "state"} if is_alone and "state" in found.caveats() else {}),
         "layers": len(model.layers),
         "direction": "bidirectional" if len(cells) == 2 else one_way,
         "inputs": model.input_size,

@@ -28,18 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="INPUT", help="a sound file, such as IN.wav, or an .npz file")
     add("-o", "--output", type=Path, metavar="OUT", help="the file to write; a detector needs none")
-    add(
-        "--knob",
-        type=float,
-        action="append",
-        default=[],
-        metavar="VALUE",
-        help="the setting of an amp's next input after the sound; it may be repeated",
-    )
     _models.add_name(parser, "the only one")
     _models.add_activation(parser)
     _models.add_precision(parser)
-    _models.add_settle(parser)
+    _models.add_amp(parser)
     _models.add_threads(parser)
     _models.add_json(parser)
     parser.set_defaults(refuse=parser.error)
@@ -67,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     found = _models.only_one(surveyed, arguments.name)
     model = _models.build(found, arguments.precision)
     if arguments.settle:
-        model = _settling.settled(model, arguments.knob[: model.input_size - 1])
+        model = _settling.settled(model, arguments.knob)
     if is_sound:
         _sound.play(model, arguments)
         return

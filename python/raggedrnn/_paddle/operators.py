@@ -196,8 +196,9 @@ def find(model: SavedModel) -> list[Recurrent]:
             counts[operator.type] += 1
     if not found:
         raise ValueError(
-            f"{model.path}: the model has no recurrent operator. paddle.nn.RNN and the cells are "
-            "saved as plain arithmetic: for those, pass the layer itself to Rnn.from_paddle"
+            f"{model.path}: the model has no recurrent operator. paddle.nn.RNN, the cells and an "
+            "LSTM with proj_size are saved as plain arithmetic: pass such a layer itself to "
+            "Rnn.from_paddle"
         )
     return found
 

@@ -103,6 +103,8 @@ class SavedModel:
         except ValueError as error:
             other = "" if path.suffix.lower() == ".json" else _formats.described(data)
             fault = f"this is {other}" if other else f"not a valid Paddle program: {error}"
+            if other and re.match(_formats.PADDLE_JSON_START, data):
+                fault = "this is a JSON program of Paddle 3: end its name in .json"
             raise ValueError(f"{path}: {fault}") from None
         old = [path.with_name(name) for name in _OLD_COMBINED_NAMES if path.name in _OLD_NAMES]
         self._combined = next(filter(Path.is_file, [*_beside(path, ".pdiparams"), *old]), None)

@@ -107,3 +107,6 @@ def test_run_settles_at_its_knobs(said):
     for flag, is_still in [("", False), ("--settle", True)]:
         said(f"run knob.rrnn in.wav -o out.wav --knob 0.1 {flag}")
         assert (np.ptp(soundfile.read("out.wav")[0]) < 1e-5) == is_still
+    said("convert knob.rrnn -o set.rrnn --settle --knob 0.1")
+    assert np.ptp(rr.load("set.rrnn")(np.tile([0, 0.1], (99, 1)))[0]) < 1e-5
+    assert "at most 1" in said("convert knob.rrnn -o set.rrnn --settle --knob 0 --knob 0", 1)

@@ -133,5 +133,7 @@ def test_the_commands(models, tmp_path, monkeypatch, capfd):
     assert ["lstm_quant", "taken,", "in", "int8"] in map(
         str.split, capfd.readouterr()[0].splitlines()
     )
+    assert main(["inspect", "q.onnx"]) == 0
+    assert "yes, quantized to int8" in capfd.readouterr()[0]
     assert main(["convert", "q.onnx", "-o", "c.rrnn", "--name", "lstm_quant"]) == 0
     assert rr.load("c.rrnn").precision == "int8"

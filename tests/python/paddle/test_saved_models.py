@@ -130,13 +130,15 @@ def test_a_parameter_outside_the_folder_is_not_read(folder):
         rr.paddle.load(path)
 
 
-def test_what_is_left_out_is_named(folder):
+def test_what_is_left_out_is_named(folder, capfd):
     path = edit(folder, lambda ops: ops["lstm"].update({"#": "1.lstmp"}))
     with pytest.warns(UserWarning, match=r"lstmp_0 \(the operator lstmp is not supported\)"):
         assert list(rr.paddle.load(path)) == ["gru_0"]
     edit(folder, lambda ops: ops["gru"]["I"].__setitem__(1, {"%": ops["p"]["O"]["%"]}))
     with pytest.warns(UserWarning, match="lstmp_0"), pytest.warns(UserWarning, match="as h0="):
         rr.paddle.load(path)
+    assert main(["inspect", str(path)]) == 0
+    assert "without the model's initial state" in capfd.readouterr()[0]
     edit(folder, lambda ops: [ops[name].update({"#": "1.other"}) for name in ("gru", "lstmp")])
     with pytest.raises(ValueError, match="no recurrent operator"):
         rr.paddle.load(path)
@@ -154,6 +156,8 @@ def test_what_is_no_model_is_named(folder):
         rr.paddle.load(FIXTURES / "converted-v1.onnx")
     with pytest.raises(ValueError, match=r"raggedrnn\.paddle\.load"):
         rr.load("inference.json")
+    with pytest.raises(ValueError, match=r"end its name in \.json"):
+        rr.paddle.load((folder / "inference.json").replace("other.pdmodel"))
 
 
 @pytest.mark.parametrize("model", [".", "inference.json", "inference.pdmodel"])

@@ -3,9 +3,11 @@
 import math
 import statistics
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Number
 from typing import Any
 
@@ -83,6 +85,10 @@ def compare(model: Callable[..., Any], args: Any, kwargs: Any) -> Comparison:
             warn(
                 "raggedrnn has nothing to run: the call reaches no nn.GRU, nn.LSTM, nn.RNN or cell"
             )
+        if (drift := _error(list(_leaves(call(stopwatch)[1], ())), outputs["pytorch"])) > 0:
+            warn(
+                f"raggedrnn cannot tell errors from the model's own change between calls: {drift:.1e}"
+            )
         stopwatch.seconds = 0
         turns = _take_turns({name: lambda p=patch: call(p)[0] for name, patch in patches.items()})
     for patch in patches.values():
@@ -136,21 +142,40 @@ def _borrowed(parts: list[nn.Module]) -> Iterator[Callable[[], None]]:
 
 
 def _snapshot(parts: list[nn.Module]) -> Callable[[], None]:
-    holders = [vars(each) for each in parts]
-    holders += [each._buffers for each in parts if isinstance(each._buffers, dict)]
-    contents = [(holder, dict(holder)) for holder in holders]
-    held = [x for holder in holders for x in holder.values() if type(x) is torch.Tensor]
-    values = [(x, x.detach().clone()) for x in held if x.layout is torch.strided]
+    """Of their attributes, and the containers and tensors within those, but not parameters."""
+    containers: list[tuple[Any, list[Any]]] = []
+    tensors, seen = [], set()
+    pending: list[Any] = [vars(each) for each in parts]
+    while pending:
+        if id(each := pending.pop()) in seen:
+            continue
+        seen.add(id(each))
+        if type(each) is torch.Tensor and each.layout is torch.strided:
+            tensors.append((each, each.detach().clone()))
+        elif isinstance(each, dict | list | set | deque | tuple):
+            containers.append((each, _entries(each)))
+            pending += _entries(each)
 
     def put_back() -> None:
-        for holder, entries in contents:
-            holder.clear()
-            holder.update(entries)
-        for tensor, value in values:
+        for container, entries in containers:
+            if list(map(id, _entries(container))) == list(map(id, entries)):
+                continue
+            container.clear()
+            if isinstance(container, dict):
+                container.update(dict(zip(entries[::2], entries[1::2], strict=True)))
+            else:
+                (container.update if isinstance(container, set) else container.extend)(entries)
+        for tensor, value in tensors:
             if not torch.equal(tensor, value):
                 tensor.data.resize_as_(value).copy_(value)
 
     return put_back
+
+
+def _entries(container: Any) -> list[Any]:
+    return list(
+        chain.from_iterable(container.items()) if isinstance(container, dict) else container
+    )
 
 
 def _leaves(output: Any, within: tuple[int, ...]) -> Iterator[Any]:

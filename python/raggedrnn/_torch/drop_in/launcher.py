@@ -5,11 +5,14 @@ At exit it says on standard error what was served. Training is left to PyTorch.
 
 import argparse
 import atexit
+import builtins
 import functools
 import os
+import pkgutil
 import runpy
 import shutil
 import sys
+import types
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -60,17 +63,34 @@ def main() -> None:
     patch = Patch(arguments.precision, log := _Log()).__enter__()
     _leave_training_alone(patch, log)
     atexit.register(_report, patch, log, os.getpid())
-    if arguments.is_module:
-        runpy.run_module(name, run_name="__main__", alter_sys=True)
-    else:
-        if not getattr(sys.flags, "safe_path", sys.flags.isolated):
-            sys.path[0] = str(Path(name).resolve().parent)
-        runpy.run_path(name, run_name="__main__")
+    _run_as_main(name, arguments.is_module)
+
+
+def _run_as_main(name: str, is_module: bool) -> None:
+    """As Python itself does. runpy's public calls would take the program's __main__ away at its
+    last line, when its threads and exit handlers may still want to pickle its classes."""
+    sys.modules["__main__"] = module = types.ModuleType("__main__")
+    path = Path(name).absolute()
+    is_archive = not is_module and pkgutil.get_importer(str(path)) is not None
+    if not is_module and not getattr(sys.flags, "safe_path", sys.flags.isolated):
+        del sys.path[0]
+        sys.path[:0] = [] if is_archive else [str(path.resolve().parent)]
+    sys.path[:0] = [str(path)] * is_archive
+    try:
+        if is_module or is_archive:
+            vars(runpy)["_run_module_as_main"](name if is_module else "__main__", is_module)
+        else:
+            vars(module).update(__file__=str(path), __cached__=None, __builtins__=builtins)
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    except Exception as error:
+        frames = error.__traceback__ and error.__traceback__.tb_next  # Without this one.
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        sys.exit(1)
 
 
 def _is_python(path: Path) -> bool:
     """pip starts a command with /bin/sh and '''exec' if the path of its interpreter is long."""
-    if path.is_dir() or path.suffix.lower() in (".py", ".pyw", ".pyz", ".pyc", ".zip", ".exe"):
+    if path.is_dir() or path.suffix.lower() in (".py", ".pyw", ".pyz", ".zip", ".exe"):
         return True
     with path.open("rb") as file:
         start = file.read(512)
@@ -80,8 +100,8 @@ def _is_python(path: Path) -> bool:
 
 
 def _leave_training_alone(patch: Patch, log: _Log) -> None:
-    """An optimizer alone proves nothing, since tools make one whenever they load a model. After a
-    backward pass even validation is PyTorch's, since it may steer the training."""
+    """An optimizer alone proves nothing, since tools make one whenever they load a model. Once
+    training has begun even validation is PyTorch's, since it may steer the training."""
 
     def notice(owner: Any, name: str, act: Callable[[], None]) -> None:
         original = getattr(owner, name)
@@ -99,6 +119,7 @@ def _leave_training_alone(patch: Patch, log: _Log) -> None:
         patch.undo()
 
     notice(torch.optim.Optimizer, "__init__", patch._expect_training)
+    notice(torch.optim.Optimizer, "zero_grad", stop)
     notice(torch.autograd, "backward", stop)
 
 
@@ -116,9 +137,9 @@ def _report(patch: Patch, log: _Log, process: int) -> None:
         for (subject, text), n in left.items()
     ]
     if log.has_trained:
-        lines.append("left all calls after the first backward pass to PyTorch")
+        lines.append("left all calls to PyTorch once training had begun")
     absence = (
         "served nothing: this process called no nn.GRU, nn.LSTM, nn.RNN or cell, unless scripted"
     )
-    for line in lines or [absence]:
+    for line in lines or ["served nothing" if patch._history else absence]:
         print(f"raggedrnn: {line}", file=sys.stderr)
