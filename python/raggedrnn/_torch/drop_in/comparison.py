@@ -87,7 +87,7 @@ def compare(model: Callable[..., Any], args: Any, kwargs: Any) -> Comparison:
             )
         if (drift := _error(list(_leaves(call(stopwatch)[1], ())), outputs["pytorch"])) > 0:
             warn(
-                f"raggedrnn cannot tell errors from the model's own change between calls: {drift:.1e}"
+                f"raggedrnn cannot tell errors from a model's own change between calls: {drift:.1e}"
             )
         stopwatch.seconds = 0
         turns = _take_turns({name: lambda p=patch: call(p)[0] for name, patch in patches.items()})
