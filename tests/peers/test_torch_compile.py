@@ -88,3 +88,11 @@ def test_an_older_pickle_finds_the_service_of_a_module_that_pickles_its_own_attr
     service = accelerate(nn.GRU(5, 6))._raggedrnn_service
     stored = pickle.dumps(service, 0).replace(b"._torch.drop_in.", b"._drop_in.")
     assert type(pickle.loads(stored)) is type(service)
+    assert set(vars(service)) == {
+        "served",
+        "fallbacks",
+        "_subject",
+        "_precision",
+        "_voice",
+        "_packed",
+    }

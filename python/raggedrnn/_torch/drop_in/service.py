@@ -31,16 +31,26 @@ class Voice:
 
 
 class Service:
-    """What an accelerated module needs between its calls. Copies and pickles start a new one."""
+    """What an accelerated module needs between its calls. Copies and pickles start a new one,
+    but for those of a module that pickles its own attributes, so the names of these must stay."""
+
+    _dequantized: "_Dequantized | None" = None
 
     def __init__(self, subject: str, precision: str, voice: Voice) -> None:
         self.served = 0
         self.fallbacks: Counter[str] = Counter()
-        self.subject = subject
-        self.precision = precision
+        self._subject = subject
+        self._precision = precision
         self._voice = voice
         self._packed: _Packed | None = None
-        self._dequantized: _Dequantized | None = None
+
+    @property
+    def subject(self) -> str:
+        return self._subject
+
+    @property
+    def precision(self) -> str:
+        return self._precision
 
     def __deepcopy__(self, memo: object) -> None:
         return None
