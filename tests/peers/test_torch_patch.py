@@ -116,6 +116,7 @@ class Stateful(nn.Module):
 
 @pytest.mark.parametrize("prepare", [lambda model: model, lambda model: accelerate(model, "int8")])
 def test_compare_gives_each_precision_and_leaves_the_model_as_it_was(prepare):
+    torch.manual_seed(0)
     model, x = prepare(Stateful()), X.clone()
     before, seed = copy.deepcopy(model), torch.get_rng_state()
     rows = compare(model, x, pause=0.005)

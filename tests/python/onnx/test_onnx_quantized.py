@@ -13,7 +13,6 @@ from raggedrnn._cli import main
 from raggedrnn.onnx import convert, session
 from stacks import assert_same_bits, normal
 
-rng = np.random.default_rng(0)
 UNITS = 96
 SCHEMES = {
     "default": {},
@@ -30,8 +29,9 @@ def run(model, feed):
 
 @pytest.fixture
 def models(tmp_path):
-    def make(scheme="default", directions=1, x=None):
+    def make(scheme="default", directions=1):
         """A feed, an LSTM beside a GRU, and the path of its quantized form."""
+        rng = np.random.default_rng(0)
         shapes = {"W": (4, UNITS), "R": (4, UNITS), "GW": (3, UNITS), "GR": (3, UNITS)}
         weights = {n: normal(rng, directions, g * UNITS, c) / 10 for n, (g, c) in shapes.items()}
         weights["B"] = normal(rng, directions, 8 * UNITS) / 4
@@ -41,7 +41,7 @@ def models(tmp_path):
             make_node("LSTM", ["X", "W", "R", "B", "", "", "", "P"], ["Y"], "lstm", **common),
             make_node("GRU", ["X", "GW", "GR"], ["Z"], "gru", **common),
         ]
-        feed = {"X": normal(rng, 12, 3, UNITS) if x is None else x}
+        feed = {"X": normal(rng, 12, 3, UNITS)}
         model = model_of(nodes, feed, ["Y", "Z"], weights)
         quantize_dynamic(
             model_of(nodes, feed, ["Y", "Z"], weights), tmp_path / "q.onnx", **SCHEMES[scheme]
