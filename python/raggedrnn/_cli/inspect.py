@@ -31,18 +31,19 @@ def run(arguments: argparse.Namespace) -> None:
     if program:
         _inspect_program(program, arguments)
         return
-    records = [_describe(each, not _models.is_onnx(arguments.model)) for each in found]
+    is_onnx = _models.is_onnx(arguments.model)
+    records = [_describe(each, not is_onnx) for each in found]
     whole = _models.build(found[0]) if found and found[0].whole else None
     remarks = _models.remarks_on(whole, usual_rate) if whole else {}
     report: dict[str, Any] = _models.by_kind(found, records) | remarks
-    if _models.is_onnx(arguments.model):
+    if is_onnx:
         report["loops"] = [{"name": loop.name, "reason": loop.reason} for loop in loops]
         verdict = _programs.examine(arguments)
         _programs.require_any(verdict, bool(found or loops))
         report["program"] = verdict.record
     else:
         _programs.check_unused(arguments)
-    if _models.is_onnx(arguments.model) and found:
+    if is_onnx and found:
         inputs = (arguments.feed, arguments.batch, arguments.steps)
         report["recurrent_time"] = _share.measure(arguments.model, *inputs, [e.name for e in loops])
     if arguments.json:

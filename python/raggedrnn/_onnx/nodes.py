@@ -178,9 +178,11 @@ def recurrent_nodes(loaded: Loaded, *, use_defaults: bool) -> list[RecurrentNode
 
 def make_standard(model: onnx.ModelProto, nodes: list[RecurrentNode]) -> None:
     """Turns the quantized ones among these nodes into the LSTMs that they stand for."""
+    if not (nodes := [each for each in nodes if each.is_quantized]):
+        return
     names, freed = fresh_names(model), set[str]()
     stored: dict[Hashable, list[str]] = {}
-    for each in (each for each in nodes if each.is_quantized):
+    for each in nodes:
         if (key := (each.scope, each.identity)) not in stored:
             weights = each.weights()
             stored[key] = [next(names), next(names)]

@@ -38,7 +38,7 @@ def product_behind(model: SavedModel, value: Value | None, width: int) -> tuple[
         and value
         and value.shape[-1:] in ([width], [-1], [])
     ):
-        if any(map(maker.attributes.get, ("activation_type", "fuse_activation", "enable_int8"))):
+        if _is_set(maker, "activation_type", "fuse_activation", "enable_int8"):
             raise ValueError(f"the {maker.type} before it is quantized, or has an activation")
         if maker.type in _SUMS and maker.attributes.get("axis") != 0:
             other, bias = "YX" if _parameter_behind(maker.input("X")) else "XY"

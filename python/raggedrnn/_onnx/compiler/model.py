@@ -19,6 +19,7 @@ from raggedrnn._onnx.file import Loaded, without_functions
 from raggedrnn._onnx.graph import all_nodes, onnx, opset_of
 from raggedrnn._onnx.loops import replace_loops
 from raggedrnn._onnx.nodes import check_domain, make_standard, recurrent_nodes
+from raggedrnn._onnx.quantized import is_quantized_lstm
 
 MOST_NODES = 20_000
 _OLDEST_OPSET = 7
@@ -168,6 +169,8 @@ def _flattened(loaded: Loaded) -> Loaded:
 
 
 def _dequantize(loaded: Loaded, *, keeps_int8: bool) -> None:
+    if not any(map(is_quantized_lstm, all_nodes(loaded.model.graph.node))):
+        return
     nodes = [each for each in recurrent_nodes(loaded, use_defaults=True) if each.is_quantized]
     for each in nodes:
         if reason := each.reason_to_leave():
