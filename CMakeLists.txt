@@ -1,10 +1,16 @@
 cmake_minimum_required(VERSION 3.24)
 project(raggedrnn VERSION 0.1.0 LANGUAGES CXX)
 
+# WebAssembly has no use for the shared library or the plug-in. Its product is the module in js/.
+set(with_shared_objects ${PROJECT_IS_TOP_LEVEL})
+if(EMSCRIPTEN)
+  set(with_shared_objects OFF)
+endif()
+
 option(RAGGEDRNN_BUILD_TESTS "Build the C++ tests" OFF)
 option(RAGGEDRNN_BUILD_PYTHON "Build the Python extension, and install nothing else" OFF)
-option(RAGGEDRNN_BUILD_SHARED "Build the shared library beside the static one" ${PROJECT_IS_TOP_LEVEL})
-option(RAGGEDRNN_BUILD_PLUGIN "Build the plug-in for ONNX Runtime" ${PROJECT_IS_TOP_LEVEL})
+option(RAGGEDRNN_BUILD_SHARED "Build the shared library beside the static one" ${with_shared_objects})
+option(RAGGEDRNN_BUILD_PLUGIN "Build the plug-in for ONNX Runtime" ${with_shared_objects})
 option(RAGGEDRNN_INSTALL "Install the libraries, headers and packages" ${PROJECT_IS_TOP_LEVEL})
 option(RAGGEDRNN_BUILD_FUZZER "Build the fuzzer beside the tests; it needs Clang" OFF)
 option(RAGGEDRNN_WERROR "Treat warnings as errors" $ENV{RAGGEDRNN_WERROR})
@@ -18,7 +24,9 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT EMSCRIPTEN)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
@@ -77,6 +85,12 @@ endforeach()
 
 raggedrnn_hide_from_hosts(raggedrnn)
 
+if(EMSCRIPTEN)
+  # Without this nothing is caught, and a bad file ends the program.
+  target_compile_options(raggedrnn PUBLIC -fwasm-exceptions)
+  target_link_options(raggedrnn PUBLIC -fwasm-exceptions)
+endif()
+
 # The static library for those who include only c_api.h: it leaves their C++ standard alone.
 add_library(raggedrnn_c INTERFACE)
 add_library(raggedrnn::c ALIAS raggedrnn_c)
@@ -99,7 +113,11 @@ endif()
 
 include(cmake/kernels.cmake)
 
-add_subdirectory(src/onnxruntime)
+if(NOT EMSCRIPTEN)
+  add_subdirectory(src/onnxruntime)
+elseif(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(js/native)
+endif()
 
 if(RAGGEDRNN_BUILD_PYTHON)
   add_subdirectory(python/bindings)

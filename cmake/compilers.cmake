@@ -32,6 +32,11 @@ if(WIN32 AND NOT MINGW)
   # loaded an older msvcp140.dll, as many audio hosts have (microsoft/STL#4730).
   add_compile_definitions(_DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 endif()
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  # An Index has 64 bits everywhere. Views and buffers are checked against the address space, and
+  # the tests' build traps if any conversion cuts a value short.
+  list(APPEND RAGGEDRNN_WARNINGS -Wno-shorten-64-to-32)
+endif()
 if(RAGGEDRNN_WERROR)
   list(APPEND RAGGEDRNN_WARNINGS -Werror)
 endif()

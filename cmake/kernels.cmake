@@ -3,8 +3,12 @@
 set(isa_list "")
 
 # Each ISA that extends another is followed by that one. A list may name any architecture's.
-set(families "portable" "avx_vnni avx2" "avx512_bf16 avx512_vnni avx512" "neon_bf16 neon_dot neon")
+set(families "portable" "wasm" "avx_vnni avx2" "avx512_bf16 avx512_vnni avx512"
+             "neon_bf16 neon_dot neon")
 set(wanted_isas portable)
+if(EMSCRIPTEN)
+  set(wanted_isas wasm)
+endif()
 if(NOT RAGGEDRNN_ISAS)
   set(RAGGEDRNN_ISAS "")  # OFF means all, too.
 endif()
@@ -51,8 +55,12 @@ if(processor MATCHES ";")
                       "build each of ${processor} and join them with lipo.")
 endif()
 
-# From the least preferred to the most.
-raggedrnn_add_isa(portable none -DRAGGEDRNN_PORTABLE)
+# From the least preferred to the most. The first runs wherever the library does.
+if(EMSCRIPTEN)
+  raggedrnn_add_isa(wasm none -msimd128)
+else()
+  raggedrnn_add_isa(portable none -DRAGGEDRNN_PORTABLE)
+endif()
 if(processor MATCHES "^(x86_64|amd64|x64)$")
   set(avx2 -mavx2 -mfma)
   if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")

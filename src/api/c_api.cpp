@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <limits>
-#include <new>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "api/c_errors.h"
 #include "api/c_model.h"
 #include "matrix/arithmetic.h"
 #include "raggedrnn/stream.h"
@@ -26,44 +26,12 @@ namespace {
 /// An array has no destructor, which would keep the library from being unloaded.
 constinit thread_local std::array<char, 1024> last_error{};
 
-int failed(int code, std::string_view message) noexcept {
-  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
-  return code;
-}
-
-int guarded(auto body) noexcept {
-  try {
-    body();
-    return RAGGEDRNN_OK;
-  } catch (const std::invalid_argument& error) {
-    return failed(RAGGEDRNN_INVALID, error.what());
-  } catch (const std::bad_alloc&) {
-    return failed(RAGGEDRNN_NO_MEMORY, "out of memory");
-  } catch (const std::exception& error) {
-    return failed(RAGGEDRNN_FAILED, error.what());
-  }
-}
-
-template <class T>
-T& given(const char* name, T* pointer) {
-  if (pointer == nullptr) detail::fail(name, ": expected a pointer, got NULL");
-  return *pointer;
-}
-
 /// `used` is what earlier sizes add up to.
 Index size_from(const char* name, std::size_t size, Index used = 0) {
   if (std::cmp_greater(size, std::numeric_limits<Index>::max() - used)) {
     detail::fail(name, ": expected a size that memory can hold, got ", size);
   }
   return static_cast<Index>(size);
-}
-
-template <class T>
-int create(const char* name, T** result, auto make) noexcept {
-  return guarded([&] {
-    given(name, result) = nullptr;
-    *result = new T(make());  // NOLINT(bugprone-unhandled-exception-at-new): `guarded` does.
-  });
 }
 
 LoadOptions options_from(const raggedrnn_load_options* options) {
@@ -76,6 +44,12 @@ LoadOptions options_from(const raggedrnn_load_options* options) {
 }
 
 }  // namespace
+
+int failed(int code, std::string_view message) noexcept {
+  last_error[message.copy(last_error.data(), last_error.size() - 1)] = '\0';
+  return code;
+}
+
 }  // namespace raggedrnn::c_api
 
 namespace rr = raggedrnn;

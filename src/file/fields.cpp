@@ -31,7 +31,7 @@ void FieldWriter::write(const ConstView& array) {
   for (const Index size : array.shape()) write(static_cast<Word>(size));
   std::vector<float> row(array.shape()[array.rank() - 1]);
   for (Index i = 0; i * std::ssize(row) < element_count(array.shape()); ++i) {
-    read_floats(portable_kernels(), last_axis(array).at(i * array.strides()[0]), std::ssize(row),
+    read_floats(baseline_kernels(), last_axis(array).at(i * array.strides()[0]), std::ssize(row),
                 row.data());
     append(row.data(), row.size() * sizeof(float));
   }

@@ -67,7 +67,7 @@ std::vector<kernels::Bf16Bits> to_bf16(const PlainMatrix& matrix) {
          "; use f32");
   }
   std::vector<kernels::Bf16Bits> rounded(matrix.values.size());
-  portable_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
+  baseline_kernels().narrow(matrix.values.data(), rounded.data(), std::ssize(rounded));
   return rounded;
 }
 
@@ -139,7 +139,7 @@ PackedMatrix::PackedMatrix(const PlainMatrix& matrix, const MatrixFormat& format
 }
 
 PlainMatrix rounded_to_bf16(PlainMatrix matrix) {
-  portable_kernels().widen(to_bf16(matrix).data(), matrix.values.data(), std::ssize(matrix.values));
+  baseline_kernels().widen(to_bf16(matrix).data(), matrix.values.data(), std::ssize(matrix.values));
   return matrix;
 }
 

@@ -16,7 +16,7 @@ std::vector<float> copy_finite(std::string_view name, const ConstView& view) {
   const Index columns = view.shape()[view.rank() - 1];
   std::vector<float> values(element_count(view.shape()));
   for (Index row = 0; row * columns < std::ssize(values); ++row) {
-    read_floats(portable_kernels(), last_axis(view).at(row * view.strides()[0]), columns,
+    read_floats(baseline_kernels(), last_axis(view).at(row * view.strides()[0]), columns,
                 &values[row * columns]);
   }
   const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });

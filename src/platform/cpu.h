@@ -14,6 +14,7 @@ struct CpuFeatures {
   bool neon = false;
   bool neon_dot = false;
   bool neon_bf16 = false;
+  bool wasm = true;  ///< An engine without SIMD refuses the whole module.
 };
 
 CpuFeatures detect_cpu() noexcept;

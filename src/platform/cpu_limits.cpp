@@ -79,7 +79,11 @@ int threads_by_environment() {
 }
 
 int usable_cpus() {
+#ifdef __linux__
   if (known_quota == kUnread) known_quota = cgroup_cpu_quota().value_or(kMaxThreads);
+#else
+  known_quota = kMaxThreads;
+#endif
   return std::clamp(CpuSet::of_process().count(), 1, known_quota.load());
 }
 

@@ -67,8 +67,13 @@ std::span<const Isa> supported_isas() {
 
 }  // namespace
 
-const kernels::VectorKernels& portable_kernels() noexcept {
-  return *kernels::portable_table.vector;
+const kernels::VectorKernels& baseline_kernels() noexcept {
+#define RAGGEDRNN_ISA(name, base) &kernels::name##_table,
+  constexpr const kernels::Table* kBuiltTables[] = {
+#include "isas.inc"
+  };
+#undef RAGGEDRNN_ISA
+  return *kBuiltTables[0]->vector;
 }
 
 const Isa& find_isa(std::string_view name) {

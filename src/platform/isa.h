@@ -17,7 +17,7 @@ struct Isa {
 /// The ISA of that name, or the default for an empty one. Throws if this CPU does not run it.
 const Isa& find_isa(std::string_view name);
 
-/// For work that is done once, such as reading weights.
-const kernels::VectorKernels& portable_kernels() noexcept;
+/// Those that every CPU runs, for work that is done once, such as reading weights.
+const kernels::VectorKernels& baseline_kernels() noexcept;
 
 }  // namespace raggedrnn::detail

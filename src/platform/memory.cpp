@@ -4,13 +4,21 @@
 #include <sys/mman.h>
 #endif
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdint>
 
 namespace raggedrnn::detail {
 namespace {
 
+#ifdef MADV_HUGEPAGE
+constexpr bool kHasHugePages = true;
+#else
+constexpr bool kHasHugePages = false;
+#endif
 constexpr Index kHugePage = Index{2} << 20;
+constexpr Index kMostBytes = std::min<Index>(Index{1} << 56, PTRDIFF_MAX);
 constexpr Index kMostScratchKept = Index{64} << 20;
 
 /// Scratch buffers between calls. A thread_local buffer would be simpler, but its destructor would
@@ -52,14 +60,15 @@ void put_on_shelf(Buffer* buffer) noexcept {
 
 Index array_bytes(Index count, Index bytes_each) {
   Index bytes = 0;
-  if (__builtin_mul_overflow(count, bytes_each, &bytes) || bytes > Index{1} << 56) {
+  if (__builtin_mul_overflow(count, bytes_each, &bytes) || bytes > kMostBytes) {
     throw std::bad_alloc();
   }
   return round_up(bytes, kCacheLine);
 }
 
 Buffer::Buffer(Index bytes) : size_(bytes) {
-  const bool huge = bytes >= kHugePage;
+  if (bytes > kMostBytes) throw std::bad_alloc();
+  const bool huge = kHasHugePages && bytes >= kHugePage;
   const Free free{static_cast<std::align_val_t>(huge ? kHugePage : kCacheLine)};
   const auto size = static_cast<std::size_t>(bytes);
   data_ = {static_cast<std::byte*>(::operator new(size, free.alignment)), free};

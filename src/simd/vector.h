@@ -43,6 +43,8 @@
 #include "simd/avx2.h"
 #elif defined(__aarch64__)
 #include "simd/neon.h"
+#elif defined(__wasm_simd128__)
+#include "simd/wasm.h"
 #else
 #error "No vector layer matches these compiler flags"
 #endif

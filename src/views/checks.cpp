@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <numeric>
-#include <sstream>
 
 #include "views/elements.h"
 #include "views/errors.h"
@@ -13,7 +12,8 @@ namespace raggedrnn::detail {
 namespace {
 
 /// Far above any real array, and low enough that sums of a few such sizes in bytes cannot overflow.
-constexpr Index kMostElements = Index{1} << 56;
+/// With 32-bit addresses, it is as many floats as an array can have.
+constexpr Index kMostElements = std::min<Index>(Index{1} << 56, PTRDIFF_MAX / sizeof(float));
 
 bool is_empty(const ConstView& view) {
   return std::ranges::find(view.shape(), 0) != view.shape().end();
@@ -95,11 +95,12 @@ bool overlaps_itself(const ConstView& view) {
 
 [[noreturn]] void fail_type(std::string_view name, DataType type,
                             std::initializer_list<DataType> types) {
-  std::ostringstream choices;
+  Message choices;
   for (const DataType& choice : types) {
-    choices << (&choice != types.begin() ? " or " : "") << choice;
+    if (&choice != types.begin()) choices.add(" or ");
+    choices.add(choice);
   }
-  fail<TypeError>(name, ": expected elements of ", choices.str(), ", got ", type);
+  fail<TypeError>(name, ": expected elements of ", choices.text(), ", got ", type);
 }
 
 }  // namespace

@@ -1,31 +1,53 @@
 #include "views/errors.h"
 
-// Not inline: formatting a number brings a GNU unique symbol, which would keep the user's shared
-// library from ever being unloaded.
+#include <array>
+#include <cstdio>
+
 void raggedrnn::Dims::refuse_rank(std::size_t rank) {
   detail::fail("expected a rank of at most ", kMaxRank, ", got ", rank);
 }
 
 namespace raggedrnn::detail {
+namespace {
 
-std::ostream& operator<<(std::ostream& out, const Dims& dims) {
-  out << '[';
-  for (int axis = 0; axis < dims.rank(); ++axis) out << (axis > 0 ? ", " : "") << dims[axis];
-  return out << ']';
+auto printed(const char* format, auto value) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), format, value);
+  return text;
 }
 
-std::ostream& operator<<(std::ostream& out, DataType type) {
+}  // namespace
+
+void Message::add(std::string_view text) { text_ += text; }
+void Message::add(const char* text) { text_ += text; }
+void Message::add(char letter) { text_ += letter; }
+void Message::add(const void* address) { add(printed("%p", address).data()); }
+void Message::add(double number) { add(printed("%g", number).data()); }
+void Message::add_whole(long long number) { add(printed("%lld", number).data()); }
+void Message::add_whole(unsigned long long number) { add(printed("%llu", number).data()); }
+
+void Message::add(const Dims& dims) {
+  add("[");
+  for (int axis = 0; axis < dims.rank(); ++axis) {
+    if (axis > 0) add(", ");
+    add(dims[axis]);
+  }
+  add("]");
+}
+
+void Message::add(DataType type) {
   switch (type) {
     case DataType::f32:
-      return out << "f32";
+      return add("f32");
     case DataType::bf16:
-      return out << "bf16";
+      return add("bf16");
     case DataType::u8:
-      return out << "u8";
+      return add("u8");
     case DataType::s8:
-      return out << "s8";
+      return add("s8");
   }
-  return out << "type " << static_cast<int>(type);
+  add("type ");
+  add(static_cast<int>(type));
 }
 
 }  // namespace raggedrnn::detail

@@ -1,9 +1,11 @@
 // Errors for bad arguments. A message reads "argument: expected this, got that".
 #pragma once
 
-#include <ostream>
-#include <sstream>
+#include <concepts>
 #include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
 
 #include "raggedrnn/view.h"
 
@@ -21,14 +23,37 @@ class LimitError : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-std::ostream& operator<<(std::ostream& out, const Dims& dims);
-std::ostream& operator<<(std::ostream& out, DataType type);
+/// Joins text and values. A string stream would bring the locales, and so a fifth more bytes, into
+/// the WebAssembly module.
+class Message {
+ public:
+  void add(std::string_view text);
+  void add(const char* text);
+  void add(const void* address);
+  void add(const Dims& dims);
+  void add(DataType type);
+  void add(double number);
+  void add(char letter);
+
+  template <std::integral Integer>
+  void add(Integer number) {
+    add_whole(std::conditional_t<std::is_signed_v<Integer>, long long, unsigned long long>{number});
+  }
+
+  const std::string& text() const noexcept { return text_; }
+
+ private:
+  void add_whole(long long number);
+  void add_whole(unsigned long long number);
+
+  std::string text_;
+};
 
 template <class Error = std::invalid_argument, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  std::ostringstream message;
-  (message << ... << parts);
-  throw Error(message.str());
+  Message message;
+  (message.add(parts), ...);
+  throw Error(message.text());
 }
 
 }  // namespace raggedrnn::detail

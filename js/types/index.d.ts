@@ -1,0 +1,69 @@
+// Arrays are dense Float32Arrays, and are copied. A step takes one row and gives one. A program's
+// step is a frame, and its arrays lie end to end in those rows.
+//
+// A failure throws an Error that names the cause, and changes nothing.
+
+export type Precision = "f32" | "int16" | "bf16" | "int8";
+
+/** Reads the contents of an .rrnn file. The precision is by default the file's. */
+export function load(
+  bytes: ArrayBuffer | ArrayBufferView,
+  options?: { precision?: Precision },
+): Promise<Model>;
+
+/** One of a model's arrays. Its offset in the row, and its size, are counted in floats. */
+export interface Part {
+  readonly name: string;
+  readonly shape: readonly number[];
+  readonly offset: number;
+  readonly size: number;
+}
+
+/** A program, or a stack of layers. It has its own memory, which is collected with it. */
+export interface Model {
+  readonly inputSize: number;
+  readonly outputSize: number;
+  readonly stateSize: number;
+  readonly inputs: readonly Part[];
+  readonly outputs: readonly Part[];
+  readonly states: readonly Part[];
+  readonly precision: Precision;
+  /** In Hz, if the file states one. */
+  readonly sampleRate: number | undefined;
+  /** By how many samples the output lags the input. */
+  readonly delay: number;
+  readonly metadata: Readonly<Record<string, string>>;
+
+  /** The states of independent slots, by default one. A backward layer cannot stream. */
+  stream(slots?: number): Stream;
+
+  /**
+   * Whole sequences, whose rows lie end to end in x. By default it is one. The states are
+   * [sequences][stateSize].
+   */
+  run(
+    x: Float32Array,
+    options?: { lengths?: readonly number[]; state?: Float32Array },
+  ): { y: Float32Array; state: Float32Array };
+}
+
+export interface Stream {
+  /**
+   * Advances all slots, or those listed, by any number of steps. x is [slots][steps][inputSize],
+   * and the result is [slots][steps][outputSize]. It is written to `out` if given, which may be x.
+   */
+  process(
+    x: Float32Array,
+    options?: { out?: Float32Array; slots?: readonly number[] },
+  ): Float32Array;
+
+  /** One slot's state, by default the first. */
+  getState(slot?: number): Float32Array;
+  setState(state: Float32Array, slot?: number): void;
+
+  /** Returns one slot, or all, to the model's initial state. */
+  reset(slot?: number): void;
+
+  /** Frees its memory now, and not when it is collected. Later calls throw. */
+  close(): void;
+}
