@@ -11,13 +11,13 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 BENCH_PEERS := $(abspath build/bench/peers)
 BENCH_PACKAGES := 'onednn>=3.13=omp*' 'onnxruntime-cpp>=1.24=*cpu'
 BENCH_CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
-NO_CONDA = $(error oneDNN, ONNX Runtime and PyTorch are installed from conda-forge. \
+NO_CONDA = $(error The peers and Emscripten are installed from conda-forge. \
     Put micromamba, mamba or conda on PATH, or set BENCH_CONDA to its path)
 CONDA_CREATE = MAMBA_COMPILE_PYC=false $(or $(BENCH_CONDA),$(NO_CONDA)) create --yes --quiet \
     --override-channels --channel conda-forge --prefix
 
 LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
-CPP_FILES = $(shell find include src python tests examples bench -name '*.h' -o -name '*.cpp' -o -name '*.c')
+CPP_FILES = $(shell find include src js python tests examples bench -name '*.h' -o -name '*.cpp' -o -name '*.c')
 
 TIDY := $(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -extra-arg=-Wno-unknown-warning-option
 
@@ -54,7 +54,7 @@ wheel: $(VENV)/.group-wheel
 	$(VENV)/bin/auditwheel repair --wheel-dir dist dist/*-linux_*.whl
 	rm dist/*-linux_*.whl
 
-lint: lint-bench lint-workflows configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
+lint: lint-bench lint-js lint-workflows configure-lint $(INSTALLED) $(VENV)/.group-lint $(VENV)/.group-test
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy python/raggedrnn examples bench
@@ -74,9 +74,10 @@ format: $(VENV)/.group-lint
 	$(VENV)/bin/ruff check --fix-only
 	$(VENV)/bin/ruff format
 	@$(VENV)/bin/clang-format -i $(CPP_FILES)
+	if [ -f $(WEB_TOOLS_INSTALLED) ]; then $(WITH_WEB_TOOLS) biome check --write; fi
 
 clean:
-	rm -rf $(VENV) build
+	rm -rf $(VENV) build js/{LICENSE,raggedrnn.wasm} js/demo/*.rrnn
 
 $(VENV)/.created:
 	python3 -m venv $(VENV)
@@ -110,6 +111,7 @@ $(BENCH_PEERS)/.installed:
 	touch $@
 
 include bench/bench.mk
+include js/wasm.mk
 include tests/cpp/checks.mk
 include tests/peers/peers.mk
 include tests/systems/systems.mk

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from rich.console import Console
 
-from bench import audio, lac, options, probes, programs, real_use, report, slots, whole_models
+from bench import audio, lac, options, probes, programs, real_use, report, slots, web, whole_models
 from bench.cases import Case, RecurrentCase
 from bench.contenders import (
     BASELINE,
@@ -29,7 +29,7 @@ Plan = dict[str, list[tuple[Case, Entry]]]  # What shares rounds, under a name.
 
 _PROBES = (
     *("growth", "memory", "shapes", "subnormals", "idle", "busy"),
-    *("models", "programs", "slots", "lac", "real-use"),
+    *("models", "programs", "slots", "web", "lac", "real-use"),
 )
 
 
@@ -92,6 +92,8 @@ def probe(names: list[str], selection: Selection, results: Results) -> None:
         results.programs = list(programs.measure(results.method, selection.isa))
     if "slots" in names:
         results.slots = list(slots.measure(results.method, selection.isa))
+    if "web" in names:
+        results.web = list(web.measure(results.method))
 
 
 def add_shares(plan: Plan, results: Results) -> None:
@@ -136,6 +138,7 @@ def main() -> None:
         programs.speed_table(results.programs),
         programs.precision_table(results.programs),
         slots.table(results.slots),
+        web.table(results.web),
         report.gates_table(results),
     ):
         if table.rows:

@@ -13,7 +13,7 @@ endif
 
 .PHONY: bench bench-sweep bench-drop-in bench-docs bench-workers lint-bench
 
-bench: bench-workers $(BASELINE_WORKERS) $(BENCH_BUILD)/program-peers $(VENV)/.group-bench  ## Time the cells, programs and small operators beside their peers
+bench: bench-workers wasm $(BASELINE_WORKERS) $(BENCH_BUILD)/program-peers $(VENV)/.group-bench  ## Time the cells, programs and small operators beside their peers
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PYTHON) -m bench $(BENCH_ARGS)
 

@@ -4,7 +4,7 @@ import argparse
 import re
 from pathlib import Path
 
-from bench import chart, gates, options, programs, report, slots, sweep
+from bench import chart, gates, options, programs, report, slots, sweep, web
 from bench.contenders import PEER_PRECISIONS, PRECISIONS
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.paths import BUILD, DROP_IN, ROOT
@@ -88,6 +88,11 @@ def _slots(results: Results) -> str:
     return f"{results.cpu}; {results.isa}. {table.note}\n\n{table.markdown()}" * bool(table.rows)
 
 
+def _web(results: Results) -> str:
+    table = web.table(results.web)
+    return f"{results.cpu}. {table.note}\n\n{table.markdown()}" * bool(table.rows)
+
+
 def _misses(results: Results) -> str:
     judged = [
         gate for gate in gates.judge(results) if gate.value is not None and not gate.undecided
@@ -135,7 +140,7 @@ def main() -> None:
     sections = {name: table.markdown() if table.rows else "" for name, table in tables.items()}
     sections |= {"machine": _machine(results), "lac": _lac(results), "misses": _misses(results)}
     sections["drop-in"] = DROP_IN.read_text() if DROP_IN.exists() else ""
-    of_programs = {"programs": _programs(results), "slots": _slots(results)}
+    of_programs = {"programs": _programs(results), "slots": _slots(results), "web": _web(results)}
     if results.timings:
         sections |= of_programs
     else:

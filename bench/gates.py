@@ -3,8 +3,9 @@
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
-from bench import audio, lac, paths, real_use, slots
+from bench import audio, lac, paths, real_use, slots, web
 from bench.contenders import BASELINE, NO_AMX, OURS, OURS_FROM_PYTHON, PEER_PRECISIONS, capped
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
@@ -59,6 +60,10 @@ _FILE_SHARE = 1.3  # Of the ONNX file.
 _MANY_SLOTS = {"Silero": 1.3, "DTLN, first": 1.3, "GTCRN": 0.8}  # Over one alone.
 _MANY_OVER_PEER = 2.5
 _FEW_OF_MANY = 0.9
+_WEB_MODELS = ("GTCRN", "Silero VAD", web.amp_name("after", 16), web.amp_name("lstm", 16))
+_WEB_COST = 3.0  # Over the time of native avx2, for those.
+_WEB_LEAD = 7.0  # GTCRN's, over native ONNX Runtime.
+_WEB_INT16 = 1.3  # Silero's, over f32.
 
 # What the figures of a group are, where its subjects do not say.
 MEANINGS = {
@@ -91,7 +96,7 @@ def judge(results: Results) -> list[Gate]:
     groups = (_peers, _second_core, _low_precisions, _operators, _baseline, _lac, _costs, _process)
     return [
         gate
-        for group in (*groups, _int16, _audio, _real_use, _programs, _slots)
+        for group in (*groups, _int16, _audio, _real_use, _programs, _slots, _web)
         for gate in group(results)
     ]
 
@@ -273,3 +278,15 @@ def _slots(results: Results) -> Iterator[Gate]:
         yield Gate("slots", f"{name}, two threads", shared, _SECOND_CORE, undecided=lacking)
         few = each.ratio(slots.FEW, slots.FEW_OF_MANY)
         yield Gate("slots", f"{name}, 8 of 1,024", few, _FEW_OF_MANY)
+
+
+def _web(results: Results) -> Iterator[Gate]:
+    gate = partial(Gate, "WebAssembly")
+    for each in results.web:
+        if each.name in _WEB_MODELS:
+            cost, lacking = each.ratio("f32", web.NATIVE), "avx2" not in results.isas
+            yield gate(f"{each.name}, time over avx2", cost, _WEB_COST, True, undecided=lacking)
+        if each.name == "GTCRN":
+            yield gate("GTCRN, over ONNX Runtime", each.ratio(web.PEER, "f32"), _WEB_LEAD)
+        if each.name == "Silero VAD":
+            yield gate("Silero VAD, int16 over f32", each.ratio("f32", "int16"), _WEB_INT16)

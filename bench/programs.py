@@ -154,11 +154,20 @@ def _each_call(calls: list[Callable[[], object]]) -> None:
 
 def in_rounds(runs: Runs, rounds: int) -> dict[str, list[float]]:
     """Each one's least time in every round."""
-    seconds: dict[str, list[float]] = {name: [] for name in runs}
+    return in_turns({name: partial(least_time, run) for name, run in runs.items()}, rounds)
+
+
+def least_time(run: Callable[[], object]) -> float:
+    return min(timeit.repeat(run, number=1, repeat=3))
+
+
+def in_turns(turns: dict[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
+    """What each says that it took, in rounds of shuffled order."""
+    seconds: dict[str, list[float]] = {name: [] for name in turns}
     rng = np.random.default_rng(0)
     for _ in range(rounds):
-        for name in rng.permutation(list(runs)):
-            seconds[name].append(min(timeit.repeat(runs[name], number=1, repeat=3)))
+        for name in rng.permutation(list(turns)):
+            seconds[name].append(turns[name]())
     return seconds
 
 

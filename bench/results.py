@@ -97,6 +97,13 @@ class TimedSlots(InRounds):
     state_bytes: int
 
 
+@dataclass(frozen=True)
+class TimedWeb(InRounds):
+    """Among its contenders, a precision's name is the WebAssembly module."""
+
+    node: str  # Its version.
+
+
 @dataclass
 class Results:
     method: Method
@@ -112,6 +119,7 @@ class Results:
     models: list[WholeModel] = field(default_factory=list)
     programs: list[TimedProgram] = field(default_factory=list)
     slots: list[TimedSlots] = field(default_factory=list)
+    web: list[TimedWeb] = field(default_factory=list)
     lac: dict[str, float] = field(default_factory=dict)
     real_use: dict[str, float] = field(default_factory=dict)
     new_shape_cost: float | None = None  # The time of a first call over that of a repeated one.
@@ -137,6 +145,7 @@ class Results:
             models=[WholeModel(**model) for model in fields["models"]],
             programs=[TimedProgram(**program) for program in fields["programs"]],
             slots=[TimedSlots(**each) for each in fields["slots"]],
+            web=[TimedWeb(**each) for each in fields["web"]],
         )
         return cls(**fields)
 

@@ -57,7 +57,9 @@ endif()
 
 # From the least preferred to the most. The first runs wherever the library does.
 if(EMSCRIPTEN)
-  raggedrnn_add_isa(wasm none -msimd128)
+  # Clang's `flatten` inlines only one level of calls. Left there, a tile's sums go through memory,
+  # and programs take 1.6 times as long.
+  raggedrnn_add_isa(wasm none -msimd128 "SHELL:-mllvm -inline-threshold=100000")
 else()
   raggedrnn_add_isa(portable none -DRAGGEDRNN_PORTABLE)
 endif()

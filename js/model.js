@@ -62,6 +62,8 @@ export class Model {
 
     this.#instance = instance;
     this.#handle = handle;
+    /** @type {Api.Model["kind"]} */
+    this.kind = native.model_is_program(handle) ? "program" : "layers";
     this.inputSize = native.raggedrnn_model_input_size(handle);
     this.outputSize = native.raggedrnn_model_output_size(handle);
     this.stateSize = native.raggedrnn_model_state_size(handle);

@@ -67,7 +67,9 @@ export class Stream {
     instance.write(atX, x);
     if (chosen) {
       instance.words(atSlots, count).set(chosen);
-      instance.check(native.raggedrnn_stream_process_slots(handle, atSlots, count, atX, atY, steps));
+      instance.check(
+        native.raggedrnn_stream_process_slots(handle, atSlots, count, atX, atY, steps),
+      );
     } else {
       instance.check(native.raggedrnn_stream_process(handle, atX, atY, steps));
     }
@@ -77,7 +79,9 @@ export class Stream {
   getState(slot = 0) {
     const [instance, handle] = [this.#instance, this.#open()];
     const address = instance.scratch(this.#model.stateSize);
-    instance.check(instance.native.raggedrnn_stream_get_state(handle, whole("slot", slot), address));
+    instance.check(
+      instance.native.raggedrnn_stream_get_state(handle, whole("slot", slot), address),
+    );
     return instance.read(address, new Float32Array(this.#model.stateSize));
   }
 
@@ -87,7 +91,9 @@ export class Stream {
     checkFloats("state", state, this.#model.stateSize);
     const address = instance.scratch(state.length);
     instance.write(address, state);
-    instance.check(instance.native.raggedrnn_stream_set_state(handle, whole("slot", slot), address));
+    instance.check(
+      instance.native.raggedrnn_stream_set_state(handle, whole("slot", slot), address),
+    );
   }
 
   /** @type {Api.Stream["reset"]} */

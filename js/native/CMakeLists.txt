@@ -20,4 +20,4 @@ target_link_options(raggedrnn_module PRIVATE
   # The stack lies lowest, so that an overflow would trap instead of overwriting data.
   -sSTACK_SIZE=512KB -Wl,--stack-first
   # Higher levels run Binaryen, which saves 3 %, and is too old in conda-forge's Emscripten.
-  -O1 --profiling-funcs)
+  -O1 -g0)

@@ -8,6 +8,10 @@ using raggedrnn::web::Player;
 
 extern "C" {
 
+EMSCRIPTEN_KEEPALIVE bool model_is_program(const raggedrnn_model* model) {
+  return std::holds_alternative<raggedrnn::Program>(model->kind);
+}
+
 EMSCRIPTEN_KEEPALIVE int model_precision(const raggedrnn_model* model) {
   return std::visit([](const auto& kind) { return static_cast<int>(kind.precision()); },
                     model->kind);

@@ -12,7 +12,7 @@ namespace raggedrnn::web {
 
 using detail::fail;
 
-Wiring::Wiring(const raggedrnn_model& model, Index block_samples, Index knobs) {
+Wiring::Wiring(const raggedrnn_model& model, int block_samples, int knobs) {
   const Program* program = std::get_if<Program>(&model.kind);
   if (program == nullptr) {
     if (model.sizes.outputs != 1) {
@@ -28,7 +28,7 @@ Wiring::Wiring(const raggedrnn_model& model, Index block_samples, Index knobs) {
   }
 
   if (knobs > 0) fail("knobs: they are for an amp, and this is a program");
-  hop = program->input_size();
+  hop = static_cast<int>(program->input_size());
   const std::span<const FramePart> inputs = program->inputs();
   if (inputs.size() != 1 || hop == 0 ||
       (hop > 1 && std::ranges::max(inputs.front().shape) != hop)) {
@@ -38,12 +38,12 @@ Wiring::Wiring(const raggedrnn_model& model, Index block_samples, Index knobs) {
   if (program->output_size() == 0) fail("model: the program has no output but its states");
   const auto found = std::ranges::find(program->outputs(), hop, &FramePart::size);
   if (found == program->outputs().end()) return;
-  sound = found->offset;
+  sound = static_cast<int>(found->offset);
   // That is the most samples that can be left over after a block.
   lag = hop - std::gcd(hop, block_samples);
 }
 
-Player::Player(const raggedrnn_model& model, Index block_samples, Index knob_count)
+Player::Player(const raggedrnn_model& model, int block_samples, int knob_count)
     : wiring(model, block_samples, knob_count),
       block(block_samples),
       knobs(knob_count),

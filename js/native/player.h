@@ -14,17 +14,17 @@ namespace raggedrnn::web {
 /// How a model meets sound. An amp's frame is a whole block, in which each sample is one step.
 struct Wiring {
   /// Throws for a model that takes no sound, or another number of knobs.
-  Wiring(const raggedrnn_model& model, Index block_samples, Index knobs);
+  Wiring(const raggedrnn_model& model, int block_samples, int knobs);
 
-  Index hop = 0;               ///< The samples of a frame.
-  Index steps = 1;             ///< The model's steps in a frame.
-  std::optional<Index> sound;  ///< Where sound lies in a frame's outputs. A detector has none.
-  Index lag = 0;               ///< The least by which the sound must wait for whole frames.
+  int hop = 0;               ///< The samples of a frame.
+  int steps = 1;             ///< The model's steps in a frame.
+  std::optional<int> sound;  ///< Where sound lies in a frame's outputs. A detector has none.
+  int lag = 0;               ///< The least by which the sound must wait for whole frames.
 };
 
 class Player {
  public:
-  Player(const raggedrnn_model& model, Index block_samples, Index knob_count);
+  Player(const raggedrnn_model& model, int block_samples, int knob_count);
 
   /// Replaces `block` by the model's sound, if it gives any. It does not allocate.
   void play();
@@ -37,8 +37,8 @@ class Player {
 
   // What the latest block led to.
   std::vector<float> outputs;  ///< Those of its frames, end to end.
-  Index frames = 0;
-  Index waiting = 0;  ///< The samples that came after the last frame.
+  int frames = 0;
+  int waiting = 0;  ///< The samples that came after the last frame.
   bool began_to_fail = false;
 
  private:
@@ -48,7 +48,7 @@ class Player {
   c_api::RowSizes sizes_;
   std::vector<float> inputs_;
   std::vector<float> queue_;  ///< Sound that has yet to be played.
-  Index queued_;
+  int queued_;
   bool is_failing_ = false;
 };
 

@@ -19,8 +19,10 @@ export interface Part {
   readonly size: number;
 }
 
-/** A program, or a stack of layers. It has its own memory, which is collected with it. */
+/** It has a memory of its own, which is collected with it and its streams. */
 export interface Model {
+  /** An amp is a stack of layers, whose step is a sample and then its knobs. */
+  readonly kind: "program" | "layers";
   readonly inputSize: number;
   readonly outputSize: number;
   readonly stateSize: number;

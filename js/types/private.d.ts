@@ -1,7 +1,10 @@
 // For checking our own code: the module's exports, and what TypeScript's libraries lack.
 
 /** Each function takes and gives numbers: addresses, sizes and codes. */
-type NativeExports = { memory: WebAssembly.Memory } & Record<string, (...numbers: number[]) => number>;
+type NativeExports = { memory: WebAssembly.Memory } & Record<
+  string,
+  (...numbers: number[]) => number
+>;
 
 /** From audio.js to processor.js. The memory holds the loaded model, and a player for each channel. */
 interface ProcessorOptions {

@@ -10,11 +10,15 @@ namespace raggedrnn::kernels {
 namespace {
 
 /// The longest other side of a tile that has this side. A tile's registers hold its sums, all
-/// vectors of its shorter side, and one of the longer side.
+/// vectors of its shorter side, and one of the longer side, or all if they are loaded first.
 template <class Dot>
 constexpr int longest_side(int side) {
+  const auto registers = [side](int other) {
+    if (kLoadsFirst) return side * other + side + other - 1;  // A product replaces one of them.
+    return side * other + (side < other ? side : other) + 1 + Dot::kTemporaries;
+  };
   int other = kMostTileSide;
-  while (side * other + (side < other ? side : other) + 1 + Dot::kTemporaries > kRegisters) --other;
+  while (registers(other) > kRegisters) --other;
   return other;
 }
 

@@ -18,6 +18,7 @@ constexpr ProgramKernels program_kernels(std::integer_sequence<int, kShape...> /
       .gather = {gather},
       .tiles = {},
       .joint_tiles = multiply_jointly,
+      .rectify = rectify,
       .weighted_sum = {weighted_sum},
       .sum = kReduceKernels<Summing>,
       .sum_of_squares = kReduceKernels<SummingSquares>,

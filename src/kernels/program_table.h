@@ -173,6 +173,9 @@ struct ProgramKernels {
   /// By rows and strips, less one. Null for a shape that the registers cannot hold.
   Kernel<TileJob> tiles[kMostTileSide][kMostTileSide];
   JointKernel joint_tiles;  ///< For a TileJob whose weights are constant.
+  /// Copies a row of sums that another product has made. It reads whole vectors.
+  void (*rectify)(const float* sums, Rectifier, const float* slopes, Index width,
+                  float* to) noexcept;
   Kernel<TapJob> weighted_sum;
   ReduceKernels sum;
   ReduceKernels sum_of_squares;

@@ -52,16 +52,8 @@ struct EncodedJob {
   }
 
   void write(const float* sums, float* arena, Index row) const noexcept {
-    float* const to = arena + results + row * stride;
-    const Index width = cell->outputs;
-    if (rectifier == Rectifier::none) {
-      std::copy_n(sums, width, to);
-    } else if (rectifier == Rectifier::relu) {
-      for (Index j = 0; j < width; ++j) to[j] = std::max(sums[j], 0.0F);
-    } else {
-      for (Index j = 0; j < width; ++j)
-        to[j] = std::max(sums[j], 0.0F) + std::min(sums[j], 0.0F) * slopes[j];
-    }
+    cell->table->program->rectify(sums, rectifier, slopes, cell->outputs,
+                                  arena + results + row * stride);
   }
 };
 
@@ -134,6 +126,7 @@ void emit_in(Precision precision, Emitter& emitter, const Multiplication& produc
     matrix.bias.push_back(column.bias);
     slopes.push_back(column.slope);
   }
+  slopes.resize(round_up(product.width, emitter.lanes));
   PlainCell plain = dense_cell(std::move(matrix));
   plain.needs_full_codes = true;  // It may be the input product of an LSTM.
   const Arithmetic arithmetic(precision);

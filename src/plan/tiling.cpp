@@ -25,7 +25,8 @@ void for_even_pieces(Index total, Index most, Visit visit) {
 class Shapes {
  public:
   Shapes(const ProgramKernels& kernels, Index rows) : rows_(rows) {
-    for (int strips = 1; strips <= kMostTileSide; ++strips) {
+    while (kernels.tiles[0][widest_ - 1].run == nullptr) --widest_;
+    for (int strips = 1; strips <= widest_; ++strips) {
       int height = kMostTileSide;
       while (kernels.tiles[height - 1][strips - 1].run == nullptr) --height;
       heights_[strips] = height;
@@ -37,7 +38,7 @@ class Shapes {
   /// The cycles of a product of this many strips, and the width of its tiles.
   std::pair<double, Index> best_for(Index strips, Index depth) const {
     std::pair<double, Index> best{cycles(strips, depth, 1), 1};
-    for (Index width = 2; width <= std::min<Index>(strips, kMostTileSide); ++width) {
+    for (Index width = 2; width <= std::min<Index>(strips, widest_); ++width) {
       best = std::min(best, {cycles(strips, depth, width), width});
     }
     return best;
@@ -62,6 +63,7 @@ class Shapes {
   }
 
   Index rows_;
+  int widest_ = kMostTileSide;
   std::array<int, kMostTileSide + 1> heights_{};
 };
 

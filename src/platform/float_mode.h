@@ -36,7 +36,7 @@ class FloatMode {
     return mode;
   }
   static void write(Mode mode) noexcept { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
-#else
+#else  // WebAssembly has no modes. Its kernels flush what a cell carries from step to step.
   using Mode = unsigned;
   static constexpr Mode kWanted = 0;
   static constexpr Mode kStatusFlags = 0;

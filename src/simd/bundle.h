@@ -47,6 +47,11 @@ struct Bundle {
 };
 
 template <int kSize>
+inline Bundle<kSize> flushed(Bundle<kSize> x) {
+  return Bundle<kSize>::of([&](int i) { return flushed(x[i]); });
+}
+
+template <int kSize>
 inline Bundle<kSize> fma(Bundle<kSize> a, Bundle<kSize> b, Bundle<kSize> c) {
   return Bundle<kSize>::of([&](int i) { return fma(a[i], b[i], c[i]); });
 }

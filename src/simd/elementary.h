@@ -54,6 +54,7 @@ inline F32 exp(F32 x) {
 
 /// e ln 2 + ln m, with m within a factor of sqrt(2) of 1, and ln m = 2 atanh((m - 1) / (m + 1)).
 inline F32 log(F32 x) {
+  x = flushed(x);
   const U32 root_half = as<U32>(splat(std::numbers::sqrt2_v<float> / 2));
   const I32 exponent = as<I32>(as<U32>(x) - root_half) >> 23;
   const auto m = as<F32>(as<U32>(x) - (as<U32>(exponent) << 23));

@@ -8,8 +8,6 @@ namespace {
 
 static_assert(kLanes == 4);
 
-inline bool any_lane(I32 mask) { return (mask[0] | mask[1] | mask[2] | mask[3]) != 0; }
-
 inline F32 load_first(const float* from, int count) {
   return F32{from[0], count > 1 ? from[1] : 0.0F, count > 2 ? from[2] : 0.0F, 0.0F};
 }

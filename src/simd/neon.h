@@ -23,6 +23,8 @@ inline F32 permute(F32 x, I32 lanes) {
   return as<F32>(vqtbl1q_u8(as<uint8x16_t>(x), as<uint8x16_t>(bytes)));
 }
 
+inline bool any_lane(I32 mask) { return vmaxvq_u32(as<U32>(mask)) != 0; }
+
 inline U32 load_halves(const std::uint16_t* from) { return vmovl_u16(vld1_u16(from)); }
 inline void store_halves(std::uint16_t* to, U32 value) { vst1_u16(to, vmovn_u32(value)); }
 

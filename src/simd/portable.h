@@ -27,6 +27,8 @@ inline F32 permute(F32 x, I32 lanes) {
   return F32{x[lanes[0] & 3], x[lanes[1] & 3], x[lanes[2] & 3], x[lanes[3] & 3]};
 }
 
+inline bool any_lane(I32 mask) { return (mask[0] | mask[1] | mask[2] | mask[3]) != 0; }
+
 using U16 = std::uint16_t __attribute__((vector_size(16)));
 using HalfU16 = std::uint16_t __attribute__((vector_size(8)));
 

@@ -52,6 +52,19 @@
 namespace raggedrnn::simd {
 namespace {
 
+#if defined(__wasm__)
+/// V8 up to Node 22 does all the loads of a loop's body before any of its arithmetic, so each needs
+/// a register of its own.
+constexpr bool kLoadsFirst = true;
+
+/// Subnormals as zeros, where no mode of the CPU sees to that.
+inline F32 flushed(F32 x) { return (as<I32>(x) & 0x7F800000) == 0 ? F32{} : x; }
+#else
+constexpr bool kLoadsFirst = false;
+
+inline F32 flushed(F32 x) { return x; }
+#endif
+
 /// The next vector of an array that has `remaining` > 0 elements left.
 inline F32 load_up_to(const float* from, std::int64_t remaining) {
   return remaining >= kLanes ? load(from) : load_first(from, static_cast<int>(remaining));

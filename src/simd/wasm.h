@@ -30,6 +30,8 @@ inline F32 permute(F32 x, I32 lanes) {
   return as<F32>(wasm_i8x16_swizzle(as<v128_t>(x), as<v128_t>(bytes)));
 }
 
+inline bool any_lane(I32 mask) { return wasm_v128_any_true(as<v128_t>(mask)); }
+
 inline U32 load_halves(const std::uint16_t* from) { return as<U32>(wasm_u32x4_load16x4(from)); }
 
 inline void store_halves(std::uint16_t* to, U32 value) {

@@ -39,7 +39,13 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/(lifetime|real_time)_test.cpp$")
 raggedrnn_add_tests(raggedrnn_tests ${sources} ${PROJECT_SOURCE_DIR}/src/onnxruntime/api.cpp)
 
-if(MINGW)
+if(EMSCRIPTEN)
+  target_compile_options(gtest PUBLIC -fwasm-exceptions PRIVATE -w)
+  # An Index that is cut short on its way into a 32-bit size ends the tests.
+  target_compile_options(raggedrnn PRIVATE -fsanitize=implicit-integer-truncation -fsanitize-trap=all)
+  target_link_options(raggedrnn_tests PRIVATE
+    -O1 -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=512KB -Wl,--stack-first -sNODERAWFS -sEXIT_RUNTIME)
+elseif(MINGW)
   target_compile_options(raggedrnn_tests PRIVATE -Wa,-mbig-obj)
 endif()
 

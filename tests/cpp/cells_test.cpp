@@ -57,6 +57,27 @@ TEST_P(Cells, AMixedStackStreamsWithTheBitsOfWholeSequences) {
   }
 }
 
+// With a factor over one half, rounding would hold a state at the least subnormal for good.
+TEST_P(Cells, ADecayingStateReachesZero) {
+  const Floats zeros(4), factor{0.9F}, keeping{2, 2, 0, 0};
+  const auto row = [](const Floats& values, Index n) { return ConstView(values.data(), {1, n}); };
+  const Cell cells[] = {
+      GruCell{row(zeros, 3), row(zeros, 3), ConstView(keeping.data(), {3}), {}, Reset::after},
+      LstmCell{row(zeros, 4), row(zeros, 4), ConstView(keeping.data(), {4})},
+      ElmanCell{row(zeros, 1), row(factor, 1)},
+  };
+  for (const Cell& cell : cells) {
+    const Rnn net({{cell}}, {.isa = GetParam()});
+    Floats x(2000), state(net.state_size(), 1);
+    Stream stream(net);
+    stream.set_state({state.data(), {net.state_size()}}, 0);
+    stream.process({x.data(), {2000, 1}}, {x.data(), {2000, 1}});
+    stream.get_state({state.data(), {net.state_size()}}, 0);
+    EXPECT_GT(x[100], 0);
+    EXPECT_EQ(state, Floats(state.size())) << cell.index();
+  }
+}
+
 TEST(Lstm, KeepsCApartFromHOnRequest) {
   std::mt19937 random(1);
   const RandomLstm cell(random, 2, 3, 1);

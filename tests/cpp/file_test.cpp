@@ -112,12 +112,14 @@ TEST_F(ModelFile, CReportsFaultsAsCodes) {
   net_.save(folder_ / "a.rrnn");
   ASSERT_EQ(raggedrnn_model_load_file((folder_ / "a.rrnn").string().c_str(), &model), RAGGEDRNN_OK);
   const std::size_t lengths[] = {1, SIZE_MAX};
+  const bool fits_an_index = sizeof(std::size_t) < sizeof(Index);
   expect_invalid(raggedrnn_model_run(model, x_.data(), lengths, 2, y_.data(), nullptr, nullptr, 1),
-                 "lengths");
+                 fits_an_index ? "too large to address" : "lengths");
   expect_invalid(raggedrnn_stream_create(model, 0, &stream), "batch");
   ASSERT_EQ(raggedrnn_stream_create(model, 1, &stream), RAGGEDRNN_OK);
   expect_invalid(raggedrnn_stream_process(stream, nullptr, y_.data(), 1), "x");
-  expect_invalid(raggedrnn_stream_process(stream, x_.data(), y_.data(), SIZE_MAX), "steps");
+  expect_invalid(raggedrnn_stream_process(stream, x_.data(), y_.data(), SIZE_MAX),
+                 fits_an_index ? "too large to address" : "steps");
   raggedrnn_stream_free(stream);
   raggedrnn_model_free(model);
 }

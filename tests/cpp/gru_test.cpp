@@ -16,7 +16,7 @@ TEST(Isas, AnEmulatedCpuGetsTheTableThatSuitsIt) {
   if (expected != nullptr) {
     EXPECT_EQ(isas().front(), expected);
   }
-  EXPECT_EQ(isas().back(), "portable");
+  EXPECT_EQ(isas().back(), kIsWasm ? "wasm" : "portable");
 }
 
 // The lengths take the number of live sequences from 10 down to 1, through every tile height.
@@ -100,7 +100,7 @@ TEST_P(GruTest, FlushesSubnormalsAndRestoresTheCallersMode) {
   const volatile float subnormal = one * smallest_normal / 2;
   std::fesetround(FE_TONEAREST);
   EXPECT_EQ(y, 0);
-  EXPECT_GT(rounded_up, 1);
+  EXPECT_EQ(rounded_up > 1, !kIsWasm);
   EXPECT_GT(subnormal, 0);
 }
 

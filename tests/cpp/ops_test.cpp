@@ -146,7 +146,7 @@ TEST_P(Ops, TheThreadsFloatModeIsIgnoredAndRestored) {
     std::fesetround(FE_UPWARD);
     got = results();
     const volatile float one = 1;
-    EXPECT_GT(one + 1e-30F, 1);
+    EXPECT_EQ(one + 1e-30F > 1, !kIsWasm);
     std::fesetround(FE_TONEAREST);
   }
   EXPECT_EQ(got, expected);

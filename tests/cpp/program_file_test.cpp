@@ -113,8 +113,9 @@ TEST_F(BothKinds, CGivesTheBitsOfCpp) {
   };
   compare(program_, load_program(program_), {});
   compare(program_, load_program(program_, {Precision::int8}), {"int8", nullptr});
-  compare(program_, load_program(program_, {.isa = "portable"}), {nullptr, "portable"});
-  compare(stack_, load(stack_, {Precision::bf16, "portable"}), {"bf16", "portable"});
+  const std::string least(isas().back());
+  compare(program_, load_program(program_, {.isa = least}), {nullptr, least.c_str()});
+  compare(stack_, load(stack_, {Precision::bf16, least}), {"bf16", least.c_str()});
 }
 
 TEST_F(BothKinds, CRefusesBadArguments) {

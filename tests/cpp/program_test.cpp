@@ -175,6 +175,11 @@ TEST_P(Programs, FunctionsAreRightOverTheWholeRange) {
   }
 }
 
+TEST_P(Programs, ASubnormalHasTheLogarithmOfZero) {
+  const auto& log = *std::ranges::find(graph::kFunctions, "log", &graph::Function::name);
+  EXPECT_EQ(apply(log, {1e-40F, -1e-40F}), Floats(2, -HUGE_VALF));
+}
+
 TEST(Graphs, RefuseWhatDoesNotFit) {
   graph::Graph graph;
   const graph::Elements x = graph::consecutive(graph.add_input("x", {2, 3}), 6);

@@ -18,6 +18,12 @@ namespace raggedrnn::test {
 inline constexpr std::array kPrecisions{Precision::f32, Precision::bf16, Precision::int8,
                                         Precision::int16};
 
+#ifdef __wasm__
+inline constexpr bool kIsWasm = true;  ///< It has no rounding modes, and no other ISA.
+#else
+inline constexpr bool kIsWasm = false;
+#endif
+
 /// The message of the std::invalid_argument that the call throws, or a note that it threw none.
 std::string refusal(const std::function<void()>& call);
 

@@ -44,6 +44,15 @@ TEST(Overlap, IsNeverMissed) {
   EXPECT_GT(accepted, 500);
 }
 
+TEST(Sizes, ThatPass32BitAddressesAreRefused) {
+  if (sizeof(void*) > 4) GTEST_SKIP() << "these addresses are wider";
+  const float zero = 0;
+  const ConstView repeated(&zero, {65536, 65536}, {0, 0});  // Its count would wrap to 0.
+  EXPECT_REFUSED(Rnn({{ElmanCell{repeated, repeated}}}), "too large to address");
+  const Rnn wide({{ElmanCell{{&zero, {1, 1024}, {0, 0}}, {&zero, {1024, 1024}, {0, 0}}}}});
+  EXPECT_THROW(Stream(wide, 1 << 20), std::bad_alloc);
+}
+
 TEST(Dims, RefuseARankPastTheLimit) {
   EXPECT_REFUSED(Dims(std::vector<Index>(kMaxRank + 1)), "rank of at most 12, got 13");
 }

@@ -10,7 +10,9 @@ namespace {
 struct Elman {
   static constexpr int kGates = 1;
 
-  static auto result(const auto& block, auto at, auto f) { return f.function(block.total(at)); }
+  static auto result(const auto& block, auto at, auto f) {
+    return f.function(flushed(block.total(at)));
+  }
 };
 
 }  // namespace

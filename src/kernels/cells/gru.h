@@ -9,10 +9,10 @@ namespace gru {
 
 enum Gate : std::uint8_t { kUpdate, kReset, kCandidate };
 
-/// z * h + (1 - z) * c.
+/// z * h + (1 - z) * c. A decaying h would otherwise stay at the least subnormal, which is slow.
 template <class V>
 inline V blend(V z, V h, V c) {
-  return fma(V::all(1) - z, c, z * h);
+  return fma(V::all(1) - z, c, flushed(z * h));
 }
 
 /// From h (Uz | Ur | Uc) + d to the new h.

@@ -12,8 +12,9 @@
 namespace raggedrnn::kernels {
 namespace {
 
-/// Sums of a bias and of some rows of weights, each times one operand.
-template <int kStrips>
+/// Sums of a bias and of some rows of weights, each times one operand. They cover kStrips of a
+/// row's kRowStrips.
+template <int kStrips, int kRowStrips>
 class RowSums {
  public:
   explicit RowSums(const float* bias) : row_(bias) {
@@ -21,7 +22,7 @@ class RowSums {
   }
 
   void add(float operand) {
-    row_ += Index{kStrips} * kLanes;
+    row_ += Index{kRowStrips} * kLanes;
     unrolled<kStrips>(
         [&](Index s) { sums_[s] = fma(splat(operand), load(row_ + s * kLanes), sums_[s]); });
   }
@@ -35,6 +36,20 @@ class RowSums {
   F32 sums_[kStrips];
 };
 
+/// Writes the sums of rows of kStrips, as many at a time as the registers hold. add_terms(sums,
+/// is_first) adds the operands to each such part.
+template <int kStrips, int kDone = 0>
+inline void write_row_sums(const float* weights, float* to, auto add_terms) {
+  constexpr int kMost = kLoadsFirst ? kRegisters / 2 - 1 : kRegisters - 2;
+  constexpr int kCount = (kStrips - kDone) / ((kStrips - kDone + kMost - 1) / kMost);
+  RowSums<kCount, kStrips> sums(weights + kDone * kLanes);
+  add_terms(sums, kDone == 0);
+  sums.write(to + kDone * kLanes);
+  if constexpr (kDone + kCount < kStrips) {
+    write_row_sums<kStrips, kDone + kCount>(weights, to, add_terms);
+  }
+}
+
 template <class Formula, int kVectors>
 class LoneStepper {
  public:
@@ -46,19 +61,18 @@ class LoneStepper {
 
   /// also_add(k, h[k]) lets another product of the old state run beside this one.
   void take(const Step& step, auto also_add) {
-    RowSums<kStrips> sums(cell_.weights);
-    const auto add = [&](int k, float operand) {
-      sums.add(operand);
-      also_add(k, operand);
-    };
-    // The first terms come from a register, while the state is on its way through memory.
-    add(0, newest_[0]);
-    if (step.finishing->units > 1) add(1, newest_[1]);
-#pragma GCC unroll 4
-    for (int k = 2; k < step.finishing->units; ++k) add(k, operands_[k]);
-
     alignas(kVectorBytes) float values[kStrips * kLanes];
-    sums.write(values);
+    write_row_sums<kStrips>(cell_.weights, values, [&](auto& sums, bool is_first) {
+      const auto add = [&](int k, float operand) {
+        sums.add(operand);
+        if (is_first) also_add(k, operand);
+      };
+      // The first terms come from a register, while the state is on its way through memory.
+      add(0, newest_[0]);
+      if (step.finishing->units > 1) add(1, newest_[1]);
+#pragma GCC unroll(kLoadsFirst ? 1 : 4)
+      for (int k = 2; k < step.finishing->units; ++k) add(k, operands_[k]);
+    });
     const Block<Formula::kGates> block(step, {0, 1, 0, kStrips}, values);
     const Place<kVectors, false> all{0, 0};
     const auto h = Formula::result(block, all, RarelyLarge{});
@@ -119,9 +133,9 @@ template <class Formula, int kVectors>
   };
   for (Index t = 0; t < count; ++t) {
     const float* inputs = x + t * x_stride;
-    RowSums<Stepper::kStrips> sums(model.input_weights);
-    for (int k = 0; k < model.inputs; ++k) sums.add(inputs[k]);
-    sums.write(input_sums);
+    write_row_sums<Stepper::kStrips>(model.input_weights, input_sums, [&](auto& sums, bool) {
+      for (int k = 0; k < model.inputs; ++k) sums.add(inputs[k]);
+    });
     F32 head = splat(model.head[0]);
     stepper.take(step,
                  [&](int k, float h) { head = fma(splat(h), splat(model.head[1 + k]), head); });
@@ -133,7 +147,7 @@ template <class Formula, int kVectors>
 
 template <class Formula, int kVectors>
 constexpr LoneKernels lone_kernels() {
-  if constexpr (kVectors * Formula::kGates + 2 <= kRegisters) {
+  if constexpr (kLoadsFirst || kVectors * Formula::kGates + 2 <= kRegisters) {
     return {take_lone_steps<Formula, kVectors>, take_lone_model_steps<Formula, kVectors>};
   } else {
     return {};

@@ -20,7 +20,7 @@ struct Gates {
       const auto sum = block.total(at, which);
       return f.gate(f.clipped(has_peepholes ? fma(block.weight(at, peephole), c, sum) : sum));
     };
-    const auto old_c = block.memory(at).get();
+    const auto old_c = flushed(block.memory(at).get());
     const auto g = f.function(f.clipped(block.total(at, kCandidate)));
     const auto added = gate(kInput, 0, old_c) * g;
     const auto c = fma(gate(kForget, 1, old_c), old_c, added);

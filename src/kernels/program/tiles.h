@@ -21,6 +21,15 @@ inline void with_rectifier(Rectifier rectifier, const float* slopes, Write write
   }
 }
 
+[[gnu::flatten]] inline void rectify(const float* sums, Rectifier rectifier, const float* slopes,
+                                     Index width, float* to) noexcept {
+  with_rectifier(rectifier, slopes, [&](auto finish) {
+    for_each_vector(width, [&](Index j, Index remaining) {
+      store_up_to(to + j, finish(load(sums + j), j / kLanes), remaining);
+    });
+  });
+}
+
 /// Operand k of each row of a segment.
 template <int kRows>
 struct SegmentRows {

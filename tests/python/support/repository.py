@@ -7,5 +7,7 @@ ROOT = Path(__file__).parents[3]
 FIXTURES = ROOT / "tests/python/fixtures"
 
 
-def examples_of(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+def examples_of(page, language="python"):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )

@@ -1,0 +1,145 @@
+"""The module under Node, beside the native library, and as a package."""
+
+import gzip
+import json
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+import raggedrnn as rr
+from random_models import amp, every_cell
+from repository import FIXTURES, ROOT, examples_of
+from streaming_models import SOURCES, StreamingModel, worst_error
+from web_models import echo, guitar_amp, of_samples
+
+HERE = ROOT / "tests/web"
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def in_node(tmp_path):
+    def run(model, x, *precision):
+        paths = [tmp_path / name for name in ("model.rrnn", "x", "y")]
+        model.save(paths[0])
+        np.float32(x).tofile(paths[1])
+        facts = json.loads(output_of("node", HERE / "run_model.js", *paths, *precision))
+        return np.fromfile(paths[2], np.float32).reshape(len(x), -1), facts
+
+    return run
+
+
+def test_the_module_is_small_and_imports_nothing():
+    assert len(gzip.compress((ROOT / "js/raggedrnn.wasm").read_bytes(), 6)) <= 300 * 1024
+    script = "WebAssembly.Module.imports(new WebAssembly.Module(fs.readFileSync('raggedrnn.wasm')))"
+    assert output_of("node", "--print", script, cwd=ROOT / "js") == "[]\n"
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.rrnn")), ids=lambda path: path.name)
+def test_each_stored_version_gives_the_native_result(in_node, path):
+    model = rr.load(path)
+    rng = np.random.default_rng(0)
+    if isinstance(model, rr.Rnn):
+        x = rng.normal(size=(9, model.input_size))
+        wanted = model(x)[0]
+    else:
+        feed = {p.name: rng.normal(size=(9, *p.shape)) for p in model._blueprint.frame_inputs()}
+        x, wanted = (
+            np.hstack([each.reshape(9, -1) for each in arrays.values()])
+            for arrays in (feed, model.stream().process(feed))
+        )
+    y, facts = in_node(model, x)
+    np.testing.assert_allclose(y, wanted, atol=1e-5)
+    assert (facts["precision"], facts["metadata"]) == (model.precision, model.metadata)
+    assert facts.get("sampleRate") == model.sample_rate
+
+
+@every_cell
+def test_wide_cells_take_each_precision(in_node, make, precision):
+    model = rr.Rnn([rr.Layer(make(96, 64), make(96, 64))])
+    x = np.random.default_rng(0).normal(size=(20, 96))
+    error = np.abs(in_node(model, x, precision)[0] - model(x)[0]).max()
+    least, most = {"f32": (0, 1e-5), "int16": (1e-5, 1e-3)}.get(precision, (1e-3, 0.1))
+    assert least <= error <= most
+
+
+def test_text_and_parts_come_through(in_node):
+    outputs = {"größe": lambda b, x: b("ReduceMax", x), "y": lambda b, x: b("Neg", x)}
+    program = of_samples(3, lambda b, x, _: {n: f(b, x) for n, f in outputs.items()}, delay=5)
+    program.metadata.update({"__proto__": "a", "名前": "\ufeff<b>😀</b>", "": ""})
+    y, facts = in_node(program, [[1, 3, 2]])
+    assert y.tolist() == [[3, -1, -3, -2]]
+    assert (facts["kind"], facts["delay"], facts["metadata"]) == ("program", 5, program.metadata)
+    assert facts["outputs"] == [
+        {"name": "größe", "shape": [1], "offset": 0, "size": 1},
+        {"name": "y", "shape": [3], "offset": 1, "size": 3},
+    ]
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_real_programs_give_the_native_result(test_data, in_node, name):
+    model = StreamingModel(test_data, name)
+    program = model.compile()
+    wanted = {"": model.stream(program)[model.output].reshape(len(model.frames), -1)}
+    for precision, bound in {"f32": 1e-4, "int16": 1e-2}.items():
+        assert worst_error({"": in_node(program, model.frames, precision)[0]}, wanted) <= bound
+
+
+def test_more_than_32_bits_can_address_is_refused(tmp_path):
+    amp(hidden=1024).save(tmp_path / "wide.rrnn")
+    script = f"""
+        const {{ load }} = await import({json.dumps((ROOT / "js/index.node.js").as_uri())});
+        const model = await load(fs.readFileSync("wide.rrnn"));
+        const wanted = model.run(Float32Array.of(1, 2));
+        for (const slots of [2 ** 18, 2 ** 19, 2 ** 20]) {{
+          assert.throws(() => model.stream(slots), /out of memory/);
+          assert.throws(() => model.run(new Float32Array(), {{ lengths: Array(slots).fill(0) }}),
+                        /out of memory/);
+        }}
+        assert.deepEqual(model.run(Float32Array.of(1, 2)), wanted);"""
+    output_of("node", "--eval", f"(async () => {{ {script} }})()", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["amp", "enhancer", "detector"])
+def test_the_worklet_makes_no_garbage(tmp_path, kind):
+    detector = of_samples(512, lambda b, x, _: {"y": b("ReduceMax", x)})
+    model = {"amp": guitar_amp(), "enhancer": echo(160), "detector": detector}[kind]
+    model.save(path := tmp_path / "model.rrnn")
+    flags = ["--no-opt", "--no-maglev", "--expose-gc", "--min-semi-space-size=64"]
+    counts = json.loads(output_of("node", *flags, HERE / "count_garbage.js", path))
+    assert 0 <= counts["own"] < 2  # The count itself takes a few kilobytes in all.
+    assert counts["control"] > 16
+    assert counts["posts"] == (2500 if kind == "detector" else 0)
+
+
+def test_the_package_works_outside_the_checkout(tmp_path):
+    npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", f"--cache={tmp_path}/cache"]
+    output_of(*npm, "pack", f"--pack-destination={tmp_path}", cwd=ROOT / "js")
+    (tmp_path / "package.json").write_text('{"type": "module"}')
+    output_of(*npm, "install", f"./raggedrnn-{rr.__version__}.tgz", cwd=tmp_path)
+    assert (tmp_path / "node_modules/raggedrnn/LICENSE").read_bytes() == (
+        ROOT / "LICENSE"
+    ).read_bytes()
+
+    (tmp_path / "vad.rrnn").write_bytes((ROOT / "js/demo/silero_vad.rrnn").read_bytes())
+    (example,) = [code for code in examples_of(ROOT / "docs/web.md", "js") if "node:fs" in code]
+    (tmp_path / "example.js").write_text(example)
+    printed = float(re.search(r"\d\.\d+", output_of("node", "example.js", cwd=tmp_path))[0])
+    wanted = rr.load(tmp_path / "vad.rrnn").stream().step({"audio": np.zeros(512)})["output"]
+    assert printed == pytest.approx(wanted.item(), rel=1e-4)
+
+    (tmp_path / "typed.ts").write_text("""
+        import { load } from "raggedrnn";
+        import { createNode } from "raggedrnn/audio";
+        const model = await load(new Uint8Array(), { precision: "int16" });
+        const node = await createNode(new AudioContext(), model);
+        node.addEventListener("values", ({ detail }) => detail.values.output[0] + node.delay);
+        // @ts-expect-error
+        model.stream().process([0]);""")
+    output_of("tsc", "--strict", "--noEmit", "--module", "nodenext", "typed.ts", cwd=tmp_path)
