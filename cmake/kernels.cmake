@@ -34,6 +34,11 @@ function(raggedrnn_add_isa name base)
   target_include_directories(${target} PRIVATE src)
   target_compile_definitions(${target} PRIVATE RAGGEDRNN_TABLE=${name}_table)
   set(flags -fno-lto -fno-exceptions -fno-math-errno ${ARGN})
+  # Clang's `flatten` inlines only one level of calls, so a tile's sums would go through memory.
+  # That makes programs take up to 1.25 times as long at avx2, and 1.6 times in WebAssembly.
+  if(CMAKE_CXX_COMPILER_ID MATCHES "Clang" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    list(APPEND flags "SHELL:-mllvm -inline-threshold=100000")
+  endif()
   list(TRANSFORM flags PREPEND "${RAGGEDRNN_FLAG_PREFIX}" REGEX "^-[fm]")
   target_compile_options(${target} PRIVATE ${RAGGEDRNN_WARNINGS} ${RAGGEDRNN_EXACT_MATH} -O2 ${flags})
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
@@ -57,9 +62,7 @@ endif()
 
 # From the least preferred to the most. The first runs wherever the library does.
 if(EMSCRIPTEN)
-  # Clang's `flatten` inlines only one level of calls. Left there, a tile's sums go through memory,
-  # and programs take 1.6 times as long.
-  raggedrnn_add_isa(wasm none -msimd128 "SHELL:-mllvm -inline-threshold=100000")
+  raggedrnn_add_isa(wasm none -msimd128)
 else()
   raggedrnn_add_isa(portable none -DRAGGEDRNN_PORTABLE)
 endif()

@@ -213,9 +213,11 @@ const microphone = {
  * @param {(file: File) => Promise<void>} use
  */
 function onFile(id, use) {
+  byId(id).onclick = () => {
+    byId(id).value = ""; // So that the same file can be chosen again.
+  };
   byId(id).onchange = () => {
     const file = byId(id).files?.[0];
-    byId(id).value = ""; // So that the same file can be chosen again.
     if (file) attempt(file.name, () => use(file));
   };
 }

@@ -116,4 +116,4 @@ def test_the_architecture_page_names_every_folder():
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
     packages = {path.parent.name for path in (ROOT / "python/raggedrnn").glob("*/__init__.py")}
     named = set(re.findall(r"(\w+)/", page.split("```")[1])) - {"python", "src", "include"}
-    assert named == HEIGHTS.keys() | packages | {"raggedrnn", "bindings"}
+    assert named == HEIGHTS.keys() | packages | {"raggedrnn", "bindings", "js", "native"}
