@@ -1,9 +1,10 @@
-// The page's side of the AudioWorklet node, as types/audio.d.ts describes it.
+// Makes the AudioWorklet node that types/audio.d.ts describes.
 //
 // The model is loaded, checked and planned on the page. The audio thread gets a copy of the memory
 // that results, so it never stalls on planning, and every error reaches the caller.
-import { checkOptions, describe, list, whole } from "./checks.js";
+import { checkOptions, describe, knobsFrom, whole } from "./checks.js";
 import { Model } from "./model.js";
+import { startNode } from "./model_node.js";
 
 /** @import * as Api from "./types/audio.js" */
 
@@ -19,6 +20,7 @@ export async function createNode(context, model, options = {}) {
   }
   const knobs = knobsFrom(options.knobs ?? []);
   checkContext(context, model.sampleRate);
+  warnOfSpectra(model);
   await context.audioWorklet.addModule(new URL("./processor.js", import.meta.url));
 
   const { native } = instance;
@@ -39,7 +41,7 @@ export async function createNode(context, model, options = {}) {
     const reportedSize = reported.length ? Math.ceil(blockSamples / hop) * model.outputSize : 0;
     const { module } = instance;
     const setup = { module, memory: native.memory.buffer, players, blockSamples, reportedSize };
-    return new ModelNode(context, setup, { model, hop, delay, reported, knobs: knobs.length });
+    return startNode(context, setup, { model, hop, delay, reported, knobCount: knobs.length });
   } finally {
     for (const player of players) native.player_free(player);
   }
@@ -69,85 +71,16 @@ function checkContext(context, rate) {
   }
 }
 
-/** @param {readonly number[]} values */
-function knobsFrom(values) {
-  const knobs = list("knobs", values);
-  if (!knobs.every((knob) => typeof knob === "number" && Number.isFinite(Math.fround(knob)))) {
-    throw new RangeError(`knobs: expected finite numbers, got [${knobs.map(describe).join(", ")}]`);
-  }
-  return Float32Array.from(knobs);
-}
-
 /**
- * @typedef {object} Wiring
- * @property {import("./types/index.js").Model} model
- * @property {number} hop
- * @property {number} delay
- * @property {import("./types/index.js").Part[]} reported The outputs that are no sound.
- * @property {number} knobs
+ * A model of a spectrum's magnitudes takes and gives one row too, as one of samples does.
+ * @param {import("./types/index.js").Model} model
  */
-
-/** @implements {Api.ModelNode} */
-class ModelNode extends AudioWorkletNode {
-  #wiring;
-
-  /**
-   * @param {BaseAudioContext} context
-   * @param {ProcessorOptions} setup It is copied.
-   * @param {Wiring} wiring
-   */
-  constructor(context, setup, wiring) {
-    super(context, "raggedrnn", {
-      channelCount: setup.players.length,
-      channelCountMode: "explicit",
-      outputChannelCount: [setup.players.length],
-      processorOptions: setup,
-    });
-    const { blockSamples } = setup;
-    this.#wiring = wiring;
-    this.port.onmessage = ({ data }) => this.#announce(data, data.blockStart + blockSamples);
-  }
-
-  get delay() {
-    return this.#wiring.delay;
-  }
-
-  /** @param {readonly number[]} values */
-  setKnobs(values) {
-    const knobs = knobsFrom(values);
-    if (knobs.length !== this.#wiring.knobs) {
-      throw new RangeError(`knobs: expected ${this.#wiring.knobs} value(s), got ${knobs.length}`);
-    }
-    this.port.postMessage({ knobs });
-  }
-
-  reset() {
-    this.port.postMessage("reset");
-  }
-
-  close() {
-    this.port.postMessage("close");
-    this.disconnect();
-  }
-
-  /**
-   * @param {BlockReport} report
-   * @param {number} blockEnd In the context's samples.
-   */
-  #announce({ channel, frames, waiting, beganToFail, outputs }, blockEnd) {
-    const { model, hop, reported } = this.#wiring;
-    const first = blockEnd - waiting - frames * hop - model.delay;
-    const timeOf = (frame = 0) => (first + frame * hop) / this.context.sampleRate;
-    if (beganToFail) {
-      this.dispatchEvent(new CustomEvent("fault", { detail: { channel, time: timeOf() } }));
-    }
-    for (let frame = 0; frame < frames && reported.length > 0; ++frame) {
-      const row = outputs.subarray(frame * model.outputSize);
-      const values = Object.fromEntries(
-        reported.map(({ name, offset, size }) => [name, row.slice(offset, offset + size)]),
-      );
-      const detail = { channel, time: timeOf(frame), values };
-      this.dispatchEvent(new CustomEvent("values", { detail }));
-    }
+function warnOfSpectra({ kind, inputSize, states }) {
+  const hasBins = inputSize > 32 && Number.isInteger(Math.log2(inputSize - 1));
+  if (kind === "program" && hasBins && !states.some(({ name }) => name === "framing")) {
+    console.warn(
+      `raggedrnn: the program takes ${inputSize} values, as many as a spectrum has, and is played ` +
+        "as if they were samples",
+    );
   }
 }

@@ -59,3 +59,12 @@ export function checkOptions(options, names) {
     }
   }
 }
+
+/** @param {readonly number[]} values */
+export function knobsFrom(values) {
+  const knobs = list("knobs", values);
+  if (!knobs.every((knob) => typeof knob === "number" && Number.isFinite(Math.fround(knob)))) {
+    throw new RangeError(`knobs: expected finite numbers, got [${knobs.map(describe).join(", ")}]`);
+  }
+  return Float32Array.from(knobs);
+}

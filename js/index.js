@@ -1,8 +1,8 @@
 // The entry point for browsers.
 import { loaderOf } from "./model.js";
 
-export const load = loaderOf(async () => {
-  const response = await fetch(new URL("./raggedrnn.wasm", import.meta.url));
-  if (!response.ok) throw new Error(`${response.url} cannot be fetched: status ${response.status}`);
+export const load = loaderOf(async (url) => {
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`status ${response.status}`);
   return response.arrayBuffer();
 });

@@ -2,4 +2,4 @@
 import { readFile } from "node:fs/promises";
 import { loaderOf } from "./model.js";
 
-export const load = loaderOf(() => readFile(new URL("./raggedrnn.wasm", import.meta.url)));
+export const load = loaderOf(readFile);

@@ -86,7 +86,7 @@ export class Instance {
 
   /**
    * @param {number} address
-   * @param {Float32Array} out
+   * @param {Float32Array<ArrayBuffer>} out
    */
   read(address, out) {
     out.set(this.floats.subarray(address / 4, address / 4 + out.length));

@@ -9,10 +9,10 @@ import { Stream, stepsIn } from "./stream.js";
 const PRECISIONS = ["f32", "bf16", "int8", "int16"];
 
 /**
- * @param {() => Promise<BufferSource>} readModule It is called until it has once succeeded.
+ * @param {(url: URL) => Promise<BufferSource>} read It is called until it has once succeeded.
  * @returns {typeof Api.load}
  */
-export function loaderOf(readModule) {
+export function loaderOf(read) {
   /** @type {Promise<WebAssembly.Module> | undefined} */
   let compiling;
 
@@ -20,11 +20,12 @@ export function loaderOf(readModule) {
     const bytes = copyOf(source);
     checkOptions(options, ["precision"]);
     const { precision } = options;
-    compiling ??= readModule()
+    const url = new URL("./raggedrnn.wasm", import.meta.url);
+    compiling ??= read(url)
       .then((code) => WebAssembly.compile(code))
-      .catch((error) => {
+      .catch((cause) => {
         compiling = undefined;
-        throw error;
+        throw new Error(`${url} cannot be loaded: ${cause.message}`, { cause });
       });
     const module = await compiling;
     return new Model(new Instance(module, await WebAssembly.instantiate(module)), bytes, precision);
@@ -88,8 +89,8 @@ export class Model {
     return { instance: model.#instance, handle: model.#handle };
   }
 
-  stream(slots = 1) {
-    return new Stream(this, this.#instance, this.#handle, whole("slots", slots));
+  stream(batch = 1) {
+    return new Stream(this, this.#instance, this.#handle, whole("batch", batch));
   }
 
   /** @type {Api.Model["run"]} */
@@ -98,7 +99,11 @@ export class Model {
     checkOptions(options, ["lengths", "state"]);
     const lengths = list("lengths", options.lengths ?? [stepsIn(x, 1, this.inputSize)]);
     const rows = lengths.reduce((sum, length) => sum + whole("lengths", length), 0);
-    checkFloats("x", x, rows * this.inputSize);
+    if (x.length !== rows * this.inputSize) {
+      throw new RangeError(
+        `lengths: they add up to ${rows} steps of ${this.inputSize} values, and x has ${x.length} values`,
+      );
+    }
     const [ySize, stateSize] = [rows * this.outputSize, lengths.length * this.stateSize];
     if (options.state !== undefined) checkFloats("state", options.state, stateSize);
 

@@ -2,35 +2,53 @@
 
 const PAGE_BYTES = 65536;
 
+/**
+ * The instance of the node that was closed last, for the next. A thread that makes no garbage never
+ * collects any, and closed nodes would use up the memories that the browser allows.
+ * @type {NativeExports | undefined}
+ */
+let spare;
+
+/** @param {ProcessorOptions} options */
+function channelsOf({ module, memory, players, blockSamples, reportedSize }) {
+  const native = spare ?? /** @type {NativeExports} */ (new WebAssembly.Instance(module).exports);
+  spare = undefined;
+  native.memory.grow(Math.max(memory.byteLength - native.memory.buffer.byteLength, 0) / PAGE_BYTES);
+  const { buffer } = native.memory; // It never grows again, so these views last.
+  new Uint8Array(buffer).set(new Uint8Array(memory));
+
+  return players.map((player, channel) => ({
+    native,
+    player,
+    block: new Float32Array(buffer, native.player_block(player), blockSamples),
+    knobs: new Float32Array(buffer, native.player_knobs(player)),
+    outputs: new Float32Array(buffer, native.player_outputs(player), reportedSize),
+    /** @type {BlockReport} Posting a view of the module's memory would copy all of that. */
+    report: {
+      channel,
+      blockStart: 0,
+      frames: 0,
+      waiting: 0,
+      beganToFail: 0,
+      outputs: new Float32Array(reportedSize),
+    },
+  }));
+}
+
 class ModelProcessor extends AudioWorkletProcessor {
-  #native;
-  #channels;
-  #isOpen = true;
+  /** @type {ReturnType<typeof channelsOf>} None once it is closed. */
+  #channels = [];
 
   /** @param {{ processorOptions: ProcessorOptions }} options */
-  constructor({ processorOptions: { module, memory, players, blockSamples, reportedSize } }) {
+  constructor({ processorOptions }) {
     super();
-    const native = /** @type {NativeExports} */ (new WebAssembly.Instance(module).exports);
-    native.memory.grow((memory.byteLength - native.memory.buffer.byteLength) / PAGE_BYTES);
-    const { buffer } = native.memory; // It never grows again, so these views last.
-    new Uint8Array(buffer).set(new Uint8Array(memory));
-
-    this.#native = native;
-    this.#channels = players.map((player, channel) => ({
-      player,
-      block: new Float32Array(buffer, native.player_block(player), blockSamples),
-      outputs: new Float32Array(buffer, native.player_outputs(player), reportedSize),
-      /** @type {BlockReport} Posting a view of the module's memory would copy all of that. */
-      report: {
-        channel,
-        blockStart: 0,
-        frames: 0,
-        waiting: 0,
-        beganToFail: 0,
-        outputs: new Float32Array(reportedSize),
-      },
-    }));
-    this.port.onmessage = ({ data }) => this.#obey(data);
+    try {
+      this.#channels = channelsOf(processorOptions);
+      this.port.onmessage = ({ data }) => this.#obey(data);
+      this.port.postMessage({ failure: null });
+    } catch (error) {
+      this.port.postMessage({ failure: String(error) });
+    }
   }
 
   /**
@@ -39,12 +57,11 @@ class ModelProcessor extends AudioWorkletProcessor {
    * @param {Float32Array[][]} outputs
    */
   process(inputs, outputs) {
-    const native = this.#native;
     for (let i = 0; i < this.#channels.length; ++i) {
       const channel = this.#channels[i];
-      const { player, block, report } = channel;
+      const { native, player, block, report } = channel;
       // An input to which nothing is playing has no channels.
-      if (inputs[0].length > 0) block.set(inputs[0][i]);
+      if (i < inputs[0].length) block.set(inputs[0][i]);
       else block.fill(0);
       native.player_play(player);
       outputs[0][i].set(block);
@@ -58,22 +75,21 @@ class ModelProcessor extends AudioWorkletProcessor {
         this.port.postMessage(report);
       }
     }
-    return this.#isOpen;
+    return this.#channels.length > 0;
   }
 
   /** @param {Command} command */
   #obey(command) {
-    const native = this.#native;
     if (command === "close") {
-      this.#isOpen = false;
-      this.port.close();
+      spare = this.#channels[0].native;
+      this.#channels = [];
     } else if (command === "reset") {
-      for (const { player } of this.#channels) native.player_reset(player);
+      for (const { native, player } of this.#channels) native.player_reset(player);
     } else {
-      for (const { player } of this.#channels) {
-        new Float32Array(native.memory.buffer, native.player_knobs(player)).set(command.knobs);
-      }
+      for (const { knobs } of this.#channels) knobs.set(command.knobs);
     }
+    this.port.postMessage({ failure: null });
+    if (command === "close") this.port.close();
   }
 }
 

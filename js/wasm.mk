@@ -42,7 +42,8 @@ test-wasm: wasm js/demo/silero_vad.rrnn $(INSTALLED) $(VENV)/.group-test $(VENV)
 	$(WITH_WEB_TOOLS) node --test --test-reporter=dot tests/web/*.test.js
 	$(WITH_WEB_TOOLS) $(PYTHON) -m pytest tests/web
 
-lint-js: $(WEB_TOOLS_INSTALLED) $(VENV)/.group-lint
+# Emscripten's first build puts its headers in place.
+lint-js: wasm $(WEB_TOOLS_INSTALLED) $(VENV)/.group-lint
 	$(WITH_WEB_TOOLS) tsc --project js
 	$(WITH_WEB_TOOLS) biome ci
 	$(VENV)/bin/clang-tidy --quiet js/native/*.cpp -- -std=c++20 -Iinclude -Isrc \

@@ -8,19 +8,19 @@ export const SECONDS_SHOWN = 6;
 const penOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 
 /**
- * Keeps a picture moving until the context is closed.
  * @param {HTMLCanvasElement} canvas
  * @param {BaseAudioContext} context
+ * @param {AbortSignal} until
  * @param {Painter} paint
  */
-function scroll(canvas, context, paint) {
+function scroll(canvas, context, until, paint) {
   const pen = penOf(canvas);
   pen.fillStyle = "#000";
   pen.fillRect(0, 0, canvas.width, canvas.height);
   const columnsSoFar = () => Math.floor((context.currentTime / SECONDS_SHOWN) * canvas.width);
   let drawn = columnsSoFar();
   const draw = () => {
-    if (context.state === "closed") return;
+    if (until.aborted) return;
     const width = columnsSoFar() - drawn;
     if (width > 0) {
       drawn += width;
@@ -41,8 +41,9 @@ const COLOURS = Array.from({ length: 256 }, (_, level) => {
 /**
  * @param {HTMLCanvasElement} canvas
  * @param {AudioNode} source
+ * @param {AbortSignal} until
  */
-export function showSpectrogram(canvas, source) {
+export function showSpectrogram(canvas, source, until) {
   const analyser = new AnalyserNode(source.context, {
     fftSize: 2 * canvas.height,
     smoothingTimeConstant: 0,
@@ -51,7 +52,7 @@ export function showSpectrogram(canvas, source) {
   });
   source.connect(analyser);
   const [pen, levels] = [penOf(canvas), new Uint8Array(canvas.height)];
-  scroll(canvas, source.context, (x, width) => {
+  scroll(canvas, source.context, until, (x, width) => {
     analyser.getByteFrequencyData(levels);
     levels.forEach((level, bin) => {
       pen.fillStyle = COLOURS[level];
@@ -65,14 +66,15 @@ export function showSpectrogram(canvas, source) {
  * @param {HTMLCanvasElement} canvas
  * @param {import("../types/audio.js").ModelNode} node
  * @param {string} name
+ * @param {AbortSignal} until
  */
-export function showCurve(canvas, node, name) {
+export function showCurve(canvas, node, name, until) {
   const pen = penOf(canvas);
   let latest = 0;
   node.addEventListener("values", ({ detail }) => {
     latest = detail.values[name][0];
   });
-  scroll(canvas, node.context, (x, width) => {
+  scroll(canvas, node.context, until, (x, width) => {
     pen.fillStyle = "#000";
     pen.fillRect(x, 0, width, canvas.height);
     pen.fillStyle = "#4c9";

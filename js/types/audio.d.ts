@@ -1,4 +1,4 @@
-import type { Model } from "./index.js";
+import type { Floats, Model } from "./index.js";
 
 export interface NodeOptions {
   /** Each has a state of its own, and the input is mixed to this many. By default 1. */
@@ -19,10 +19,10 @@ export interface Values {
   channel: number;
   /** The context's time when the frame's first sample came in, less the model's delay. */
   time: number;
-  values: Record<string, Float32Array>;
+  values: Record<string, Floats>;
 }
 
-/** The output has stopped being finite. Each such frame becomes zeros, and resets its channel. */
+/** The first of a run of frames that are not finite. Each becomes zeros, and resets its channel. */
 export interface Fault {
   channel: number;
   time: number;
@@ -38,10 +38,10 @@ export interface ModelNode extends AudioWorkletNode {
   /** By how many samples the output lags the input: the model's delay, and the wait for a frame. */
   readonly delay: number;
 
-  // These three take effect between two blocks.
-  setKnobs(knobs: readonly number[]): void;
-  reset(): void;
-  /** Ends its work for good, so that its memory can be collected. */
+  // These two resolve once they have taken effect, between two blocks. Offline, await them.
+  setKnobs(knobs: readonly number[]): Promise<void>;
+  reset(): Promise<void>;
+  /** Ends its work for good. The context's next node takes over its memory. */
   close(): void;
 
   addEventListener<K extends keyof ModelNodeEventMap>(

@@ -3,6 +3,9 @@
 //
 // A failure throws an Error that names the cause, and changes nothing.
 
+/** A Float32Array that is not shared, in any version of TypeScript. */
+export type Floats = ReturnType<Float32Array["slice"]>;
+
 export type Precision = "f32" | "int16" | "bf16" | "int8";
 
 /** Reads the contents of an .rrnn file. The precision is by default the file's. */
@@ -37,16 +40,16 @@ export interface Model {
   readonly metadata: Readonly<Record<string, string>>;
 
   /** The states of independent slots, by default one. A backward layer cannot stream. */
-  stream(slots?: number): Stream;
+  stream(batch?: number): Stream;
 
   /**
-   * Whole sequences, whose rows lie end to end in x. By default it is one. The states are
-   * [sequences][stateSize].
+   * Whole sequences, whose rows lie end to end in x. By default it is one. Their lengths are counted
+   * in steps, and the states are [sequences][stateSize].
    */
   run(
     x: Float32Array,
     options?: { lengths?: readonly number[]; state?: Float32Array },
-  ): { y: Float32Array; state: Float32Array };
+  ): { y: Floats; state: Floats };
 }
 
 export interface Stream {
@@ -54,13 +57,10 @@ export interface Stream {
    * Advances all slots, or those listed, by any number of steps. x is [slots][steps][inputSize],
    * and the result is [slots][steps][outputSize]. It is written to `out` if given, which may be x.
    */
-  process(
-    x: Float32Array,
-    options?: { out?: Float32Array; slots?: readonly number[] },
-  ): Float32Array;
+  process(x: Float32Array, options?: { out?: Floats; slots?: readonly number[] }): Floats;
 
   /** One slot's state, by default the first. */
-  getState(slot?: number): Float32Array;
+  getState(slot?: number): Floats;
   setState(state: Float32Array, slot?: number): void;
 
   /** Returns one slot, or all, to the model's initial state. */

@@ -17,6 +17,7 @@ interface ProcessorOptions {
 }
 
 type Command = { knobs: Float32Array } | "reset" | "close";
+type Answer = { failure: string | null };
 
 /** From processor.js to audio.js, about one block of one channel. */
 interface BlockReport {

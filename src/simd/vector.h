@@ -53,8 +53,8 @@ namespace raggedrnn::simd {
 namespace {
 
 #if defined(__wasm__)
-/// V8 up to Node 22 does all the loads of a loop's body before any of its arithmetic, so each needs
-/// a register of its own.
+/// The V8 of Node 22 does all the loads of a loop's body before any of its arithmetic, so each
+/// needs a register of its own.
 constexpr bool kLoadsFirst = true;
 
 /// Subnormals as zeros, where no mode of the CPU sees to that.

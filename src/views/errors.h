@@ -23,8 +23,8 @@ class LimitError : public std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
-/// Joins text and values. A string stream would bring the locales, and so a fifth more bytes, into
-/// the WebAssembly module.
+/// Joins text and values. A string stream would bring all the code of locales into the WebAssembly
+/// module.
 class Message {
  public:
   void add(std::string_view text);

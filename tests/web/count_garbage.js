@@ -19,6 +19,8 @@ Object.assign(globalThis, {
     port = {};
     constructor(_context, _name, { processorOptions }) {
       processor = new Processor({ processorOptions: structuredClone(processorOptions) });
+      setTimeout(() => this.port.onmessage({ data: { failure: null } }));
+      posts = 0;
     }
   },
   BaseAudioContext: class {

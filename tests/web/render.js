@@ -26,25 +26,14 @@ export async function render({ sound, rate, options = {}, block, midway }) {
   source.connect(node).connect(context.destination);
   source.start();
 
-  // The processor sends no answers. A module's round trip shows that its thread has had a turn.
-  const nothing = URL.createObjectURL(new Blob([], { type: "text/javascript" }));
-  const settle = async () => {
-    for (let seen = -1; seen !== events.length; ) {
-      seen = events.length;
-      await context.audioWorklet.addModule(nothing);
-      await new Promise((resolve) => setTimeout(resolve, 100));
-      await context.audioWorklet.addModule(nothing);
-    }
-  };
   if (midway) {
     context.suspend(length / 2 / rate).then(async () => {
-      node[midway.method](midway.argument);
-      await settle();
+      await node[midway.method](midway.argument);
       context.resume();
     });
   }
   const rendered = await context.startRendering();
-  await settle();
+  if (midway?.method !== "close") await node.reset(); // Its answer follows the last event.
   const y = Array.from({ length: rendered.numberOfChannels }, (_, i) => [
     ...rendered.getChannelData(i),
   ]);

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import subprocess
 
@@ -9,7 +10,8 @@ import numpy as np
 import pytest
 
 import raggedrnn as rr
-from random_models import amp, every_cell
+from random_graphs import RandomModel, plain_session
+from random_models import CELLS, amp, dense, every_cell
 from repository import FIXTURES, ROOT, examples_of
 from streaming_models import SOURCES, StreamingModel, worst_error
 from web_models import echo, guitar_amp, of_samples
@@ -58,6 +60,25 @@ def test_each_stored_version_gives_the_native_result(in_node, path):
     np.testing.assert_allclose(y, wanted, atol=1e-5)
     assert (facts["precision"], facts["metadata"]) == (model.precision, model.metadata)
     assert facts.get("sampleRate") == model.sample_rate
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RAGGEDRNN_TEST_GRAPHS", "40"))))
+def test_a_random_model_gives_onnx_runtimes_result(in_node, seed):
+    model = RandomModel(seed)
+    program, feed = rr.onnx.compile(model.proto), model.feed()
+    x = np.concatenate([feed[port.name].ravel() for port in program.get_inputs()])
+    y, facts = in_node(program, x[None])
+    results = plain_session(model.proto).run(None, feed)
+    for part, wanted in zip(facts["outputs"], results, strict=True):
+        error = np.abs(y[0, part["offset"] :][: part["size"]] - wanted.ravel()).max()
+        assert error <= 1e-4 * max(np.abs(wanted).max(), 0.1), part["name"]
+
+
+@pytest.mark.parametrize("precision", ["int16", "int8"])
+def test_subnormal_input_counts_as_zero_in_codes(in_node, precision):
+    model = rr.Rnn([rr.Layer(CELLS["lstm"](96, 64)), dense(64, 256)])
+    x = np.random.default_rng(0).normal(size=(3, 96)) * 1e-40
+    np.testing.assert_allclose(*(in_node(model, each, precision)[0] for each in (x, 0 * x)), 1e-6)
 
 
 @every_cell
@@ -140,6 +161,7 @@ def test_the_package_works_outside_the_checkout(tmp_path):
         const model = await load(new Uint8Array(), { precision: "int16" });
         const node = await createNode(new AudioContext(), model);
         node.addEventListener("values", ({ detail }) => detail.values.output[0] + node.delay);
+        new Blob([model.stream().process(new Float32Array()), model.run(new Float32Array()).y]);
         // @ts-expect-error
         model.stream().process([0]);""")
     output_of("tsc", "--strict", "--noEmit", "--module", "nodenext", "typed.ts", cwd=tmp_path)

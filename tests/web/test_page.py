@@ -118,4 +118,4 @@ def test_a_detector_listens_to_the_microphone(demo):
         wait_until(demo, LIT_COLUMNS, canvas)
     demo.click("#stop")
     expect(demo.locator("#playing")).to_be_empty()
-    wait_until(demo, "() => ear.context.state === 'closed'")
+    wait_until(demo, "() => ear.context.state === 'suspended'")

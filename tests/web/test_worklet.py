@@ -146,6 +146,64 @@ def test_a_model_without_a_rate_gets_a_warning(render, page):
         render(guitar_amp(rate=None), np.zeros(128), rate=44100)
 
 
+def test_a_model_of_magnitudes_gets_a_warning(render, page):
+    with page.expect_console_message(lambda message: "as many as a spectrum" in message.text):
+        render(echo(257), np.zeros(128))
+
+
+def test_a_node_past_the_browsers_limit_is_refused_and_not_silent(page, site):
+    echo(128).save(site / "model.rrnn")
+    outcome = page.evaluate("""async () => {
+        const { load } = await import("/raggedrnn/index.js");
+        const { createNode } = await import("/raggedrnn/audio.js");
+        const model = await load(await (await fetch("model.rrnn")).arrayBuffer());
+        const context = new OfflineAudioContext(1, 128, 16000);
+        const source = new ConstantSourceNode(context);
+        source.start();
+        let [count, refusal] = [0, ""];
+        try {
+            for (; count < 200; ++count) {
+                source.connect(await createNode(context, model)).connect(context.destination);
+            }
+        } catch (error) {
+            refusal = error.message;
+        }
+        return { count, refusal, sum: (await context.startRendering()).getChannelData(0)[0] };
+    }""")
+    assert outcome["sum"] == outcome["count"] > 32
+    assert outcome["count"] == 200 or "cannot start the model" in outcome["refusal"]
+
+
+def test_models_may_take_turns_without_end(page, site, voice):
+    guitar_amp(hidden=256, rate=16000).save(site / "0.rrnn")
+    (last := echo(128)).save(site / "1.rrnn")
+    script = """async (sound) => {
+        const { load } = await import("/raggedrnn/index.js");
+        const { createNode } = await import("/raggedrnn/audio.js");
+        const files = [0, 1].map(async (i) => (await fetch(`${i}.rrnn`)).arrayBuffer());
+        const context = new OfflineAudioContext(1, sound.length, 16000);
+        let node;
+        for (let i = 0; i < 300; ++i) {
+            node?.close();
+            node = await createNode(context, await load(await files[i % 2]));
+        }
+        const buffer = context.createBuffer(1, sound.length, 16000);
+        buffer.getChannelData(0).set(sound);
+        const source = new AudioBufferSourceNode(context, { buffer });
+        source.connect(node).connect(context.destination);
+        source.start();
+        return [...(await context.startRendering()).getChannelData(0)];
+    }"""
+    assert_late_by(0, np.array(page.evaluate(script, voice.tolist())), played(last, voice))
+
+
+def test_a_page_in_place_of_the_module_is_named(render, page):
+    page.route("**/*.wasm", lambda route: route.fulfill(body="<!doctype html>"), times=1)
+    with pytest.raises(Error, match=r"raggedrnn\.wasm cannot be loaded"):
+        render(echo(4), np.ones(128))
+    assert render(echo(4), np.ones(128))["y"][0] == 1
+
+
 def test_the_manuals_page_hears_the_microphone(page, site):
     (html,) = examples_of(ROOT / "docs/web.md", "html")
     (site / "index.html").write_text(html)

@@ -72,7 +72,7 @@ for (const name of STREAMING) {
       [() => stream.reset(Number.NaN), /got NaN/],
       [() => stream.reset(2), /slot: .*2/],
       [() => model.stream(0), /batch: expected 1 to/],
-      [() => model.run(x, { lengths: [5] }), /x: expected \d+ values/],
+      [() => model.run(x, { lengths: [5] }), /lengths: they add up to 5 steps/],
       [() => model.run(x, { lengths: [7, -1] }), /lengths: .*got -1/],
       [() => model.run(x, { state: out }), /state: expected/],
     ]) {
@@ -132,6 +132,10 @@ test("streams outlast the growth of the memory, and take arrays from another rea
   model.stream(50000);
   const foreign = runInNewContext("Float32Array").from(x.subarray(model.inputSize));
   assert.deepEqual(stream.process(foreign), model.run(x).y.slice(model.outputSize));
+});
+
+test("the node's module can be imported where there is no Web Audio", async () => {
+  assert.equal(typeof (await import("../../js/audio.js")).createNode, "function");
 });
 
 test("a closed stream says so", async () => {

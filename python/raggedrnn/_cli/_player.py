@@ -123,6 +123,11 @@ class ProgramPlayer(Player):
                 f"taken for {hop} new samples. If that is right, convert it with "
                 "--sample-rate, and otherwise with --context or --stft"
             )
+        elif HISTORY not in blueprint.states and hop > 32 and (hop - 1).bit_count() == 1:
+            warn(
+                f"the program takes {hop} values, as many as a spectrum has, and is played as if "
+                "they were samples"
+            )
         super().__init__(channels, hop, sizes, program.delay)
         self._stream, self._input = program.stream(channels, threads=threads), ports[0]
 

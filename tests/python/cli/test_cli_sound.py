@@ -147,6 +147,8 @@ def test_a_name_in_a_table_stays_text(cli):
 def test_doubtful_input_warns(cli):
     save(one_node("Abs", 1, 5), sample_rate=None)
     assert "x is taken for 5 new samples" in cli("run model.rrnn in.wav -o out.wav")[2]
+    save(one_node("Abs", 1, 257))
+    assert "as many as a spectrum has" in cli("run model.rrnn in.wav -o out.wav")[2]
     Path("cut.wav").write_bytes(Path("in.wav").read_bytes()[:-800])
     assert "cut.wav is truncated" in cli("run enhancer.rrnn cut.wav -o out.wav")[2]
     assert len(sound_of("out.wav")) == len(SOUND) - 100
