@@ -3,11 +3,12 @@
 import { knobsFrom } from "./checks.js";
 
 /** @import { ModelNode } from "./types/audio.js" */
-/** @import { Model, Part } from "./types/index.js" */
+/** @import { Part } from "./types/index.js" */
 
 /**
+ * The browser keeps even a closed node alive, so this must not refer to the model and its memory.
  * @typedef {object} Wiring
- * @property {Model} model
+ * @property {Pick<import("./types/index.js").Model, "delay" | "outputSize">} model
  * @property {number} hop
  * @property {number} delay
  * @property {Part[]} reported The outputs that are no sound.

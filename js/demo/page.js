@@ -109,9 +109,10 @@ function shareOfRealTime(model, rate) {
 
 /** @param {Stage} shown */
 function show({ model, context, late, node, closing }) {
-  node.addEventListener("fault", () => {
+  const onFault = () => {
     byId("message").textContent = "The model's output was not finite, so it was reset";
-  });
+  };
+  node.addEventListener("fault", onFault, { signal: closing.signal });
   const span = `the last ${SECONDS_SHOWN} s`;
   const axes = `0 to ${context.sampleRate / 2000} kHz, ${span}`;
   byId("before-caption").textContent = `Input: ${axes}`;
