@@ -31,7 +31,8 @@ def render(page, site):
 
 def assert_late_by(lag, y, wanted, tolerance=1e-5):
     wanted = np.pad(wanted.ravel(), (lag, 0))[: len(y)]
-    assert (peak := np.abs(wanted).max()) > 0.01
+    peak = np.abs(wanted).max()
+    assert peak > 0.01
     np.testing.assert_allclose(y, wanted, atol=tolerance * min(peak, 1), rtol=0)
 
 
