@@ -42,9 +42,9 @@ template <int kStrips, int kDone = 0>
 inline void write_row_sums(const float* weights, float* to, auto add_terms) {
   constexpr int kMost = kLoadsFirst ? kRegisters / 2 - 1 : kRegisters - 2;
   constexpr int kCount = (kStrips - kDone) / ((kStrips - kDone + kMost - 1) / kMost);
-  RowSums<kCount, kStrips> sums(weights + kDone * kLanes);
+  RowSums<kCount, kStrips> sums(weights + Index{kDone} * kLanes);
   add_terms(sums, kDone == 0);
-  sums.write(to + kDone * kLanes);
+  sums.write(to + Index{kDone} * kLanes);
   if constexpr (kDone + kCount < kStrips) {
     write_row_sums<kStrips, kDone + kCount>(weights, to, add_terms);
   }
