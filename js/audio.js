@@ -41,8 +41,8 @@ export async function createNode(context, model, options = {}) {
     const reportedSize = reported.length ? Math.ceil(blockSamples / hop) * model.outputSize : 0;
     const { module } = instance;
     const setup = { module, memory: native.memory.buffer, players, blockSamples, reportedSize };
-    const facts = { delay: model.delay, outputSize: model.outputSize };
-    const wiring = { model: facts, hop, delay, reported, knobCount: knobs.length };
+    const { delay: modelDelay, outputSize } = model;
+    const wiring = { hop, delay, modelDelay, outputSize, reported, knobCount: knobs.length };
     return startNode(context, setup, wiring);
   } finally {
     for (const player of players) native.player_free(player);

@@ -5,9 +5,6 @@ import { Stream, stepsIn } from "./stream.js";
 
 /** @import * as Api from "./types/index.js" */
 
-/** @type {Api.Precision[]} In the order of the C++ enumeration. */
-const PRECISIONS = ["f32", "bf16", "int8", "int16"];
-
 /**
  * @param {(url: URL) => Promise<BufferSource>} read It is called until it has once succeeded.
  * @returns {typeof Api.load}
@@ -71,7 +68,7 @@ export class Model {
     this.inputs = this.#parts(0);
     this.outputs = this.#parts(1);
     this.states = this.#parts(2);
-    this.precision = PRECISIONS[native.model_precision(handle)];
+    this.precision = /** @type {Api.Precision} */ (instance.text(native.model_precision(handle)));
     this.sampleRate = native.raggedrnn_model_sample_rate(handle) || undefined;
     this.delay = native.raggedrnn_model_delay(handle);
     this.metadata = this.#metadata();

@@ -8,9 +8,10 @@ import { knobsFrom } from "./checks.js";
 /**
  * The browser keeps even a closed node alive, so this must not refer to the model and its memory.
  * @typedef {object} Wiring
- * @property {Pick<import("./types/index.js").Model, "delay" | "outputSize">} model
  * @property {number} hop
  * @property {number} delay
+ * @property {number} modelDelay
+ * @property {number} outputSize
  * @property {Part[]} reported The outputs that are no sound.
  * @property {number} knobCount
  */
@@ -81,15 +82,15 @@ export async function startNode(context, setup, wiring) {
  * @param {BlockReport} report
  * @param {number} blockEnd In the context's samples.
  */
-function announce(node, { model, hop, reported }, report, blockEnd) {
+function announce(node, { hop, modelDelay, outputSize, reported }, report, blockEnd) {
   const { channel, frames } = report;
-  const first = blockEnd - report.waiting - frames * hop - model.delay;
+  const first = blockEnd - report.waiting - frames * hop - modelDelay;
   const timeOf = (frame = 0) => (first + frame * hop) / node.context.sampleRate;
   if (report.beganToFail) {
     node.dispatchEvent(new CustomEvent("fault", { detail: { channel, time: timeOf() } }));
   }
   for (let frame = 0; frame < frames && reported.length > 0; ++frame) {
-    const row = report.outputs.subarray(frame * model.outputSize);
+    const row = report.outputs.subarray(frame * outputSize);
     const values = Object.fromEntries(
       reported.map(({ name, offset, size }) => [name, row.slice(offset, offset + size)]),
     );

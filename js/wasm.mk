@@ -31,7 +31,7 @@ js/demo/silero_vad.rrnn: | $(INSTALLED) $(VENV)/.group-test $(VENV)/.silero
 	    --state state=stateN --context 64 --sample-rate 16000 \
 	    --shape input=1,576 --shape state=2,1,128 --set sr=16000
 
-NEED_THREADS := *Fork*:Threaded.CallersShare*:SharedSteps.*:AFailedExecutor.*
+NEED_THREADS = $(NO_FORK):Threaded.CallersShare*:SharedSteps.*:AFailedExecutor.*
 
 test-wasm: wasm js/demo/silero_vad.rrnn $(INSTALLED) $(VENV)/.group-test $(VENV)/.group-web
 	@command -v chromium >/dev/null && test -d /usr/src/googletest || \
@@ -43,7 +43,7 @@ test-wasm: wasm js/demo/silero_vad.rrnn $(INSTALLED) $(VENV)/.group-test $(VENV)
 	$(WITH_WEB_TOOLS) $(PYTHON) -m pytest tests/web
 
 # Emscripten's first build puts its headers in place.
-lint-js: wasm $(WEB_TOOLS_INSTALLED) $(VENV)/.group-lint
+lint-js: wasm $(VENV)/.group-lint
 	$(WITH_WEB_TOOLS) tsc --project js
 	$(WITH_WEB_TOOLS) biome ci
 	$(VENV)/bin/clang-tidy --quiet js/native/*.cpp -- -std=c++20 -Iinclude -Isrc \

@@ -2,6 +2,7 @@
 #include <emscripten/em_macros.h>
 
 #include "api/c_errors.h"
+#include "matrix/arithmetic.h"
 #include "player.h"
 
 using raggedrnn::web::Player;
@@ -12,9 +13,9 @@ EMSCRIPTEN_KEEPALIVE bool model_is_program(const raggedrnn_model* model) {
   return std::holds_alternative<raggedrnn::Program>(model->kind);
 }
 
-EMSCRIPTEN_KEEPALIVE int model_precision(const raggedrnn_model* model) {
-  return std::visit([](const auto& kind) { return static_cast<int>(kind.precision()); },
-                    model->kind);
+EMSCRIPTEN_KEEPALIVE const char* model_precision(const raggedrnn_model* model) {
+  const auto precision = std::visit([](const auto& kind) { return kind.precision(); }, model->kind);
+  return raggedrnn::detail::kPrecisionNames[static_cast<int>(precision)].data();  // A literal.
 }
 
 EMSCRIPTEN_KEEPALIVE int player_create(const raggedrnn_model* model, int block_samples, int knobs,

@@ -19,7 +19,7 @@ interface ProcessorOptions {
 type Command = { knobs: Float32Array } | "reset" | "close";
 type Answer = { failure: string | null };
 
-/** From processor.js to audio.js, about one block of one channel. */
+/** From processor.js to model_node.js, about one block of one channel. */
 interface BlockReport {
   channel: number;
   blockStart: number;

@@ -4,7 +4,9 @@ import json
 import subprocess
 
 import pytest
-from test_packages import ROOT, run
+from test_packages import ROOT
+
+from repository import run
 
 C_PROGRAM = """
 #include <raggedrnn/c_api.h>

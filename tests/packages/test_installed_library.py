@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 import soundfile
-from test_packages import PLUGIN, ROOT, run
+from test_packages import PLUGIN, ROOT
 
 import raggedrnn as rr
 from framed_models import small_enhancer
 from raggedrnn._cli import main
+from repository import run
 from stacks import assert_same_bits
 from streaming_models import StreamingModel
 from trained_models import GUITAR_FILES

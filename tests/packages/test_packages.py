@@ -5,14 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from repository import run
+
 ROOT = Path(__file__).resolve().parents[2]
 PLUGIN = "libraggedrnn_onnxruntime.so"
-
-
-def run(*command, **options):
-    return subprocess.run(
-        command, check=True, stdout=subprocess.PIPE, encoding="utf-8", **options
-    ).stdout
 
 
 def install(folder, url, *others, extras="lac"):

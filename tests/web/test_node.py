@@ -4,7 +4,6 @@ import gzip
 import json
 import os
 import re
-import subprocess
 
 import numpy as np
 import pytest
@@ -12,35 +11,29 @@ import pytest
 import raggedrnn as rr
 from random_graphs import RandomModel, plain_session
 from random_models import CELLS, amp, dense, every_cell
-from repository import FIXTURES, ROOT, examples_of
+from repository import FIXTURES, ROOT, examples_of, run
 from streaming_models import SOURCES, StreamingModel, worst_error
 from web_models import echo, guitar_amp, of_samples
 
 HERE = ROOT / "tests/web"
 
 
-def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 @pytest.fixture
 def in_node(tmp_path):
-    def run(model, x, *precision):
+    def results_of(model, x, *precision):
         paths = [tmp_path / name for name in ("model.rrnn", "x", "y")]
         model.save(paths[0])
         np.float32(x).tofile(paths[1])
-        facts = json.loads(output_of("node", HERE / "run_model.js", *paths, *precision))
+        facts = json.loads(run("node", HERE / "run_model.js", *paths, *precision))
         return np.fromfile(paths[2], np.float32).reshape(len(x), -1), facts
 
-    return run
+    return results_of
 
 
 def test_the_module_is_small_and_imports_nothing():
     assert len(gzip.compress((ROOT / "js/raggedrnn.wasm").read_bytes(), 6)) <= 300 * 1024
     script = "WebAssembly.Module.imports(new WebAssembly.Module(fs.readFileSync('raggedrnn.wasm')))"
-    assert output_of("node", "--print", script, cwd=ROOT / "js") == "[]\n"
+    assert run("node", "--print", script, cwd=ROOT / "js") == "[]\n"
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.rrnn")), ids=lambda path: path.name)
@@ -124,7 +117,7 @@ def test_more_than_32_bits_can_address_is_refused(tmp_path):
                         /out of memory/);
         }}
         assert.deepEqual(model.run(Float32Array.of(1, 2)), wanted);"""
-    output_of("node", "--eval", f"(async () => {{ {script} }})()", cwd=tmp_path)
+    run("node", "--eval", f"(async () => {{ {script} }})()", cwd=tmp_path)
 
 
 @pytest.mark.parametrize("kind", ["amp", "enhancer", "detector"])
@@ -133,7 +126,7 @@ def test_the_worklet_makes_no_garbage(tmp_path, kind):
     model = {"amp": guitar_amp(), "enhancer": echo(160), "detector": detector}[kind]
     model.save(path := tmp_path / "model.rrnn")
     flags = ["--no-opt", "--no-maglev", "--expose-gc", "--min-semi-space-size=64"]
-    counts = json.loads(output_of("node", *flags, HERE / "count_garbage.js", path))
+    counts = json.loads(run("node", *flags, HERE / "count_garbage.js", path))
     assert 0 <= counts["own"] < 2  # The count itself takes a few kilobytes in all.
     assert counts["control"] > 16
     assert counts["posts"] == (2500 if kind == "detector" else 0)
@@ -141,9 +134,9 @@ def test_the_worklet_makes_no_garbage(tmp_path, kind):
 
 def test_the_package_works_outside_the_checkout(tmp_path):
     npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", f"--cache={tmp_path}/cache"]
-    output_of(*npm, "pack", f"--pack-destination={tmp_path}", cwd=ROOT / "js")
+    run(*npm, "pack", f"--pack-destination={tmp_path}", cwd=ROOT / "js")
     (tmp_path / "package.json").write_text('{"type": "module"}')
-    output_of(*npm, "install", f"./raggedrnn-{rr.__version__}.tgz", cwd=tmp_path)
+    run(*npm, "install", f"./raggedrnn-{rr.__version__}.tgz", cwd=tmp_path)
     assert (tmp_path / "node_modules/raggedrnn/LICENSE").read_bytes() == (
         ROOT / "LICENSE"
     ).read_bytes()
@@ -151,7 +144,7 @@ def test_the_package_works_outside_the_checkout(tmp_path):
     (tmp_path / "vad.rrnn").write_bytes((ROOT / "js/demo/silero_vad.rrnn").read_bytes())
     (example,) = [code for code in examples_of(ROOT / "docs/web.md", "js") if "node:fs" in code]
     (tmp_path / "example.js").write_text(example)
-    printed = float(re.search(r"\d\.\d+", output_of("node", "example.js", cwd=tmp_path))[0])
+    printed = float(re.search(r"\d\.\d+", run("node", "example.js", cwd=tmp_path))[0])
     wanted = rr.load(tmp_path / "vad.rrnn").stream().step({"audio": np.zeros(512)})["output"]
     assert printed == pytest.approx(wanted.item(), rel=1e-4)
 
@@ -164,4 +157,4 @@ def test_the_package_works_outside_the_checkout(tmp_path):
         new Blob([model.stream().process(new Float32Array()), model.run(new Float32Array()).y]);
         // @ts-expect-error
         model.stream().process([0]);""")
-    output_of("tsc", "--strict", "--noEmit", "--module", "nodenext", "typed.ts", cwd=tmp_path)
+    run("tsc", "--strict", "--noEmit", "--module", "nodenext", "typed.ts", cwd=tmp_path)

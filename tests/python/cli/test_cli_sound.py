@@ -20,6 +20,7 @@ from framed_models import decibels, enhanced, enhancer, hann, one_node, small_en
 from random_graphs import Builder, detector
 from random_models import amp
 from stacks import assert_same_bits
+from web_models import noisy_recording
 
 rng = np.random.default_rng(0)
 SOUND = rng.uniform(-0.5, 0.5, (1003, 2)).astype(np.float32)
@@ -270,7 +271,7 @@ def test_malformed_command_lines(cli, line):
 
 
 def test_gtcrn_cleans_a_recording(cli, test_data):
-    noisy = np.load(test_data / "lstm/silero-vad/input.npz")["input"][:, 64:].ravel()
+    noisy = noisy_recording(test_data)
     soundfile.write("noisy.wav", noisy, 16000, "FLOAT")
     Path("gtcrn.onnx").symlink_to(test_data / "models/gtcrn-stream/gtcrn_simple.onnx")
     flags = "--state *_cache=*_cache_out --stft 512,256,sqrt_hann --sample-rate 16000"
