@@ -320,7 +320,7 @@ class Layer(_Stored):
                 )
         for name in ("input_precision", "recurrent_precision"):
             if (precision := getattr(self, name)) is not None:
-                _options.choice(name, precision, _core.Precision)
+                _options.precision(precision, name)
 
 
 def cells_of(layer: Layer | Dense) -> list[Any]:

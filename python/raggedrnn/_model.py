@@ -64,7 +64,7 @@ class Model(Saveable):
         self._native = _core.Rnn(self._blueprint(), _options.isa_name(isa))
 
     def _blueprint(self) -> _core.Blueprint:
-        precision = _options.choice("precision", self._precision, _core.Precision)
+        precision = _options.precision(self._precision)
         layers = list(map(_native_layer, self._layers))
         return _core.Blueprint(
             layers, precision, self._skip, self._initial_state, self._sample_rate

@@ -10,6 +10,7 @@ from typing import SupportsIndex, TypeVar
 from raggedrnn import _core
 
 Choice = TypeVar("Choice", bound=enum.Enum)
+PRECISIONS = tuple(_core.Precision.__members__)
 
 
 def isas() -> list[str]:
@@ -25,6 +26,10 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 def choice(name: str, value: object, choices: type[Choice]) -> Choice:
     return choices[one_of(name, value, choices.__members__)]
+
+
+def precision(value: object, name: str = "precision") -> _core.Precision:
+    return choice(name, value, _core.Precision)
 
 
 def flag(name: str, value: object) -> bool:

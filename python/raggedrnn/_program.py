@@ -42,7 +42,7 @@ class Program(Saveable):
         self.metadata = metadata or {}
         self._plan = _core.Plan.of(
             blueprint.graph,
-            _options.choice("precision", precision, _core.Precision),
+            _options.precision(precision),
             _options.isa_name(isa),
         )
         self._idle: list[_core.Runner] = []

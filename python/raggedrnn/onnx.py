@@ -47,7 +47,7 @@ def add_provider(sess_options: Any, precision: str = "f32") -> None:
     """
     from raggedrnn._onnx import runtime
 
-    _options.choice("precision", precision, _core.Precision)
+    _options.precision(precision)
     if not isinstance(sess_options, runtime.onnxruntime.SessionOptions):
         raise TypeError(f"sess_options: expected SessionOptions, got {type(sess_options).__name__}")
     if runtime.version() < (1, 24):
@@ -97,7 +97,7 @@ def compile(
     from raggedrnn._program import Program
     from raggedrnn._saving import is_text
 
-    _options.choice("precision", "f32" if precision is None else precision, _core.Precision)
+    _options.precision("f32" if precision is None else precision)
     _options.isa_name(isa)
     rate = None if sample_rate is None else _options.positive("sample_rate", sample_rate)
     if framing is not None and not isinstance(framing, Framing):

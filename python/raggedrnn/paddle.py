@@ -285,7 +285,7 @@ def load(
     Raises:
         ValueError: A file is damaged, or the model has no operator that we can run.
     """
-    _options.choice("precision", precision, _core.Precision)
+    _options.precision(precision)
     _options.isa_name(isa)
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path: expected a str or a Path, got {type(path).__name__}")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from raggedrnn import _core, _extras, _options
+from raggedrnn import _extras, _options
 from raggedrnn._torch import quantized
 from raggedrnn._torch.drop_in import causes, classes, comparison, launcher, modules, patching
 from raggedrnn._torch.drop_in.causes import Cause
@@ -131,7 +131,7 @@ def restore(model: Model) -> Model:
 
 def _check(precision: object) -> None:
     if precision is not None:
-        _options.choice("precision", precision, _core.Precision)
+        _options.precision(precision)
 
 
 def _recurrent_modules(model: Any, only: str | Iterable[str] | None = None) -> dict[str, Any]:

@@ -7,18 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from raggedrnn import _core, _formats, _options, _settling
+from raggedrnn import _formats, _options, _settling
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Dense, GruCell, Layer, cells_of
 from raggedrnn._found import Found, LeftLoop, require_any, select
 from raggedrnn._model import options_of
+from raggedrnn._options import PRECISIONS
 from raggedrnn._paddle import operators as paddle_operators
 from raggedrnn._paddle import saved_model
 from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn, load_with_usual_rate
 from raggedrnn._warnings import warn
-
-PRECISIONS = list(_core.Precision.__members__)
 
 
 def add_model(parser: argparse.ArgumentParser) -> None:

@@ -13,6 +13,7 @@ from raggedrnn._arrays import Array
 from raggedrnn._blueprint import Blueprint
 from raggedrnn._cli import _models, _output, _whole_model
 from raggedrnn._cli._peers import Contender, onnxruntime_options
+from raggedrnn._options import PRECISIONS
 from raggedrnn._program import Program, seconds_by_origin
 from raggedrnn._warnings import warn
 
@@ -210,9 +211,7 @@ def contenders(
         found.append(of_run("onnxruntime run", plain))
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         warn(f"the program is not compared with ONNX Runtime: {error}")
-    programs = [
-        Program(blueprint._replace(warning=""), precision) for precision in _models.PRECISIONS
-    ]
+    programs = [Program(blueprint._replace(warning=""), precision) for precision in PRECISIONS]
     found.append(of_run("program run f32", programs[0]))
     frame = {
         name: x for name, x in feed.items() if name not in {*blueprint.states, *blueprint.fixed}

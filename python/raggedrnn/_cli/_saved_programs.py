@@ -9,8 +9,9 @@ import numpy as np
 
 from raggedrnn._arrays import Array
 from raggedrnn._blueprint import Port
-from raggedrnn._cli import _models, _output, _whole_model
+from raggedrnn._cli import _output, _whole_model
 from raggedrnn._cli._peers import Contender
+from raggedrnn._options import PRECISIONS
 from raggedrnn._program import Program, ProgramStream, replanned
 
 _ROWS = ("inputs", "outputs", "states")
@@ -55,7 +56,7 @@ def contenders(
 ) -> list[Contender]:
     streams = {
         precision: ProgramStream(replanned(program, precision), slots, threads)
-        for precision in _models.PRECISIONS
+        for precision in PRECISIONS
     }
     return [
         Contender(

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from raggedrnn._arrays import Array
-from raggedrnn._cli._models import PRECISIONS, read_arrays
+from raggedrnn._cli._models import read_arrays
 from raggedrnn._cli._peers import Contender, onnxruntime_options
+from raggedrnn._options import PRECISIONS
 from raggedrnn.onnx import library_path, session
 
 

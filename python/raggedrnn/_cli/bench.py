@@ -21,6 +21,7 @@ from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _programs, _saved_programs, _share, _whole_model, info
 from raggedrnn._cli._peers import Contender, onnxruntime_options, peers
 from raggedrnn._found import Found, require_any
+from raggedrnn._options import PRECISIONS
 from raggedrnn._paddle.saved_model import DamageError
 from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn
@@ -177,9 +178,7 @@ def _time_alone(
             replace(e, **dict.fromkeys(keys)) if keys else e
             for e, keys in zip(layers, own, strict=True)
         ]
-        models = {
-            p: _models.build(replace(found, layers=lambda: bare), p) for p in _models.PRECISIONS
-        }
+        models = {p: _models.build(replace(found, layers=lambda: bare), p) for p in PRECISIONS}
         if any(own):
             models["as saved"] = _models.build(found)
     except DamageError:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from raggedrnn import __version__, _core
 from raggedrnn._cli import _models, _output
+from raggedrnn._options import PRECISIONS
 
 # For each operator and type, the part of the kernel table that serves it.
 _KERNELS = {
-    **{name: {p: p for p in _models.PRECISIONS} for name in ("gru", "lstm", "rnn", "dense")},
+    **{name: {p: p for p in PRECISIONS} for name in ("gru", "lstm", "rnn", "dense")},
     **{name: {p: p for p in ("f32", "bf16", "int8")} for name in ("fusion_gru", "multi_gru")},
     **{name: {"f32": "vector", "bf16": "vector"} for name in ("cast", "layer_norm", "add_n")},
 }
@@ -38,8 +39,8 @@ def run(arguments: argparse.Namespace) -> None:
     for name, value in facts.items():
         print(f"{name:9}{', '.join(value) if isinstance(value, list) else value}")
     print()
-    rows = [[name, *map(kinds.get, _models.PRECISIONS)] for name, kinds in kernels.items()]
-    _output.print_table("Kernels", ["operator", *_models.PRECISIONS], rows)
+    rows = [[name, *map(kinds.get, PRECISIONS)] for name, kinds in kernels.items()]
+    _output.print_table("Kernels", ["operator", *PRECISIONS], rows)
 
 
 def cpu_name() -> str:

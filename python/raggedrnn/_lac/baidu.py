@@ -43,7 +43,7 @@ class LAC:
         threads: int | None = None,
     ) -> None:
         _options.one_of("mode", mode, MODES)
-        _options.choice("precision", precision, _core.Precision)
+        _options.precision(precision)
         _options.thread_count(threads)
         if use_cuda:
             raise ValueError("use_cuda: raggedrnn runs on CPUs only, so leave it out")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from raggedrnn import _core, _options
+from raggedrnn import _options
 
 OTHERS = "*"
 
@@ -15,7 +15,7 @@ class Precisions:
         self._by_name = dict(given) if isinstance(given, Mapping) else {OTHERS: given}
         for name, precision in self._by_name.items():
             label = f"precision[{name!r}]" if isinstance(given, Mapping) else "precision"
-            _options.choice(label, precision, _core.Precision)
+            _options.precision(precision, label)
 
     def of(self, name: str, default: str = "f32") -> str:
         return self._by_name.get(name, self._by_name.get(OTHERS, default))

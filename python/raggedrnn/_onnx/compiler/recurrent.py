@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from raggedrnn import _core, _options
+from raggedrnn import _options
 from raggedrnn._arrays import F32
 from raggedrnn._cell import Cell, LstmCell
 from raggedrnn._graph import Value, recur
@@ -45,7 +45,7 @@ def recurrent(
     layer = layer_of(kind, attributes, weights)
     # A converted node keeps a precision that was chosen for it.
     precision = products or precision
-    own = None if precision == "f32" else _options.choice("precision", precision, _core.Precision)
+    own = None if precision == "f32" else _options.precision(precision)
 
     def steps_first(value: Value) -> Value:
         return np.swapaxes(value, 0, 1) if layout else value

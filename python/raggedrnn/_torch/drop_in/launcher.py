@@ -20,7 +20,7 @@ from typing import Any
 
 import torch
 
-from raggedrnn import _core
+from raggedrnn._options import PRECISIONS
 from raggedrnn._torch.drop_in.causes import Cause
 from raggedrnn._torch.drop_in.patching import Patch
 from raggedrnn._torch.drop_in.service import Voice
@@ -44,8 +44,8 @@ def main() -> None:
         description=__doc__,
         allow_abbrev=False,
     )
-    add, precisions = parser.add_argument, list(_core.Precision.__members__)
-    add("--precision", choices=precisions, help="default: f32, and int8 for quantized modules")
+    add = parser.add_argument
+    add("--precision", choices=PRECISIONS, help="default: f32, and int8 for quantized modules")
     add("-m", dest="is_module", action="store_true", help="run a module, as python -m does")
     add("line", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
