@@ -96,30 +96,27 @@ TEST_F(ModelFile, CGivesTheSameBitsInBatchesAndStreams) {
 }
 
 TEST_F(ModelFile, CReportsFaultsAsCodes) {
-  const auto expect_invalid = [](int code, const char* cause) {
-    EXPECT_EQ(code, RAGGEDRNN_INVALID);
-    EXPECT_PRED_FORMAT2(testing::IsSubstring, cause, raggedrnn_last_error());
-  };
   raggedrnn_model* model = nullptr;
   raggedrnn_stream* stream = nullptr;
-  expect_invalid(raggedrnn_model_load("{}", 2, &model), "not an .rrnn file");
-  expect_invalid(raggedrnn_model_load(nullptr, 2, &model), "bytes");
-  expect_invalid(raggedrnn_model_load_file("a", nullptr), "model");
-  expect_invalid(raggedrnn_stream_create(nullptr, 1, &stream), "model");
-  expect_invalid(raggedrnn_stream_reset(nullptr), "stream");
+  expect_c_refusal(raggedrnn_model_load("{}", 2, &model), "not an .rrnn file");
+  expect_c_refusal(raggedrnn_model_load(nullptr, 2, &model), "bytes");
+  expect_c_refusal(raggedrnn_model_load_file("a", nullptr), "model");
+  expect_c_refusal(raggedrnn_stream_create(nullptr, 1, &stream), "model");
+  expect_c_refusal(raggedrnn_stream_reset(nullptr), "stream");
   EXPECT_EQ(raggedrnn_model_load_file("absent.rrnn", &model), RAGGEDRNN_FAILED);
 
   net_.save(folder_ / "a.rrnn");
   ASSERT_EQ(raggedrnn_model_load_file((folder_ / "a.rrnn").string().c_str(), &model), RAGGEDRNN_OK);
   const std::size_t lengths[] = {1, SIZE_MAX};
   const bool fits_an_index = sizeof(std::size_t) < sizeof(Index);
-  expect_invalid(raggedrnn_model_run(model, x_.data(), lengths, 2, y_.data(), nullptr, nullptr, 1),
-                 fits_an_index ? "too large to address" : "lengths");
-  expect_invalid(raggedrnn_stream_create(model, 0, &stream), "batch");
+  expect_c_refusal(
+      raggedrnn_model_run(model, x_.data(), lengths, 2, y_.data(), nullptr, nullptr, 1),
+      fits_an_index ? "too large to address" : "lengths");
+  expect_c_refusal(raggedrnn_stream_create(model, 0, &stream), "batch");
   ASSERT_EQ(raggedrnn_stream_create(model, 1, &stream), RAGGEDRNN_OK);
-  expect_invalid(raggedrnn_stream_process(stream, nullptr, y_.data(), 1), "x");
-  expect_invalid(raggedrnn_stream_process(stream, x_.data(), y_.data(), SIZE_MAX),
-                 fits_an_index ? "too large to address" : "steps");
+  expect_c_refusal(raggedrnn_stream_process(stream, nullptr, y_.data(), 1), "x");
+  expect_c_refusal(raggedrnn_stream_process(stream, x_.data(), y_.data(), SIZE_MAX),
+                   fits_an_index ? "too large to address" : "steps");
   raggedrnn_stream_free(stream);
   raggedrnn_model_free(model);
 }

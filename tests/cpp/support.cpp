@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "platform/windows_api.h"
+#include "raggedrnn/c_api.h"
 
 #ifndef _WIN32
 #include <sys/mman.h>
@@ -19,6 +20,11 @@ std::string refusal(const std::function<void()>& call) {
     return error.what();
   }
   return "(accepted)";
+}
+
+void expect_c_refusal(int code, const char* cause) {
+  EXPECT_EQ(code, RAGGEDRNN_INVALID);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, cause, raggedrnn_last_error());
 }
 
 #ifdef _WIN32

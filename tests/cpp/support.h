@@ -30,6 +30,9 @@ std::string refusal(const std::function<void()>& call);
 #define EXPECT_REFUSED(call, text) \
   EXPECT_PRED_FORMAT2(testing::IsSubstring, text, test::refusal([&] { call; }))
 
+/// For the code that a function of the C interface has just returned.
+void expect_c_refusal(int code, const char* cause);
+
 /// Bytes that end where an inaccessible page begins, so that one access too many faults.
 class GuardedBytes {
  public:
