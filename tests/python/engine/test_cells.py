@@ -10,14 +10,8 @@ from hypothesis import given, settings
 import raggedrnn as rr
 from cell_reference import expected, problems, random_cell, state_size, step
 from layouts import LAYOUTS
-from stacks import assert_same_bits, normal, offsets_of, pad
-from test_gru_precisions import (
-    precision_of,
-    rounded,
-    rounded_weights,
-    state_precision_of,
-    with_pairs,
-)
+from rounding import precision_of, rounded, rounded_weights, state_precision_of, with_pairs
+from stacks import assert_all_close, assert_same_bits, normal, offsets_of, pad
 
 rng = np.random.default_rng(0)
 NEW_CELLS = {
@@ -28,18 +22,13 @@ NEW_CELLS = {
 every_new_cell = pytest.mark.parametrize("make", NEW_CELLS.values(), ids=NEW_CELLS)
 
 
-def assert_close(actual, wanted):
-    for ours, theirs in zip(actual, wanted, strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
-
-
 @settings(max_examples=150)
 @given(problems())
 def test_random_stacks_match_the_reference(problem):
     wanted = expected(problem.layers, problem.x, problem.lengths, problem.state)
     for isa in rr.isas():
         model = rr.Rnn(problem.layers, isa=isa)
-        assert_close(model(problem.x, problem.lengths, state=problem.state), wanted)
+        assert_all_close(model(problem.x, problem.lengths, state=problem.state), wanted)
 
 
 @every_new_cell
@@ -47,7 +36,9 @@ def test_every_width_and_number_of_live_sequences(isa, make):
     for hidden, lengths in [*((h, [3, 1]) for h in range(1, 68)), (270, np.arange(1, 34))]:
         inputs = [1, 3, 17][hidden % 3]
         layers, x = [rr.Layer(backward=make(inputs, hidden))], normal(rng, sum(lengths), inputs)
-        assert_close(rr.Rnn(layers, isa=isa)(x, lengths, threads=1), expected(layers, x, lengths))
+        assert_all_close(
+            rr.Rnn(layers, isa=isa)(x, lengths, threads=1), expected(layers, x, lengths)
+        )
 
 
 @settings(max_examples=12)

@@ -7,12 +7,7 @@ from hypothesis import given, settings
 from onnx import TensorProto, helper, numpy_helper
 
 import raggedrnn as rr
-from stacks import cells_of, expected, normal, pad, problems, random_layers
-
-
-def assert_close(actual, wanted):
-    for ours, theirs in zip(actual, wanted, strict=True):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
+from stacks import assert_all_close, cells_of, expected, normal, pad, problems, random_layers
 
 
 @settings(max_examples=120)
@@ -21,7 +16,7 @@ def test_random_stacks_match_the_reference(problem):
     wanted = expected(problem.layers, problem.x, problem.lengths, problem.state)
     for isa in rr.isas():
         gru = rr.Gru(problem.layers, isa=isa)
-        assert_close(gru(problem.x, problem.lengths, state=problem.state), wanted)
+        assert_all_close(gru(problem.x, problem.lengths, state=problem.state), wanted)
 
 
 @pytest.mark.parametrize("reset", ["before", "after"])
@@ -29,7 +24,7 @@ def test_wide_layers_match_the_reference(isa, reset):
     rng = np.random.default_rng(0)
     layers = random_layers(rng, [1030, 1024], ["forward"], reset=reset)
     x, lengths = normal(rng, 14, 1030), [5, 9]
-    assert_close(rr.Gru(layers, isa=isa)(x, lengths), expected(layers, x, lengths))
+    assert_all_close(rr.Gru(layers, isa=isa)(x, lengths), expected(layers, x, lengths))
 
 
 @pytest.mark.parametrize("reset", ["before", "after"])
@@ -38,7 +33,7 @@ def test_every_number_of_live_sequences_matches_the_reference(isa, reset):
     layers = random_layers(rng, [3, 270], ["backward"], reset=reset)
     lengths = np.arange(1, 34)
     x = normal(rng, lengths.sum(), 3)
-    assert_close(rr.Gru(layers, isa=isa)(x, lengths, threads=1), expected(layers, x, lengths))
+    assert_all_close(rr.Gru(layers, isa=isa)(x, lengths, threads=1), expected(layers, x, lengths))
 
 
 def onnx_gru(layer):
@@ -84,7 +79,7 @@ def test_onnx_runtime_agrees(isa, directions, reset, activation):
         y, final = onnx_gru(layers[0]).run(
             None, {"X": x.swapaxes(0, 1), "lengths": lengths, "h0": state.swapaxes(0, 1)}
         )
-        assert_close(
+        assert_all_close(
             rr.Gru(layers, isa=isa)(x, lengths, state=state.reshape(9, -1)),
             (y.transpose(2, 0, 1, 3).reshape(9, 12, -1), final.swapaxes(0, 1).reshape(9, -1)),
         )

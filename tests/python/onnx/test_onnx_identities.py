@@ -9,10 +9,11 @@ import pytest
 
 import raggedrnn as rr
 from onnx_models import gru_node, gru_weights, model_of, one_gru, run
+from onnx_sessions import WEIGHTS, X, both_ways, needs_providers, provided
 from raggedrnn.onnx import add_provider, convert, session
-from stacks import assert_same_bits
-from test_onnx_nodes import both_ways, needs_providers, provided
-from test_onnx_plugin import WEIGHTS, X, assert_close, rng
+from stacks import assert_all_close, assert_same_bits
+
+rng = np.random.default_rng(1)
 
 
 @pytest.mark.parametrize("names", [("#1", ""), ("a#1", "a", "a"), ("#1", "", "#1#")])
@@ -26,7 +27,7 @@ def test_a_node_named_as_we_would_name_another(names):
     assert rr.Gru.from_onnx(model, node=verdicts[1].name).output_size == 7
     if len(set(names)) == len(names):  # The runtime refuses a name that is used twice.
         with pytest.warns(UserWarning, match="clip"):
-            assert_close(session(model).run(None, {"X": X}), run(model, X=X))
+            assert_all_close(session(model).run(None, {"X": X}), run(model, X=X))
 
 
 def with_the_same_hash(weights):
@@ -60,7 +61,7 @@ def test_weights_that_differ_are_never_shared(way):
     assert np.abs(wanted[0] - wanted[1]).max() > 0.01
     runner = way(model)
     for _ in range(3):
-        assert_close(runner.run(None, {"X": X}), wanted)
+        assert_all_close(runner.run(None, {"X": X}), wanted)
 
 
 def test_a_session_leaves_no_folder_in_the_callers_options(tmp_path, monkeypatch):
@@ -72,10 +73,10 @@ def test_a_session_leaves_no_folder_in_the_callers_options(tmp_path, monkeypatch
         onnx.save(model, tmp_path / name / "model.onnx", save_as_external_data=True, location="w")
     ours = session(tmp_path / "a/model.onnx", sess_options=options)
     plain = onnxruntime.InferenceSession(tmp_path / "b/model.onnx", options)
-    assert_close(plain.run(None, {"X": X}), wanted["b"])
+    assert_all_close(plain.run(None, {"X": X}), wanted["b"])
     monkeypatch.chdir(tmp_path / "b")
     ours.set_providers(["CPUExecutionProvider"])  # It reads the data again.
-    assert_close(ours.run(None, {"X": X}), wanted["a"])
+    assert_all_close(ours.run(None, {"X": X}), wanted["a"])
 
 
 @needs_providers

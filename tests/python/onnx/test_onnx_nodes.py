@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from hypothesis import given, settings
@@ -16,24 +15,12 @@ import onnx_models
 import raggedrnn as rr
 import whole_models
 from onnx_models import gru_node, gru_weights, model_of, one_gru, run
+from onnx_sessions import WEIGHTS, X, both_ways, needs_providers, provided
 from raggedrnn._onnx.graph import all_nodes
 from raggedrnn.onnx import add_provider, convert, library_path, session
-from stacks import assert_same_bits, normal, widths
-from test_onnx_plugin import WEIGHTS, X, assert_close
+from stacks import assert_all_close, assert_same_bits, normal, widths
 
-HAS_PROVIDERS = tuple(map(int, onnxruntime.__version__.split(".")[:2])) >= (1, 24)
-needs_providers = pytest.mark.skipif(not HAS_PROVIDERS, reason="needs ONNX Runtime 1.24")
 rng = np.random.default_rng(0)
-
-
-def provided(source, precision="f32", sess_options=None):
-    options = sess_options or onnxruntime.SessionOptions()
-    add_provider(options, precision)
-    source = source.SerializeToString() if isinstance(source, onnx.ModelProto) else source
-    return onnxruntime.InferenceSession(source, options)
-
-
-both_ways = pytest.mark.parametrize("way", [session, pytest.param(provided, marks=needs_providers)])
 
 
 def profiled(way, source, tmp_path, use, precision="f32"):
@@ -118,7 +105,7 @@ def test_random_nodes_of_every_kind(way, operator, tmp_path, seed, inputs, hidde
 @needs_providers
 @pytest.mark.parametrize("place", onnx_models.PLACEMENTS)
 def test_the_provider_gives_the_results_wherever_a_node_is(place):
-    assert_close(provided(place(WEIGHTS)).run(None, {"X": X}), run(place(WEIGHTS), X=X))
+    assert_all_close(provided(place(WEIGHTS)).run(None, {"X": X}), run(place(WEIGHTS), X=X))
 
 
 @needs_providers
@@ -147,7 +134,7 @@ def test_the_provider_honours_add_initializer():
     options = onnxruntime.SessionOptions()
     options.add_initializer("B", bias := onnxruntime.OrtValue.ortvalue_from_numpy(WEIGHTS["B"] + 1))
     wanted = run(one_gru(WEIGHTS | {"B": bias.numpy()}), X=X)
-    assert_close(provided(one_gru(WEIGHTS), sess_options=options).run(None, {"X": X}), wanted)
+    assert_all_close(provided(one_gru(WEIGHTS), sess_options=options).run(None, {"X": X}), wanted)
 
 
 @needs_providers
@@ -184,7 +171,7 @@ def test_weights_that_are_computed_from_constants(nodes, constants, place):
     conversion = convert(model)
     assert [node.taken for node in conversion.nodes] == [True]
     assert "DequantizeLinear" not in {node.op_type for node in conversion.model.graph.node}
-    assert_close(session(conversion.model).run(None, {"X": X}), run(model, X=X))
+    assert_all_close(session(conversion.model).run(None, {"X": X}), run(model, X=X))
 
 
 def test_random_weights_are_not_constant():

@@ -17,22 +17,15 @@ import onnx_models
 import raggedrnn as rr
 import whole_models
 from onnx_models import gru_node, gru_weights, model_of, one_gru, run
+from onnx_sessions import WEIGHTS, X
 from raggedrnn._cli import main
 from raggedrnn._onnx.nodes import DOMAIN_VERSION
 from raggedrnn.onnx import Conversion, Node, convert, library_path, session
 from repository import FIXTURES
-from stacks import assert_same_bits, normal, widths
+from stacks import assert_all_close, assert_same_bits, normal, widths
 
-rng = np.random.default_rng(0)
-WEIGHTS = gru_weights(rng)
-X = normal(rng, 9, 3, 5)
+rng = np.random.default_rng(1)
 ALL_INPUTS = ["X", "W", "R", "B", "lengths", "h0"]
-
-
-def assert_close(ours, theirs):
-    for actual, wanted in zip(ours, theirs, strict=True):
-        assert actual.shape == wanted.shape
-        np.testing.assert_allclose(actual, wanted, rtol=0, atol=1e-5)
 
 
 @settings(max_examples=60)
@@ -57,14 +50,14 @@ def test_random_nodes(isa, monkeypatch, seed, inputs, hidden):
 
     wanted = run(model(0), **feed)
     assert all(node.taken for node in convert(model(0)).nodes)
-    assert_close(session(model(0)).run(None, feed), wanted)
+    assert_all_close(session(model(0)).run(None, feed), wanted)
 
     # ONNX Runtime has no batch-major GRU of its own.
     def batch_first(array):
         return np.moveaxis(array, -2, 0).copy() if array.ndim > 1 else array
 
     ours = session(model(1)).run(None, {name: batch_first(value) for name, value in feed.items()})
-    assert_close(ours, map(batch_first, wanted))
+    assert_all_close(ours, map(batch_first, wanted))
 
 
 @pytest.mark.parametrize("place", onnx_models.PLACEMENTS)
@@ -89,7 +82,7 @@ def test_shared_weights_stay_for_the_node_that_is_left():
     model = model_of(nodes, ["X"], ["Y", "clipped", "again"], WEIGHTS)
     assert [node.taken for node in convert(model).nodes] == [True, False, True]
     with pytest.warns(UserWarning, match=r"'#1' \(clip is not supported\)"):
-        assert_close(session(model).run(None, {"X": X}), run(model, X=X))
+        assert_all_close(session(model).run(None, {"X": X}), run(model, X=X))
 
 
 @pytest.mark.parametrize(
@@ -142,7 +135,7 @@ def test_weights_given_by_add_initializer(place):
     wanted = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {"X": X})
     assert not np.allclose(wanted[0], run(model, X=X)[0], atol=0.01)
     ours = session(model, sess_options=options, providers=["CPUExecutionProvider"])
-    assert_close(ours.run(None, {"X": X}), wanted)
+    assert_all_close(ours.run(None, {"X": X}), wanted)
 
 
 def test_an_old_file_lists_its_constants_as_inputs():
@@ -150,7 +143,7 @@ def test_an_old_file_lists_its_constants_as_inputs():
     model = model_of([gru_node()], ["X", *inputs], ["Y"], WEIGHTS)
     model.ir_version, model.opset_import[0].version = 3, 7
     for source in (model, convert(model).model):
-        assert_close(session(source).run(None, {"X": X}), run(model, X=X))
+        assert_all_close(session(source).run(None, {"X": X}), run(model, X=X))
 
 
 @pytest.mark.parametrize("shape", [None, ["scans", *X.shape]])
@@ -163,7 +156,7 @@ def test_a_node_in_a_scan(shape, last):
     model = model_of([scan], [onnx_models.value("X", shape=shape)], ["Y"], WEIGHTS)
     x = np.stack([X, -X])
     for source in (model, convert(model).model):
-        assert_close(session(source).run(None, {"X": x}), run(model, X=x))
+        assert_all_close(session(source).run(None, {"X": x}), run(model, X=x))
 
 
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
@@ -175,7 +168,7 @@ def test_external_data_in_a_model_hubs_cache(tmp_path, link):
     for name, digest in [("model.onnx", "1a"), ("data", "2b")]:
         link(snapshot / name, (blobs / name).rename(blobs / digest))
     ours = session(snapshot / "model.onnx")
-    assert_close(ours.run(None, {"X": X}), run(one_gru(WEIGHTS), X=X))
+    assert_all_close(ours.run(None, {"X": X}), run(one_gru(WEIGHTS), X=X))
 
 
 def test_the_verdict_is_for_the_precision_that_was_asked_for():
@@ -195,7 +188,7 @@ def test_session_takes_options_that_have_the_plugin_already():
     options = onnxruntime.SessionOptions()
     options.register_custom_ops_library(str(library_path()))
     model = one_gru(WEIGHTS)
-    assert_close(session(model, sess_options=options).run(None, {"X": X}), run(model, X=X))
+    assert_all_close(session(model, sess_options=options).run(None, {"X": X}), run(model, X=X))
 
 
 def test_concurrent_runs_on_the_sessions_threads():
@@ -208,7 +201,7 @@ def test_concurrent_runs_on_the_sessions_threads():
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(lambda feed: shared.run(None, feed), feeds))
     for feed, result in zip(feeds, results, strict=True):
-        assert_close(result, run(model, **feed))
+        assert_all_close(result, run(model, **feed))
 
 
 @pytest.mark.parametrize(
@@ -229,7 +222,7 @@ def test_a_wrong_shape_is_an_error_that_names_the_input(changes, message):
     ours = session(model)
     with pytest.raises(Exception, match=f"ONNXRuntimeError.*{message}"):
         ours.run(None, feed | changes)
-    assert_close(ours.run(None, feed), run(model, **feed))
+    assert_all_close(ours.run(None, feed), run(model, **feed))
 
 
 @pytest.mark.parametrize("version", range(1, DOMAIN_VERSION + 1))
@@ -240,7 +233,7 @@ def test_released_formats_still_run(version):
     path = FIXTURES / f"converted-v{version}.onnx"
     assert "ai.raggedrnn" in {node.domain for node in onnx.load(path).graph.node}
     outputs = onnxruntime.InferenceSession(path, options).run(None, {"X": X})
-    assert_close(outputs[::2], outputs[1::2])
+    assert_all_close(outputs[::2], outputs[1::2])
 
 
 def test_the_convert_command(tmp_path, monkeypatch, capfd):

@@ -57,6 +57,13 @@ def assert_same_bits(actual, expected):
     np.testing.assert_array_equal(bits(actual), bits(expected))
 
 
+def assert_all_close(actual, wanted):
+    """Each array of a list is as near to its partner as f32 should be."""
+    for ours, theirs in zip(actual, wanted, strict=True):
+        assert ours.shape == theirs.shape
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-5)
+
+
 @dataclass
 class Problem:
     layers: list
