@@ -43,3 +43,13 @@ def saving_paddle(real_paddle):
 def paddle_bf16(real_paddle):
     if not real_paddle.has_bf16():
         pytest.skip("Paddle's oneDNN kernels have no bf16 on this CPU")
+
+
+@pytest.fixture
+def inference():
+    """PyTorch with a fixed seed and no gradients."""
+    import torch  # Some tests of this folder run where there is none.
+
+    torch.manual_seed(0)
+    with torch.no_grad():
+        yield

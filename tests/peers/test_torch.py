@@ -12,21 +12,13 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 from torch.nn.utils import parametrizations, prune
+from torch_support import Doubling, assert_close
 
 import raggedrnn as rr
 from raggedrnn._cli import main
 from raggedrnn.torch import accelerate
 
-
-@pytest.fixture(autouse=True)
-def inference():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
-
-
-def assert_close(ours, theirs):
-    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-5)
+pytestmark = pytest.mark.usefixtures("inference")
 
 
 def as_rows(state):
@@ -54,11 +46,6 @@ def test_from_torch_takes_a_cell_and_the_weights_in_effect():
     cell, x, h = nn.GRUCell(5, 18), torch.randn(4, 5), torch.randn(4, 18)
     parametrizations.weight_norm(cell, "weight_hh").parametrizations.weight_hh.original0.mul_(2)
     assert_close(rr.Gru.from_torch(cell)(x[:, None], state=h)[1], cell(x, h))
-
-
-class Doubling(nn.GRU):
-    def forward(self, x):
-        return super().forward(2 * x)
 
 
 class Disguised(nn.GRU):

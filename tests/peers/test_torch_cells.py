@@ -8,12 +8,16 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 from torch.nn.utils import rnn
+from torch_support import assert_close
 
 import raggedrnn as rr
 from raggedrnn._cli import main
 from raggedrnn.torch import accelerate, report
 
-pytestmark = pytest.mark.filterwarnings("ignore:LSTM with projections")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:LSTM with projections"),
+    pytest.mark.usefixtures("inference"),
+]
 
 MODULES = [
     (nn.LSTM, {}),
@@ -22,17 +26,6 @@ MODULES = [
     (nn.RNN, {"nonlinearity": "relu"}),
 ]
 every_module = pytest.mark.parametrize(("kind", "options"), MODULES)
-
-
-@pytest.fixture(autouse=True)
-def inference():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
-
-
-def assert_close(ours, theirs):
-    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-5)
 
 
 def random_like(state):

@@ -6,16 +6,12 @@ import pickle
 import pytest
 import torch
 from torch import nn
+from torch_support import Doubling
 
 import raggedrnn as rr
 from raggedrnn.torch import accelerate, report
 
 pytestmark = pytest.mark.filterwarnings("ignore:raggedrnn does not run")
-
-
-class Doubling(nn.GRU):
-    def forward(self, x):
-        return super().forward(2 * x)
 
 
 class Network(nn.Module):
@@ -39,11 +35,8 @@ X = torch.linspace(-1, 1, 35).reshape(7, 5)
 
 
 @pytest.fixture(autouse=True)
-def fresh_compiler():
-    torch.manual_seed(0)
+def fresh_compiler(inference):
     torch.compiler.reset()
-    with torch.no_grad():
-        yield
 
 
 @pytest.mark.parametrize("make", MODELS.values(), ids=MODELS)

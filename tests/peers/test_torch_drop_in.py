@@ -2,7 +2,6 @@
 
 import copy
 import io
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,22 +9,16 @@ import torch
 from torch import nn
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn.utils import prune, rnn
+from torch_support import Doubling, assert_close
 
 from raggedrnn import _pickling
 from raggedrnn.torch import accelerate, report, restore
+from repository import FIXTURES
 
-pytestmark = pytest.mark.filterwarnings("ignore:raggedrnn does not run")
-
-
-@pytest.fixture(autouse=True)
-def inference():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
-
-
-def assert_close(ours, theirs):
-    torch.testing.assert_close(ours, theirs, rtol=0, atol=1e-5)
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:raggedrnn does not run"),
+    pytest.mark.usefixtures("inference"),
+]
 
 
 def is_ours(module, *arguments):
@@ -252,11 +245,6 @@ def test_pytorch_runs_what_we_cannot():
     assert module.float().to("meta")(x.to("meta"))[0].is_meta
 
 
-class Doubling(nn.GRU):
-    def forward(self, x):
-        return super().forward(2 * x)
-
-
 class Network(nn.Module):
     def __init__(self):
         super().__init__()
@@ -283,7 +271,7 @@ def test_compile_trace_copy_and_save():
 
 @pytest.mark.parametrize("version", range(1, _pickling.VERSION + 1))
 def test_released_formats_still_load(version):
-    path = Path(__file__).parents[1] / f"python/fixtures/accelerated-v{version}.pt"
+    path = FIXTURES / f"accelerated-v{version}.pt"
     module, x, y = torch.load(path, weights_only=False)
     assert_close(module(x)[0], y)
     assert "raggedrnn=f32" in repr(module)

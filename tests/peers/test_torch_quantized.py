@@ -13,7 +13,10 @@ from torch.testing import assert_close
 import raggedrnn as rr
 from raggedrnn.torch import accelerate, patch, report, restore
 
-pytestmark = pytest.mark.filterwarnings("ignore", "error:raggedrnn ")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore", "error:raggedrnn "),
+    pytest.mark.usefixtures("inference"),
+]
 
 MODULES = {
     "GRU": lambda: nn.GRU(64, 80, 2, bidirectional=True),
@@ -22,13 +25,6 @@ MODULES = {
     "LSTMCell": lambda: nn.LSTMCell(64, 80),
     "RNNCell": lambda: nn.RNNCell(64, 80, nonlinearity="relu"),
 }
-
-
-@pytest.fixture(autouse=True)
-def _inference():
-    torch.manual_seed(0)
-    with torch.no_grad():
-        yield
 
 
 def quantize(module, dtype=torch.qint8):
