@@ -3,14 +3,14 @@
 import os
 import subprocess
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import reference
+from repository import ROOT
 
-PROGRAM = Path(__file__).parents[2] / "build" / "onednn_gru"
+PROGRAM = ROOT / "build" / "onednn_gru"
 NO_KERNEL = 77
 
 

@@ -1,8 +1,9 @@
 import subprocess
 import sys
-from pathlib import Path
 
-EXAMPLE = Path(__file__).parents[2] / "examples/tag_with_dask.py"
+from repository import ROOT
+
+EXAMPLE = ROOT / "examples/tag_with_dask.py"
 
 
 def test_the_example_tags_a_corpus_on_a_local_cluster(tmp_path):

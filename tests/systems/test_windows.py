@@ -8,9 +8,10 @@ import pytest
 
 from framed_models import small_enhancer
 from random_models import CELLS, amp, rng
+from repository import ROOT
 from stacks import normal
 
-BUILD = Path(__file__).parents[2] / "build/mingw"
+BUILD = ROOT / "build/mingw"
 
 
 def wine(program, *arguments, **options):

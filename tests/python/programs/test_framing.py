@@ -18,6 +18,7 @@ from framed_models import (
 from random_graphs import Builder, detector
 from stacks import assert_same_bits, normal
 from streaming_models import StreamingModel
+from web_models import noisy_recording
 
 rng = np.random.default_rng(0)
 
@@ -160,7 +161,7 @@ def test_models_of_another_form_are_refused(model, options, message):
 @pytest.mark.parametrize(("name", "power"), [("GTCRN, simplified", 0.5), ("LiSenNet", 1)])
 def test_real_enhancers(test_data, isa, name, power):
     model = StreamingModel(test_data, name)
-    audio = np.load(test_data / "lstm/silero-vad/input.npz")["input"][:60, 64:].ravel()
+    audio = noisy_recording(test_data)[: 60 * 512]
     program = model.compile(framing=rr.Stft(512, 256, hann(512) ** power), isa=isa)
     wanted = enhanced(model.path, audio, 512, 256, hann(512) ** power)
     assert decibels(played(program, audio), wanted) > 80

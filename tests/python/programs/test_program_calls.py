@@ -8,17 +8,19 @@ import onnx
 import pytest
 
 import raggedrnn as rr
+from framed_models import DETECTOR
 from onnx_loops import loop_model
 from onnx_models import gru_weights, one_gru
 from random_graphs import Builder, detector, plain_session
 
-EXAMPLE = {"x": np.zeros((1, 6), np.float32), "rate": np.array(16000)}
 X = np.random.default_rng(1).random((3, 5, 1, 6), np.float32)
 
 
 @pytest.fixture(scope="module")
 def program():
-    return rr.onnx.compile(detector(), EXAMPLE, state={"*_in": "*_out"}, sample_rate=16000, delay=3)
+    return rr.onnx.compile(
+        detector(), DETECTOR, state={"*_in": "*_out"}, sample_rate=16000, delay=3
+    )
 
 
 def test_it_describes_itself_as_a_session_does(program):
@@ -155,7 +157,7 @@ def test_forgetting_each_frame_warns():
     with pytest.warns(
         UserWarning, match="state={'h_in': 'h_out', 'last_in': 'last_out'}"
     ) as caught:
-        rr.onnx.compile(detector(), EXAMPLE).stream()
+        rr.onnx.compile(detector(), DETECTOR).stream()
     assert caught[0].filename == __file__
     model = one_gru(gru_weights(np.random.default_rng(0)))
     with pytest.warns(UserWarning, match="forgets each frame: export the model with its recurrent"):

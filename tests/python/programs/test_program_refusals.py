@@ -9,9 +9,8 @@ import pytest
 from onnx import TensorProto, helper
 
 import raggedrnn as rr
+from framed_models import DETECTOR
 from random_graphs import Builder, detector
-
-EXAMPLE = {"x": np.zeros((1, 6), np.float32), "rate": np.array(16000)}
 
 
 def refusal(*arguments, **options):
@@ -47,22 +46,22 @@ def test_one_message_names_every_unsupported_node():
 
 
 def test_only_the_branch_that_is_taken_counts():
-    assert "Floor 'Floor'" in refusal(detector(), EXAMPLE | {"rate": 8000})
+    assert "Floor 'Floor'" in refusal(detector(), DETECTOR | {"rate": 8000})
 
 
 def test_what_is_open_is_named_with_the_example_to_pass():
     wanted = "example={'x': np.zeros([batch, 6], np.float32), 'rate': np.array(VALUE, np.int64)}"
     assert wanted in refusal(detector())
-    assert "'x'" not in refusal(detector(), {"x": EXAMPLE["x"]})
+    assert "'x'" not in refusal(detector(), {"x": DETECTOR["x"]})
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"example": EXAMPLE | {"z": 1}}, "example: the model has no input 'z', only x, h_in"),
-        ({"example": EXAMPLE | {"x": np.zeros((1, 7))}}, "x has the shape [batch, 6], got [1, 7]"),
-        ({"example": EXAMPLE | {"rate": 0.5}}, "rate is int64, got 0.5"),
-        ({"example": EXAMPLE | {"x": np.zeros((2, 6))}}, "GRU 'gru' (expected 6 features, and"),
+        ({"example": DETECTOR | {"z": 1}}, "example: the model has no input 'z', only x, h_in"),
+        ({"example": DETECTOR | {"x": np.zeros((1, 7))}}, "x has the shape [batch, 6], got [1, 7]"),
+        ({"example": DETECTOR | {"rate": 0.5}}, "rate is int64, got 0.5"),
+        ({"example": DETECTOR | {"x": np.zeros((2, 6))}}, "GRU 'gru' (expected 6 features, and"),
         ({"state": {"cache_*": "*_out"}}, "state: the model has no input 'cache_*', only x"),
         ({"state": {"*_in": "*_next"}}, "for h_in, the model has no output 'h_next', only y"),
         ({"state": {"*_in": "h_out"}}, "one * on both sides or on neither"),
@@ -76,7 +75,7 @@ def test_what_is_open_is_named_with_the_example_to_pass():
     ],
 )
 def test_wrong_arguments(options, message):
-    assert message in refusal(detector(), **{"example": EXAMPLE} | options)
+    assert message in refusal(detector(), **{"example": DETECTOR} | options)
 
 
 def test_wrong_types():
