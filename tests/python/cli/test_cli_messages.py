@@ -15,10 +15,12 @@ import pytest
 from onnx.helper import make_node
 
 import raggedrnn as rr
-from commands import WEIGHTS, assert_fails, report, rng
+from commands import WEIGHTS, assert_fails, report
 from onnx_models import graph_of, gru_node, gru_weights, model_of, one_gru
 from stacks import normal
 from torch_weights import torch_weights
+
+rng = np.random.default_rng(0)
 
 
 def archive_of(member):
@@ -50,7 +52,10 @@ def test_another_kind_of_file_is_called_what_it_is(cli, name, contents, cause):
 
 def test_a_file_of_dense_layers_is_not_called_an_rnn(cli):
     rr.Rnn([rr.Dense(normal(rng, 5, 2))]).save("dense.rrnn")
-    assert "RNN" not in cli("inspect dense.rrnn")[1] + cli("bench dense.rrnn --steps 1")[1]
+    for line in ("inspect dense.rrnn", "bench dense.rrnn --steps 1"):
+        status, output, _ = cli(line)
+        assert status == 0
+        assert "RNN" not in output
     facts = report(cli, "inspect dense.rrnn")
     assert (facts["rnns"], facts["dense"][0]["outputs"]) == ([], 2)
     assert cli("run dense.rrnn in.npz -o out.npz")[0] == 0

@@ -1,6 +1,5 @@
 """From an ONNX file to a program's, and sound files through it."""
 
-import contextlib
 import csv
 import io
 import os
@@ -15,7 +14,7 @@ import pytest
 import soundfile
 
 import raggedrnn as rr
-from commands import assert_fails, report
+from commands import assert_fails, read_to_end, report
 from framed_models import decibels, enhanced, enhancer, hann, one_node, small_enhancer
 from random_graphs import Builder, detector
 from random_models import amp
@@ -189,12 +188,7 @@ def test_the_progress_bar_shows_on_a_terminal():
     command = [sys.executable, "-c", script, "run", "enhancer.rrnn", "in.wav", "-o", "out.wav"]
     subprocess.run(command, stderr=errors, check=True, env=os.environ | {"TERM": "xterm"})
     os.close(errors)
-    shown = b""
-    with contextlib.suppress(OSError):  # A terminal ends with an error.
-        while piece := os.read(screen, 1 << 16):
-            shown += piece
-    os.close(screen)
-    assert b"Playing" in shown
+    assert b"Playing" in read_to_end(screen)
 
 
 def test_a_program_runs_on_arrays_by_name(cli):

@@ -17,6 +17,7 @@ from subprocess import PIPE
 import numpy as np
 import pytest
 
+from commands import read_to_end
 from lac_model import reference_tags, reference_words, write_model
 from raggedrnn import Gru
 from raggedrnn._cli import main
@@ -268,12 +269,7 @@ def test_the_progress_bar_needs_a_terminal(on_terminal):
         time.sleep(0.6)  # The bar appears after half a second.
         assert [ask(process), ask(process)] == [TAGGED, TAGGED]
     os.close(errors)
-    shown = b""
-    # A terminal delivers in pieces, and ends with an error where a pipe gives no bytes.
-    with contextlib.suppress(OSError):
-        while piece := os.read(screen, 1 << 16):
-            shown += piece
-    os.close(screen)
+    shown = read_to_end(screen)
     assert (b"Tagging" in shown) if on_terminal else (shown == b"")
 
 
@@ -284,7 +280,7 @@ ACCENTED = "我在café喝咖啡\n他叫José，住在São Paulo\npīn yīn是�
 def test_decomposed_accents_give_the_same_words_in_their_own_characters(tag, request, options):
     if options:
         request.getfixturevalue("test_data")  # Baidu's models are a download.
-        tag("", *options)  # It shows a progress bar, the first time on a machine.
+        tag("", *options)  # A download would print its progress bar among the errors.
     status, output, errors = tag(ACCENTED, *options)
     assert (status, errors) == (0, "")
     assert tag(unicodedata.normalize("NFD", ACCENTED), *options)[1] == unicodedata.normalize(

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
+import soundfile
 
 import raggedrnn as rr
-from raggedrnn._cli import main
-from repository import ROOT
+from repository import FIXTURES
 from stacks import assert_same_bits
 from trained_models import GUITAR_FILES
 
@@ -26,10 +26,13 @@ def load(file, **options):
 
 
 @pytest.fixture
-def said(tmp_path, monkeypatch, capfd):
+def said(tmp_path, monkeypatch, cli):
+    """Runs a command line beside the slow amp's file, and gives all that it printed."""
+
     def run(line, status=0):
-        assert main(line.split()) == status
-        return "".join(capfd.readouterr())
+        actual, output, errors = cli(line)
+        assert actual == status
+        return output + errors
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "amp.json").write_text(json.dumps(SLOW))
@@ -66,7 +69,7 @@ def test_what_cannot_settle_says_so():
     with pytest.raises(ValueError, match="forward layers only"):
         settle(0.5, "backward")
     with pytest.raises(ValueError, match="not a program"):
-        rr.load(ROOT / "tests/python/fixtures/program-v2.rrnn", settle=True)
+        rr.load(FIXTURES / "program-v2.rrnn", settle=True)
     with pytest.raises(TypeError, match="settle"):
         load(SLOW, settle="no")
 
@@ -90,17 +93,14 @@ def test_the_commands_say_what_an_amp_needs(said):
         assert "AIDA-X assumes 48000 Hz" in said(line)
         assert {"needs_settling", "usual_rate"} <= json.loads(said(f"{line} --json")).keys()
     assert "--settle" in said("inspect a.rrnn")
-    output = said("convert amp.json -o b.rrnn --settle --sample-rate 44100") + said(
-        "inspect b.rrnn"
-    )
+    output = said("convert amp.json -o b.rrnn --settle --sample-rate 44100")
+    output += said("inspect b.rrnn")
     assert "--settle" not in output
     assert "assumes" not in output
     assert "for --settle" in said("convert amp.json -o b.onnx --settle", 1)
 
 
 def test_run_settles_at_its_knobs(said):
-    import soundfile
-
     cell = rr.ElmanCell([[1.0], [1.0]], [[0.9]])
     rr.Rnn([rr.Layer(cell)]).save("knob.rrnn")
     soundfile.write("in.wav", SILENCE, 48000, "FLOAT")

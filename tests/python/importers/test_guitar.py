@@ -9,8 +9,8 @@ import pytest
 from safetensors.numpy import save_file
 
 import raggedrnn as rr
+from commands import assert_fails, report
 from onnx_models import gru_weights, one_gru
-from raggedrnn._cli import main
 from stacks import assert_same_bits, normal
 from torch_weights import torch_weights
 from trained_models import GUITAR_FILES
@@ -180,11 +180,7 @@ def test_faults_are_named(file, message):
         load(file)
 
 
-def test_every_format_converts_and_the_commands_take_the_result(tmp_path, monkeypatch, capfd):
-    def report(line):
-        assert main([*line.split(), "--json"]) == 0
-        return json.loads(capfd.readouterr()[0])
-
+def test_every_format_converts_and_the_commands_take_the_result(tmp_path, monkeypatch, cli):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "m.nam").write_text(json.dumps(NAM))
     onnx.save(one_gru(gru_weights(rng, 2)), "m.onnx")
@@ -192,16 +188,15 @@ def test_every_format_converts_and_the_commands_take_the_result(tmp_path, monkey
     np.savez("in.npz", x=X)
     readers = {"m.onnx": rr.Rnn.from_onnx, "m.safetensors": rr.Rnn.from_torch, "m.nam": rr.load}
     for name, read in readers.items():
-        report(f"convert {name} -o m.rrnn --precision bf16")
-        report("run m.rrnn in.npz -o out.npz")
+        report(cli, f"convert {name} -o m.rrnn --precision bf16")
+        report(cli, "run m.rrnn in.npz -o out.npz")
         assert_same_bits(np.load("out.npz")["y"], read(name, "bf16")(X)[0])
-    (inspected,) = report("inspect m.rrnn")["lstms"]
+    (inspected,) = report(cli, "inspect m.rrnn")["lstms"]
     assert (inspected["sample_rate"], inspected["precision"], inspected["layers"]) == (
         44100,
         "bf16",
         3,
     )
-    assert len(report("bench m.rrnn --steps 3")["lstms"][0]["timings"]) == 4
-    assert main(["inspect", "m.nam"]) == 0
-    assert main(["convert", "m.nam", "-o", "m2.onnx"]) == 1
-    assert "ends in .rrnn" in capfd.readouterr()[1]
+    assert len(report(cli, "bench m.rrnn --steps 3")["lstms"][0]["timings"]) == 4
+    assert cli("inspect m.nam")[0] == 0
+    assert_fails(cli("convert m.nam -o m2.onnx"), "ends in .rrnn")

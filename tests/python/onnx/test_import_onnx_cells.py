@@ -1,7 +1,5 @@
 """LSTM and RNN nodes, and the GRU's rarer activations, against ONNX Runtime."""
 
-import json
-
 import numpy as np
 import onnx
 import pytest
@@ -10,8 +8,8 @@ from hypothesis import strategies as st
 from onnx.helper import make_node
 
 import raggedrnn as rr
+from commands import report
 from onnx_models import gru_node, gru_weights, model_of, run
-from raggedrnn._cli import main
 from stacks import normal, widths
 
 rng = np.random.default_rng(0)
@@ -102,7 +100,7 @@ def test_refusals(model, message):
         rr.Rnn.from_onnx(model)
 
 
-def test_beside_an_lstm_the_gru_keeps_its_name_and_its_place(tmp_path, capfd):
+def test_beside_an_lstm_the_gru_keeps_its_name_and_its_place(tmp_path, monkeypatch, cli):
     weights = gru_weights(rng) | {k.lower(): v for k, v in weights_of("LSTM").items()}
     lstm = make_node("LSTM", ["X", "w", "r", "b", "", "", "", "p"], ["Z"], hidden_size=7, clip=1.0)
     onnx.save(model_of([lstm, gru_node()], ["X"], ["Y", "Z"], weights), path := tmp_path / "m.onnx")
@@ -111,19 +109,16 @@ def test_beside_an_lstm_the_gru_keeps_its_name_and_its_place(tmp_path, capfd):
     with pytest.raises(ValueError, match="2 GRUs and LSTMs, so give node one of: '#0', '#1'"):
         rr.Rnn.from_onnx(path)
 
-    def report(*line):
-        assert main([*map(str, line), "--json"]) == 0
-        return json.loads(capfd.readouterr()[0])
-
-    listed = report("inspect", path)
+    monkeypatch.chdir(tmp_path)
+    listed = report(cli, "inspect m.onnx")
     assert [[each["name"] for each in listed[key]] for key in ("grus", "lstms", "rnns")] == [
         ["#0"],
         ["#1"],
         [],
     ]
-    np.savez(batch := tmp_path / "in.npz", x=normal(rng, 4, 5))
-    run_it = ["run", path, batch, "-o", tmp_path / "out.npz"]
-    assert report(*run_it)["shapes"]["state"] == [1, 7]
-    assert report(*run_it, "--name", "#1")["shapes"]["state"] == [1, 14]
-    errors = {t["contender"]: t["error"] for t in report("bench", path)["lstms"][0]["timings"]}
+    np.savez("in.npz", x=normal(rng, 4, 5))
+    assert report(cli, "run m.onnx in.npz -o out.npz")["shapes"]["state"] == [1, 7]
+    assert report(cli, "run m.onnx in.npz -o out.npz --name #1")["shapes"]["state"] == [1, 14]
+    timings = report(cli, "bench m.onnx")["lstms"][0]["timings"]
+    errors = {t["contender"]: t["error"] for t in timings}
     assert errors["onnxruntime f32"] < 1e-5

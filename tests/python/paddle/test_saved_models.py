@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import raggedrnn as rr
-from raggedrnn._cli import main
+from commands import assert_fails, report
 from repository import FIXTURES
 from tensor_files import saved
 
@@ -130,15 +130,16 @@ def test_a_parameter_outside_the_folder_is_not_read(folder):
         rr.paddle.load(path)
 
 
-def test_what_is_left_out_is_named(folder, capfd):
+def test_what_is_left_out_is_named(folder, cli):
     path = edit(folder, lambda ops: ops["lstm"].update({"#": "1.lstmp"}))
     with pytest.warns(UserWarning, match=r"lstmp_0 \(the operator lstmp is not supported\)"):
         assert list(rr.paddle.load(path)) == ["gru_0"]
     edit(folder, lambda ops: ops["gru"]["I"].__setitem__(1, {"%": ops["p"]["O"]["%"]}))
     with pytest.warns(UserWarning, match="lstmp_0"), pytest.warns(UserWarning, match="as h0="):
         rr.paddle.load(path)
-    assert main(["inspect", str(path)]) == 0
-    assert "without the model's initial state" in capfd.readouterr()[0]
+    status, output, _ = cli("inspect inference.json")
+    assert status == 0
+    assert "without the model's initial state" in output
     edit(folder, lambda ops: [ops[name].update({"#": "1.other"}) for name in ("gru", "lstmp")])
     with pytest.raises(ValueError, match="no recurrent operator"):
         rr.paddle.load(path)
@@ -161,23 +162,18 @@ def test_what_is_no_model_is_named(folder):
 
 
 @pytest.mark.parametrize("model", [".", "inference.json", "inference.pdmodel"])
-def test_the_commands(folder, capfd, model):
-    def report(line):
-        assert main([*line.split(), "--json"]) == 0
-        return json.loads(capfd.readouterr()[0])
-
-    found = report(f"inspect {model}")
+def test_the_commands(folder, cli, model):
+    found = report(cli, f"inspect {model}")
     assert [(each["name"], each["direction"]) for each in found["grus"] + found["lstms"]] == [
         ("gru_0", "backward"),
         ("lstm_0", "forward"),
     ]
-    assert report(f"bench {model} --steps 2 --name lstm_0")["lstms"][0]["timings"]
-    report(f"convert {model} -o gru.rrnn --name gru_0")
+    assert report(cli, f"bench {model} --steps 2 --name lstm_0")["lstms"][0]["timings"]
+    report(cli, f"convert {model} -o gru.rrnn --name gru_0")
     y = rr.load("gru.rrnn")(X, offsets=OFFSETS)[0]
     np.testing.assert_allclose(y, WANTED[:, :2], rtol=0, atol=1e-6)
 
     np.savez("in.npz", x=X)
-    assert main(["run", model, "in.npz", "-o", "inference.pdiparams"]) == 1
+    assert_fails(cli(f"run {model} in.npz -o inference.pdiparams --name gru_0"), "overwrite")
     (folder / "inference.pdiparams").write_bytes(b"")
-    assert main(["inspect", model]) == 1
-    assert "inference.pdiparams: not a valid" in capfd.readouterr()[1]
+    assert_fails(cli(f"inspect {model}"), "inference.pdiparams: not a valid")

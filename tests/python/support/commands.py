@@ -1,6 +1,8 @@
 """What the tests of the command line share."""
 
+import contextlib
 import json
+import os
 
 import numpy as np
 
@@ -22,3 +24,14 @@ def assert_fails(result, message):
     status, output, errors = result
     assert (status, output, errors.count("\n")) == (1, "", 1)
     assert message in errors
+
+
+def read_to_end(screen):
+    """All that was written to a terminal or a pipe, which is then closed."""
+    shown = b""
+    # A terminal delivers in pieces, and ends with an error where a pipe gives no bytes.
+    with contextlib.suppress(OSError):
+        while piece := os.read(screen, 1 << 16):
+            shown += piece
+    os.close(screen)
+    return shown
