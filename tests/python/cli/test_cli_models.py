@@ -17,7 +17,7 @@ import raggedrnn as rr
 from commands import WEIGHTS, X, assert_fails, report
 from onnx_models import gru_node, gru_weights, in_float16, model_of, one_gru
 from raggedrnn._cli._models import read_batch
-from stacks import assert_same_bits, normal
+from stacks import assert_same_bits, normal, stays_f32
 from torch_weights import torch_weights
 
 rng = np.random.default_rng(0)
@@ -53,7 +53,7 @@ def test_run(cli, suffix, precision):
     load = rr.Gru.from_onnx if suffix == "onnx" else rr.Gru.from_torch
     assert cli(f"run wide.{suffix} in.npz -o out --precision {precision}")[0] == 0
     y, state = load(f"wide.{suffix}", precision)(X, [2, 4, 3])
-    assert np.array_equal(y, load(f"wide.{suffix}")(X, [2, 4, 3])[0]) == (precision == "f32")
+    assert np.array_equal(y, load(f"wide.{suffix}")(X, [2, 4, 3])[0]) == stays_f32(precision)
     with np.load("out") as saved:
         assert_same_bits(saved["y"], y)
         assert_same_bits(saved["state"], state)

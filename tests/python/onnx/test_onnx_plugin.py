@@ -22,7 +22,7 @@ from raggedrnn._cli import main
 from raggedrnn._onnx.nodes import DOMAIN_VERSION
 from raggedrnn.onnx import Conversion, Node, convert, library_path, session
 from repository import FIXTURES
-from stacks import assert_all_close, assert_same_bits, normal, widths
+from stacks import assert_all_close, assert_same_bits, normal, stays_f32, widths
 
 rng = np.random.default_rng(1)
 ALL_INPUTS = ["X", "W", "R", "B", "lengths", "h0"]
@@ -71,7 +71,7 @@ def test_nodes_are_taken_wherever_they_are(place, precision):
     assert converted.ByteSize() < len(before) + 600, "the old weights are gone"
 
     wanted = rr.Gru.from_onnx(model, precision)(X.swapaxes(0, 1))[0].swapaxes(0, 1)[:, None]
-    assert np.allclose(wanted, run(model, X=X)[0], rtol=0, atol=1e-5) == (precision == "f32")
+    assert np.allclose(wanted, run(model, X=X)[0], rtol=0, atol=1e-5) == stays_f32(precision)
     assert_same_bits(session(converted).run(None, {"X": X})[0], wanted)
     assert_same_bits(session(before, precision).run(None, {"X": X})[0], wanted)
     assert_same_bits(rr.Gru.from_onnx(converted, precision)(X[:, 0])[0], wanted[:, 0, 0])

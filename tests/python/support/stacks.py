@@ -141,3 +141,8 @@ def pad(x, lengths, steps, fill=0.0):
 
 # Elsewhere its products are slower than f32's, so cells take them only where a layer names them.
 INT16_GAINS = platform.machine().lower() in ("x86_64", "amd64")
+
+
+def stays_f32(precision):
+    """Whether a large cell of a model in this precision gives the bits of f32 on this CPU."""
+    return precision == "f32" or (precision == "int16" and not INT16_GAINS)
