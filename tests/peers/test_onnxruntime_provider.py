@@ -19,10 +19,8 @@ PLUGIN = os.environ.get("PROVIDER_PLUGIN", library_path())
 
 @pytest.mark.parametrize("place", PLACEMENTS)
 def test_an_unchanged_file(tmp_path, place):
-    onnx.save(
-        model := place(gru_weights(np.random.default_rng(0), 5, 40), 40),
-        path := tmp_path / "m.onnx",
-    )
+    model = place(gru_weights(np.random.default_rng(0), 5, 40), 40)
+    onnx.save(model, path := tmp_path / "m.onnx")
     ran = subprocess.run([PROGRAM, PLUGIN, path], stdout=subprocess.PIPE, text=True, check=True)
     *providers, last = ran.stdout.split()
     assert "raggedrnn" in providers

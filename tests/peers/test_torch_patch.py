@@ -28,11 +28,7 @@ def assert_same(actual, wanted):
 @torch.no_grad()
 def test_a_patch_serves_old_and_new_modules_and_leaves_no_trace(kind):
     module = kind(64, 64)
-    members, stored, theirs = (
-        dict(vars(kind)),
-        pickle.dumps(module.__dict__.keys() | {0}),
-        module(X),
-    )
+    members, attributes, theirs = dict(vars(kind)), set(vars(module)), module(X)
     ours = accelerate(copy.deepcopy(module), "int8")(X)
     with patch("int8"):
         assert_same(module(X), ours)
@@ -41,7 +37,7 @@ def test_a_patch_serves_old_and_new_modules_and_leaves_no_trace(kind):
         assert [(each.precision, each.served) for each in report(module)] == [("int8", 1)]
         kept = module.forward
     assert dict(vars(kind)) == members
-    assert pickle.loads(stored) == module.__dict__.keys() | {0}
+    assert set(vars(module)) == attributes
     assert report(module)[0].precision is None
     assert_same(module(X), theirs)
     assert_same(kept(X), theirs)

@@ -204,9 +204,8 @@ def three_grus():
         for n, name in enumerate(["a", "b", ""])
     ]
     weights, x = gru_weights(rng, 40, 40), normal(rng, 5, 2, 40)
-    return model_of(nodes, {"X": x}, ["Y0", "Y1", "Y2"], {name: weights[name] for name in "WR"}), {
-        "X": x
-    }
+    model = model_of(nodes, ["X"], ["Y0", "Y1", "Y2"], {name: weights[name] for name in "WR"})
+    return model, {"X": x}
 
 
 @pytest.mark.parametrize(

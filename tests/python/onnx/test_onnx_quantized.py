@@ -1,5 +1,9 @@
 """The DynamicQuantizeLSTM nodes that ONNX Runtime's own quantizer writes."""
 
+import copy
+import re
+from functools import partial
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -9,7 +13,6 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 
 import raggedrnn as rr
 from onnx_models import model_of
-from raggedrnn._cli import main
 from raggedrnn.onnx import convert, session
 from stacks import assert_same_bits, normal
 
@@ -43,13 +46,10 @@ def models(tmp_path):
         ]
         feed = {"X": normal(rng, 12, 3, UNITS)}
         model = model_of(nodes, feed, ["Y", "Z"], weights)
-        quantize_dynamic(
-            model_of(nodes, feed, ["Y", "Z"], weights), tmp_path / "q.onnx", **SCHEMES[scheme]
-        )
-        assert "DynamicQuantizeLSTM" in {
-            n.op_type for n in onnx.load(tmp_path / "q.onnx").graph.node
-        }
-        return feed, model, tmp_path / "q.onnx"
+        path = tmp_path / "q.onnx"
+        quantize_dynamic(copy.deepcopy(model), path, **SCHEMES[scheme])
+        assert "DynamicQuantizeLSTM" in {n.op_type for n in onnx.load(path).graph.node}
+        return feed, model, path
 
     return make
 
@@ -74,15 +74,14 @@ def test_every_way_is_as_close_to_the_original_as_the_runtime(
 
 def test_the_default_is_int8_for_it_and_f32_for_the_others(models):
     feed, _, path = models()
-    for make in (session, lambda *a: rr.onnx.compile(a[0], feed, precision=(*a, None)[1])):
-        default, exact, low = (make(path, *p).run(None, feed) for p in ([], ["f32"], ["int8"]))
+    for make in (partial(session, path), partial(rr.onnx.compile, path, feed)):
+        default = make().run(None, feed)
+        exact, low = (make(precision=p).run(None, feed) for p in ("f32", "int8"))
         assert_same_bits(default[0], low[0])
         assert_same_bits(default[1], exact[1])
     assert not np.array_equal(*(session(path, p).run(None, feed)[0] for p in (None, "f32")))
-    assert [rr.Rnn.from_onnx(path, node=n).precision for n in ("lstm_quant", "gru")] == [
-        "int8",
-        "f32",
-    ]
+    assert rr.Rnn.from_onnx(path, node="lstm_quant").precision == "int8"
+    assert rr.Rnn.from_onnx(path, node="gru").precision == "f32"
 
 
 def test_its_weights_are_what_the_codes_stand_for(models):
@@ -121,19 +120,16 @@ def test_a_node_that_we_cannot_take_stays_quantized(models):
         rr.Lstm.from_onnx(model)
 
 
-def test_the_commands(models, tmp_path, monkeypatch, capfd):
+def test_the_commands(models, tmp_path, monkeypatch, cli):
+    def output_of(line):
+        status, output, _ = cli(line)
+        assert status == 0
+        return output
+
     models()
     monkeypatch.chdir(tmp_path)
-    for line in (
-        "convert q.onnx -o c.onnx",
-        "inspect q.onnx",
-        "bench q.onnx --name lstm_quant --steps 2",
-    ):
-        assert main(line.split()) == 0
-    assert ["lstm_quant", "taken,", "in", "int8"] in map(
-        str.split, capfd.readouterr()[0].splitlines()
-    )
-    assert main(["inspect", "q.onnx"]) == 0
-    assert "yes, quantized to int8" in capfd.readouterr()[0]
-    assert main(["convert", "q.onnx", "-o", "c.rrnn", "--name", "lstm_quant"]) == 0
+    assert re.search(r"lstm_quant +taken, in int8", output_of("convert q.onnx -o c.onnx"))
+    assert "yes, quantized to int8" in output_of("inspect q.onnx")
+    assert "lstm_quant" in output_of("bench q.onnx --name lstm_quant --steps 2")
+    output_of("convert q.onnx -o c.rrnn --name lstm_quant")
     assert rr.load("c.rrnn").precision == "int8"

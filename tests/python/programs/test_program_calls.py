@@ -45,7 +45,8 @@ def test_run_keeps_nothing(program):
             np.testing.assert_allclose(output, value, atol=1e-6)
     del feed["rate"]
     h, y = program.run(["h_out", "y"], input_feed=feed)
-    np.testing.assert_allclose([h.sum(), y.sum()], [wanted[1].sum(), wanted[0].sum()], atol=1e-5)
+    np.testing.assert_allclose(h, wanted[1], atol=1e-6)
+    np.testing.assert_allclose(y, wanted[0], atol=1e-6)
 
 
 def test_a_stream_is_run_with_the_states_fed_back(program):

@@ -205,14 +205,14 @@ def test_truth():
 def test_sequences():
     b = Builder()
     x = b.input(4, 3)
-    for line in [
+    for kind, inputs, attributes in [
         ("SplitToSequence", [x], {"keepdims": 0}),
         ("SequenceErase", ["s0", b.name_of(1)], {}),
         ("SequenceAt", ["s1", b.name_of(-1)], {}),
         ("SequenceInsert", ["s1", "s2", b.name_of(0)], {}),
         ("ConcatFromSequence", ["s3"], {"axis": 1, "new_axis": 1}),
     ]:
-        b.nodes.append(helper.make_node(*line[:2], [f"s{len(b.nodes)}"], **line[2]))
+        b.nodes.append(helper.make_node(kind, inputs, [f"s{len(b.nodes)}"], **attributes))
     assert_matches(b, "s4")
 
 

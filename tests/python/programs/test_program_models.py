@@ -8,7 +8,7 @@ import raggedrnn as rr
 from streaming_models import SOURCES, StreamingModel, silero_package, worst_error
 from whole_models import MODELS, Model, one_thread, outputs_of
 
-# The largest errors in bf16 and int8 on any ISA. The other models have no product that large.
+# The largest errors in each precision on any ISA. The other models have no product that large.
 BOUNDS = {
     "Silero": {"bf16": 0.02, "int8": 0.06, "int16": 0.0015},
     "DTLN": {"bf16": 0.015, "int8": 0.08, "int16": 0.0015},
@@ -53,7 +53,8 @@ def test_each_precision(model, isa, precision):
         assert error <= 1e-4
     if model.name.startswith("Silero"):
         # Two frames of the package's newer weights lie within 0.007 of the threshold.
-        is_clear = np.abs(wanted - 0.5) > 0.01 * (precision == "int8" and "package" in model.name)
+        margin = 0.01 if precision == "int8" and "package" in model.name else 0
+        is_clear = np.abs(wanted - 0.5) > margin
         np.testing.assert_array_equal((y > 0.5)[is_clear], (wanted > 0.5)[is_clear])
 
 
