@@ -12,6 +12,7 @@ from torch.testing import assert_close
 
 import raggedrnn as rr
 from raggedrnn.torch import accelerate, patch, report, restore
+from repository import FIXTURES
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore", "error:raggedrnn "),
@@ -95,6 +96,14 @@ def test_it_follows_new_weights_and_survives_copies(kind):
         assert_close(each(x), wanted, rtol=0, atol=0)
     assert type(restore(module)) is cls
     assert_close(module(x), theirs, rtol=0, atol=0)
+
+
+def test_version_4_still_loads():
+    """PyTorch 2.7 saved it. So small a cell is multiplied in f32, so y holds on any CPU."""
+    module, x, y = torch.load(FIXTURES / "accelerated-quantized-v4.pt", weights_only=False)
+    assert_close(module(x)[0], y, rtol=0, atol=1e-5)
+    assert [(each.precision, each.served) for each in report(module)] == [("int8", 1)]
+    assert module.__reduce_ex__(2)[1][0] == 4
 
 
 def test_errors():
