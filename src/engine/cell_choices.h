@@ -47,7 +47,7 @@ struct CellChoices {
 /// The kernels for a cell of these widths, whose vectors its rows are padded to.
 const kernels::Table& table_for(Index units, Index outputs, Index inputs, const Isa& isa);
 
-/// It reads sizes and options, and no weights.
+/// It follows from sizes and options, and in int8 from whether the weights are codes already.
 CellChoices choose_for(const PlainCell& cell, const Arithmetic& arithmetic,
                        const Products& products, const Isa& isa);
 

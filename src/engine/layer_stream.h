@@ -23,9 +23,6 @@ class LayerStream {
  public:
   LayerStream(std::shared_ptr<const Model> model, Index batch, Crew crew);
 
-  const Model& model() const noexcept { return *model_; }
-  Index batch() const noexcept { return batch_; }
-
   void step(const ConstView& x, const View& y);
   void process(const ConstView& x, const View& y);
   /// x and y are [slots, steps, width].

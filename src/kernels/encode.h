@@ -10,12 +10,9 @@
 namespace raggedrnn::kernels {
 namespace {
 
-/// Magnitudes are compared as integers, which puts NaN above all others, so that a row's range
-/// carries a NaN that its codes cannot.
-inline I32 magnitude_bits(F32 x) { return as<I32>(x) & 0x7FFFFFFF; }
 inline I32 larger(I32 a, I32 b) { return a > b ? a : b; }
 
-/// max(least, |values|).
+/// max(least, |values|), or NaN if one is. A row's range thus carries a NaN that its codes cannot.
 template <class Values>
 inline float largest_of(Values values, int width, float least) {
   I32 most = as<I32>(splat(least));

@@ -14,9 +14,6 @@ using namespace simd;
 using Halves = std::int16_t __attribute__((vector_size(2 * kLanes)));
 using Bytes = std::uint8_t __attribute__((vector_size(kLanes)));
 
-/// Adding 1.5 * 2^23 leaves the nearest integer in the low bits, in two's complement.
-constexpr float kRounder = 0x1.8p23F;
-
 /// Where values fall among the codes, from 0 to 255 and not yet rounded.
 inline F32 position_on(Grid grid, F32 values) {
   const F32 numbers = values == values ? values : F32{};  // NOLINT(misc-redundant-expression)

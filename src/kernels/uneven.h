@@ -18,7 +18,7 @@ inline bool has_many_faint(const T* row, int width, float faint_below) {
   const I32 least = as<I32>(splat(faint_below));
   I32 counts{};
   for_each_vector(width, [&](Index k, Index remaining) {
-    const I32 magnitude = as<I32>(load_up_to(row + k, remaining)) & 0x7FFFFFFF;
+    const I32 magnitude = magnitude_bits(load_up_to(row + k, remaining));
     counts -= as<U32>(magnitude - 1) < as<U32>(least - 1);
   });
   const int count = fold_lanes(counts, [](I32 a, I32 b) { return a + b; })[0];

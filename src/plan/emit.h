@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/emitter.h"
+#include "plan/multiplication.h"
 
 namespace raggedrnn::detail::plan {
 
@@ -10,6 +11,9 @@ void emit(Emitter& emitter, const Node& node, const Reduce& reduce);
 void emit(Emitter& emitter, const Node& node, const Normalize& normalize);
 void emit(Emitter& emitter, const Node& node, const Product& product);
 void emit(Emitter& emitter, const Node& node, const Recur& recur);
+
+/// A product in any precision but f32.
+void emit_in(Precision precision, Emitter& emitter, const Multiplication& product);
 
 /// A product with constant weights and one column in each group.
 void emit_depthwise(Emitter& emitter, const Node& node, const Product& product);

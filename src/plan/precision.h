@@ -1,15 +1,16 @@
-// Products in bf16, int8 and int16, which the engine's own kernels run.
+// Which of a program's products leave f32.
 #pragma once
 
-#include "plan/emitter.h"
-#include "plan/multiplication.h"
+#include <span>
+
+#include "platform/isa.h"
+#include "raggedrnn/rnn.h"
 
 namespace raggedrnn::detail::plan {
 
-/// The wanted precision if it makes this product faster, and else f32.
+/// The wanted precision if it makes this product faster, and else f32. Weights that int8 would
+/// round too coarsely get int16 instead.
 Precision precision_for(Precision wanted, Index rows, std::span<const float> weights, Index depth,
                         const Isa& isa);
-
-void emit_in(Precision precision, Emitter& emitter, const Multiplication& product);
 
 }  // namespace raggedrnn::detail::plan

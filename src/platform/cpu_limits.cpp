@@ -79,12 +79,12 @@ int threads_by_environment() {
 }
 
 int usable_cpus() {
+  int most = kMaxThreads;
 #ifdef __linux__
   if (known_quota == kUnread) known_quota = cgroup_cpu_quota().value_or(kMaxThreads);
-#else
-  known_quota = kMaxThreads;
+  most = known_quota;
 #endif
-  return std::clamp(CpuSet::of_process().count(), 1, known_quota.load());
+  return std::clamp(CpuSet::of_process().count(), 1, most);
 }
 
 }  // namespace detail

@@ -40,7 +40,7 @@ void prefer(std::vector<Isa>& isas, std::string_view name, kernels::Table table,
   }
   const auto half = std::ranges::find(isas, "avx2", &Isa::name);
   const bool has_half = half != isas.end() && half->table.f32->lanes < table.f32->lanes;
-  isas.insert(isas.begin(), {name, table, has_half ? half->table : table});
+  isas.insert(isas.begin(), {name, table, has_half ? half->table : table, name == "portable"});
 }
 
 #define RAGGEDRNN_ISA(name, base) #name,

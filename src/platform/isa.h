@@ -12,6 +12,7 @@ struct Isa {
   kernels::Table table;
   /// Kernels of the same CPU with vectors half as wide, or else `table` again.
   kernels::Table half_width;
+  bool widens_slowly;  ///< It has no vector instructions that widen bf16 or int8.
 };
 
 /// The ISA of that name, or the default for an empty one. Throws if this CPU does not run it.

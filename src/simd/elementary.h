@@ -15,9 +15,6 @@ constexpr float kInfinity = __builtin_inff();
 constexpr float kPi = std::numbers::pi_v<float>;
 constexpr std::uint32_t kSignBit = 0x80000000;
 
-/// Adding 1.5 * 2^23 rounds a small number to an integer, and leaves that in the low bits.
-constexpr float kToInteger = 0x1.8p23F;
-
 /// ln 2 in two parts, the first so short that its product with an exponent is exact.
 constexpr float kLn2High = 22713.0F / 32768;
 constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
@@ -42,12 +39,12 @@ inline F32 flip(F32 x, U32 signs) { return as<F32>(as<U32>(x) ^ (signs & kSignBi
 /// 2^n e^r, with |r| at most ln 2 / 2.
 inline F32 exp(F32 x) {
   x = at_least(at_most(x, splat(89.0F)), splat(-104.0F));
-  const F32 rounded = fma(x, splat(std::numbers::log2e_v<float>), splat(kToInteger));
-  const F32 n = rounded - kToInteger;
+  const F32 rounded = fma(x, splat(std::numbers::log2e_v<float>), splat(kRounder));
+  const F32 n = rounded - kRounder;
   const F32 r = fma(n, splat(-kLn2Low), fma(n, splat(-kLn2High), x));
   const F32 e_r = polynomial(r, 1, 1, 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040);
   // 2^n may be out of range where the result is not, so it comes in two halves.
-  const auto whole = as<I32>(as<U32>(rounded) - as<U32>(splat(kToInteger)));
+  const auto whole = as<I32>(as<U32>(rounded) - as<U32>(splat(kRounder)));
   const auto two_to = [](I32 power) { return as<F32>((as<U32>(power) + 127) << 23); };
   return e_r * two_to(whole >> 1) * two_to(whole - (whole >> 1));
 }
@@ -94,8 +91,8 @@ inline F32 sinusoid(F32 x) {
   // pi / 2 in parts of 11 bits, whose products with up to 2^13 quarter turns are exact.
   constexpr float kQuarterTurn[] = {0x1.92p0F, 0x1.FB4p-12F, 0x1.444p-24F, 0x1.68C234p-39F};
   constexpr float kLargest = 8192;
-  const F32 rounded = fma(x, splat(1 / kPi), splat(kCosine ? 0.5F : 0.0F)) + kToInteger;
-  const F32 quarters = fma(rounded - kToInteger, splat(2.0F), splat(kCosine ? -1.0F : 0.0F));
+  const F32 rounded = fma(x, splat(1 / kPi), splat(kCosine ? 0.5F : 0.0F)) + kRounder;
+  const F32 quarters = fma(rounded - kRounder, splat(2.0F), splat(kCosine ? -1.0F : 0.0F));
   F32 r = x;
   unrolled<4>([&](int i) { r = fma(quarters, splat(-kQuarterTurn[i]), r); });
   const F32 series = polynomial(r * r, 1, -1. / 6, 1. / 120, -1. / 5040, 1. / 362880,
@@ -117,12 +114,9 @@ inline F32 atan(F32 x) {
   const F32 one = splat(1.0F);
   const I32 is_large = a > 1 / kTanOfEighth;
   const I32 is_middle = a > kTanOfEighth;
-  const F32 t = (is_large    ? -one
-                 : is_middle ? a - 1
-                             : a) /
-                (is_large    ? a
-                 : is_middle ? a + 1
-                             : one);
+  const F32 rise = is_large ? -one : is_middle ? a - 1 : a;
+  const F32 run = is_large ? a : is_middle ? a + 1 : one;
+  const F32 t = rise / run;
   const F32 nearest = is_large ? splat(kPi / 2) : is_middle ? splat(kPi / 4) : F32{};
   const F32 series =
       polynomial(t * t, 1, -1. / 3, 1. / 5, -1. / 7, 1. / 9, -1. / 11, 1. / 13, -1. / 15, 1. / 17);

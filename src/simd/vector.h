@@ -90,7 +90,12 @@ inline void prefetch_after(const T* elements, int count) {
   }
 }
 
-constexpr std::int64_t whole_vectors(std::int64_t count) { return (count + kLanes - 1) & -kLanes; }
+/// Adding 1.5 * 2^23 rounds a small number to the nearest integer, and leaves that in the low bits,
+/// in two's complement.
+constexpr float kRounder = 0x1.8p23F;
+
+/// Magnitudes compare as these integers do, with NaN above all others.
+inline I32 magnitude_bits(F32 x) { return as<I32>(x) & 0x7FFFFFFF; }
 
 /// Calls visit(i) for i < kCount, unrolled, so that arrays indexed by i stay in registers.
 template <int kCount, class Visit>

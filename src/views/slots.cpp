@@ -7,18 +7,14 @@
 
 namespace raggedrnn::detail {
 
-void SlotChecker::check(Index slot) const {
+void SlotChecker::check(Index slot, const char* argument) const {
   if (slot < 0 || slot >= std::ssize(is_named_)) {
-    fail("slot: expected 0 to ", is_named_.size() - 1, ", got ", slot);
+    fail(argument, ": expected 0 to ", is_named_.size() - 1, ", got ", slot);
   }
 }
 
 void SlotChecker::check(std::span<const Index> slots) {
-  for (const Index slot : slots) {
-    if (slot < 0 || slot >= std::ssize(is_named_)) {
-      fail("slots: expected 0 to ", is_named_.size() - 1, ", got ", slot);
-    }
-  }
+  for (const Index slot : slots) check(slot, "slots");
   const auto again = std::ranges::find_if(
       slots, [&](Index slot) { return std::exchange(is_named_[slot], 1) != 0; });
   for (const Index slot : slots) is_named_[slot] = 0;

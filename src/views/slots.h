@@ -13,7 +13,7 @@ class SlotChecker {
  public:
   explicit SlotChecker(Index batch) : is_named_(batch) {}
 
-  void check(Index slot) const;
+  void check(Index slot, const char* argument = "slot") const;
 
   /// Also refuses a slot that is named twice.
   void check(std::span<const Index> slots);

@@ -27,8 +27,7 @@ struct RarelyLarge : SigmoidAndTanh {
   template <int kSize>
   static Bundle<kSize> within(Bundle<kSize> x, float limit) {
     I32 is_large{};
-    unrolled<kSize>(
-        [&](int i) { is_large |= (as<I32>(x[i]) & 0x7FFFFFFF) > as<I32>(splat(limit)); });
+    unrolled<kSize>([&](int i) { is_large |= magnitude_bits(x[i]) > as<I32>(splat(limit)); });
     if (any_lane(is_large)) [[unlikely]]
       return clamp(x, limit);
     return x;
