@@ -90,7 +90,7 @@ def patch(precision: str | None = None) -> patching.Patch:
         precision: As for `accelerate`.
     """
     _check(precision)
-    return patching.Patch(precision, Voice(strict=False)).__enter__()
+    return patching.Patch(precision, patching.usual_voice()).__enter__()
 
 
 def compare(model: Callable[..., Any], /, *args: Any, **kwargs: Any) -> comparison.Comparison:

@@ -67,11 +67,9 @@ def obstacle_of(cls: type) -> causes.Cause | None:
     if cls in modules.OURS:
         return None
     theirs = next(each for each in modules.OURS if issubclass(cls, each))
-    names = (
-        *METHODS_OF_FORWARD,
-        *_CHECKS_OF_FORWARD,
-        *_OF_QUANTIZED * (theirs.__module__ == quantized.HOME),
-    )
+    names = [*METHODS_OF_FORWARD, *_CHECKS_OF_FORWARD]
+    if theirs.__module__ == quantized.HOME:
+        names += _OF_QUANTIZED
     own = [name for name in names if getattr(cls, name, None) is not getattr(theirs, name, None)]
     return causes.overrides(own[-1]) if own else None
 

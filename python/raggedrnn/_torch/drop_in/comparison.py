@@ -17,8 +17,7 @@ from torch import nn
 from torch.utils._pytree import tree_map_only
 
 from raggedrnn._torch.drop_in import classes, modules
-from raggedrnn._torch.drop_in.patching import Patch
-from raggedrnn._torch.drop_in.service import Voice
+from raggedrnn._torch.drop_in.patching import Patch, usual_voice
 from raggedrnn._warnings import warn
 
 _PRECISIONS = ("f32", "int16", "bf16", "int8")
@@ -62,7 +61,7 @@ class _Stopwatch(Patch):
 
 
 def compare(model: Callable[..., Any], args: Any, kwargs: Any) -> Comparison:
-    voice = Voice(strict=False)
+    voice = usual_voice()
     stopwatch = _Stopwatch(None, voice)
     patches: dict[str, Patch] = {"pytorch": stopwatch, **{p: Patch(p, voice) for p in _PRECISIONS}}
     owner = getattr(model, "__self__", model)

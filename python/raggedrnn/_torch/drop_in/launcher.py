@@ -74,8 +74,10 @@ def _run_as_main(name: str, is_module: bool) -> None:
     is_archive = not is_module and pkgutil.get_importer(str(path)) is not None
     if not is_module and not getattr(sys.flags, "safe_path", sys.flags.isolated):
         del sys.path[0]
-        sys.path[:0] = [] if is_archive else [str(path.resolve().parent)]
-    sys.path[:0] = [str(path)] * is_archive
+        if not is_archive:
+            sys.path.insert(0, str(path.resolve().parent))
+    if is_archive:
+        sys.path.insert(0, str(path))
     try:
         if is_module or is_archive:
             vars(runpy)["_run_module_as_main"](name if is_module else "__main__", is_module)

@@ -84,11 +84,7 @@ OURS: dict[Any, type] = {
 def _serve(run: Callable[..., Any], module: Accelerated, input: Any, hx: Any) -> Any:
     service = service_of(module)
     outcome = module._raggedrnn_obstacle or run(module, service, input, hx)
-    if not isinstance(outcome, Cause):
-        return outcome
-    result = _pytorchs_forward(module, input, hx)  # First, so that bad input gets no warning.
-    service.step_aside(outcome)
-    return result
+    return service.result_of(outcome, lambda: _pytorchs_forward(module, input, hx))
 
 
 def _exports_whole(module: Any) -> bool:

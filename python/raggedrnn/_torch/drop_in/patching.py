@@ -65,12 +65,7 @@ class Patch:
         service = self._service_of(module)
         run = calls.run_step if isinstance(module, modules.CELLS) else calls.run_sequences
         obstacle = self._obstacle_of_training(module) or classes.obstacle_of(type(module))
-        outcome = obstacle or run(module, service, input, hx)
-        if not isinstance(outcome, Cause):
-            return outcome
-        result = theirs()  # First, so that bad input gets no warning.
-        service.step_aside(outcome)
-        return result
+        return service.result_of(obstacle or run(module, service, input, hx), theirs)
 
     def _service_of(self, module: nn.Module) -> Service:
         if (service := self._services.get(module)) is None:
@@ -91,6 +86,11 @@ class Patch:
         is_in_function = not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
         is_training = is_in_function or (module.training and self._expects_training)
         return causes.TRAINING if is_training else None
+
+
+def usual_voice() -> Voice:
+    """A patch covers a whole process, so training within it deserves no warning."""
+    return Voice(strict=False, unsaid=[causes.TRAINING])
 
 
 def service_of(module: nn.Module) -> Service | None:

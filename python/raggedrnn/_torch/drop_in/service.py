@@ -1,7 +1,7 @@
 """One module's packed weights, and its count of calls."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -17,15 +17,15 @@ from raggedrnn._warnings import warn
 class Voice:
     """Says that raggedrnn is idle, once for each cause. The modules of a model share one."""
 
-    def __init__(self, strict: bool) -> None:
+    def __init__(self, strict: bool, unsaid: Iterable[Cause] = ()) -> None:
         self._strict = strict
-        self._said: set[Cause] = set()
+        self._said = set(unsaid)
 
     def say(self, subject: str, cause: Cause) -> None:
         message = f"raggedrnn does not run {subject}, because {cause.text}: {cause.cure}"
         if self._strict:
             raise RuntimeError(message)
-        if cause not in self._said and cause is not causes.TRAINING:
+        if cause not in self._said:
             self._said.add(cause)
             warn(message)
 
@@ -61,6 +61,14 @@ class Service:
     def step_aside(self, cause: Cause) -> None:
         self.fallbacks[cause.text] += 1
         self._voice.say(self.subject, cause)
+
+    def result_of(self, outcome: Any, theirs: Callable[[], Any]) -> Any:
+        """Our outcome of a call, or PyTorch's result if that is a Cause."""
+        if not isinstance(outcome, Cause):
+            return outcome
+        result = theirs()  # First, so that bad input gets no warning.
+        self.step_aside(outcome)
+        return result
 
     def model(
         self, names: Sequence[str], weights: list[torch.Tensor], activation: Any, input_values: int
