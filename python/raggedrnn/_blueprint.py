@@ -65,7 +65,7 @@ def program_arguments(fields: Any, metadata: dict[str, str]) -> dict[str, Any]:
     for i in truths:
         results[i] = Port(results[i].name, results[i].shape, TRUTH)
     pairs = {inputs[before][0]: outputs[after][0] for before, after in states}
-    warning = f"{FORGETS}: convert it again, and name its states" * forgets
+    warning = f"{FORGETS}: convert it again, and name its states" if forgets else ""
     return {
         "blueprint": Blueprint(graph, ports, results, values, pairs, origins, {}, warning),
         "precision": precision,

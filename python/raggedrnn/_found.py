@@ -7,6 +7,7 @@ from typing import Any
 from raggedrnn._cell import Cell
 from raggedrnn._warnings import warn
 
+NO_LAYERS = "has no GRU node, and no LSTM or RNN"
 _OWNERS = {"GRU": "a GRU's", "LSTM": "an LSTM's", "RNN": "a plain RNN's"}
 
 
@@ -53,8 +54,8 @@ def home_of(function: object) -> str:
 def require_any(found: list[Found], loops: list[LeftLoop]) -> list[Found]:
     if not found:
         raise ValueError(
-            f"the model has no GRU node, and no LSTM or RNN, and the loop {loops[0].name!r} cannot "
-            f"be taken for one: {loops[0].reason}"
+            f"the model {NO_LAYERS}, and the loop {loops[0].name!r} cannot be taken for one: "
+            f"{loops[0].reason}"
         )
     return found
 

@@ -32,10 +32,6 @@ def settled(model: AnyModel, knobs: Sequence[float] = ()) -> AnyModel:
     """The same model, starting where silence leads. `knobs` are the inputs after the first."""
     if not runs_forward(model):
         raise ValueError("settle: expected forward layers only, as a stream does")
-    if len(knobs) >= model.input_size or not np.isfinite(knobs).all():
-        raise ValueError(
-            f"--knob: expected at most {model.input_size - 1} finite values, got {knobs}"
-        )
     if not model.state_size:
         return model
     silence = np.zeros((_BLOCK, model.input_size), np.float32)

@@ -51,9 +51,12 @@ def add_provider(sess_options: Any, precision: str = "f32") -> None:
     if not isinstance(sess_options, runtime.onnxruntime.SessionOptions):
         raise TypeError(f"sess_options: expected SessionOptions, got {type(sess_options).__name__}")
     if runtime.version() < (1, 24):
-        is_intel_mac = (sys.platform, platform.machine()) == ("darwin", "x86_64")
-        lacking = "Intel Macs" if is_intel_mac else "Python 3.10" * (sys.version_info < (3, 11))
-        cure = f"there is none for {lacking}, so" if lacking else "upgrade it, or"
+        if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+            cure = "there is none for Intel Macs, so"
+        elif sys.version_info < (3, 11):
+            cure = "there is none for Python 3.10, so"
+        else:
+            cure = "upgrade it, or"
         raise RuntimeError(
             "add_provider needs ONNX Runtime 1.24 or later, not "
             f"{runtime.onnxruntime.__version__}: {cure} use raggedrnn.onnx.session"
@@ -209,10 +212,11 @@ def _warn_if_idle(nodes: list[Node], precisions: Precisions) -> None:
         warn(f"{message}: {NONE_FOUND}")
     left: dict[str, list[str]] = {}
     for node in nodes:
-        harmless = ALREADY + precisions.of(node.name) * precisions.asks_for(node.name)
-        if not node.taken and not node.reason.startswith(harmless):
+        # A converted node is fine as it is, unless another precision is asked of it.
+        asked = precisions.of(node.name) if precisions.asks_for(node.name) else ""
+        if not node.taken and not node.reason.startswith(ALREADY + asked):
             left.setdefault(node.reason, []).append(repr(node.name))
     if left:
         causes = "; ".join(f"{', '.join(names)} ({reason})" for reason, names in left.items())
-        cure = ". To speed those up, export the model in float32" * ("not float32" in causes)
+        cure = ". To speed those up, export the model in float32" if "not float32" in causes else ""
         warn(f"raggedrnn leaves these nodes as they are: {causes}{cure}")

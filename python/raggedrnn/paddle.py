@@ -194,8 +194,8 @@ class FusionGru(_Operator):
                 _arrays.native(rows),
                 _offsets(offsets),
                 hidden,
-                None if h0 is None else _arrays.native(_tensor("h0", h0)),
-                _options.thread_count(threads),
+                h0=None if h0 is None else _arrays.native(_tensor("h0", h0)),
+                threads=_options.thread_count(threads),
             )
         return result.tensor
 
@@ -263,7 +263,10 @@ class MultiGru(_Operator):
         result = _hidden(x, rows, self._native.output_size, self._output_type, out)
         with result as hidden:
             self._native.run(
-                _arrays.native(rows), _offsets(offsets), hidden, _options.thread_count(threads)
+                _arrays.native(rows),
+                _offsets(offsets),
+                hidden,
+                threads=_options.thread_count(threads),
             )
         return result.tensor
 
@@ -327,14 +330,13 @@ class _InPrecision:
     def __init__(self, model: Rnn) -> None:
         self._model, self.output_size = model, model.output_size
 
-    def run(self, x: Array, offsets: Array, hidden: Array, *h0_and_threads: Any) -> None:
-        *h0, threads = h0_and_threads
+    def run(
+        self, x: Array, offsets: Array, hidden: Array, *, h0: Array | None = None, threads: int
+    ) -> None:
         rows = x[:, 0] if x.ndim == 3 and x.shape[1] == 1 else x
         if rows.ndim != 2:
             raise ValueError(f"x: expected shape [T, C] or [T, 1, C], got {list(x.shape)}")
-        self._model(
-            rows, offsets=offsets, state=next(iter(h0), None), out=hidden, threads=threads or None
-        )
+        self._model(rows, offsets=offsets, state=h0, out=hidden, threads=threads or None)
 
 
 def weight_scales(weight_x: Tensor, weight_h: Tensor) -> Array:

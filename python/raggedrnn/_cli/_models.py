@@ -145,6 +145,14 @@ def build(found: Found, precision: str | None = None, sample_rate: float | None 
     return Rnn(found.layers(), **(found.whole or {"precision": found.precision}) | options)
 
 
+def settled(model: Rnn, knobs: list[float]) -> Rnn:
+    if len(knobs) >= model.input_size or not np.isfinite(knobs).all():
+        raise ValueError(
+            f"--knob: expected at most {model.input_size - 1} finite values, got {knobs}"
+        )
+    return _settling.settled(model, knobs)
+
+
 def own_precisions(layer: Layer | Dense) -> dict[str, str]:
     keys = ("input_precision", "recurrent_precision")
     return {key: name for key in keys if (name := getattr(layer, key, None))}

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +21,8 @@ class Player:
     Where an output is not finite it gives zeros, and resets that slot.
     """
 
-    def __init__(self, channels: int, hop: int, sizes: dict[str, int], delay: int) -> None:
-        self.channels, self.hop, self.delay = channels, hop, delay
+    def __init__(self, stream: Any, hop: int, sizes: dict[str, int], delay: int) -> None:
+        self._stream, self.channels, self.hop, self.delay = stream, stream.batch, hop, delay
         self.sizes = sizes  # Of a frame's outputs, which lie end to end.
         self.block_samples = max(_BLOCK_SAMPLES // hop, 1) * hop
         self.first_fault: int | None = None  # The first sample of that frame.
@@ -53,9 +54,6 @@ class Player:
         """[slots, frames, hop] to [slots, frames, the sum of `sizes`]."""
         raise NotImplementedError
 
-    def _reset(self, slot: int) -> None:
-        raise NotImplementedError
-
     def _play(self, block: Array) -> Array:
         padded = np.pad(block.T, [(0, 0), (0, -len(block) % self.hop)])
         y = self._process(frames := padded.reshape(self.channels, -1, self.hop), None)
@@ -73,7 +71,7 @@ class Player:
                 if self.first_fault is None or self._played + fault * self.hop < self.first_fault:
                     self.first_fault = self._played + fault * self.hop
                 y[fault] = 0
-                self._reset(slot)
+                self._stream.reset(slot)
                 start, end = fault + 1, fault + 2
             else:
                 start, end = end, end + 2 * (end - start)
@@ -91,16 +89,13 @@ class AmpPlayer(Player):
             )
         if not all(abs(knob) <= float(np.finfo(F32).max) for knob in knobs):
             raise ValueError(f"--knob: expected finite values in float32, got {list(knobs)}")
-        super().__init__(channels, 1, {"y": amp.output_size}, 0)
-        self._stream, self._knobs = amp.stream(channels, threads=threads), np.array(knobs, F32)
+        super().__init__(amp.stream(channels, threads=threads), 1, {"y": amp.output_size}, 0)
+        self._knobs = np.array(knobs, F32)
 
     def _process(self, frames: Array, slots: list[int] | None) -> Array:
         knobs = np.broadcast_to(self._knobs, (*frames.shape[:2], len(self._knobs)))
         y: Array = self._stream.process(np.concatenate([frames, knobs], 2), slots=slots)
         return y
-
-    def _reset(self, slot: int) -> None:
-        self._stream.reset(slot)
 
 
 class ProgramPlayer(Player):
@@ -128,8 +123,8 @@ class ProgramPlayer(Player):
                 f"the program takes {hop} values, as many as a spectrum has, and is played as if "
                 "they were samples"
             )
-        super().__init__(channels, hop, sizes, program.delay)
-        self._stream, self._input = program.stream(channels, threads=threads), ports[0]
+        super().__init__(program.stream(channels, threads=threads), hop, sizes, program.delay)
+        self._input = ports[0]
 
     def _process(self, frames: Array, slots: list[int] | None) -> Array:
         axes = frames.shape[:2]
@@ -137,6 +132,3 @@ class ProgramPlayer(Player):
         y = self._stream.process(feed, slots=slots)
         parts = [y[name].reshape(*axes, size) for name, size in self.sizes.items()]
         return np.concatenate(parts, 2, dtype=F32)
-
-    def _reset(self, slot: int) -> None:
-        self._stream.reset(slot)

@@ -3,7 +3,8 @@
 import argparse
 import json
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,6 +14,7 @@ from raggedrnn._arrays import Array
 from raggedrnn._blueprint import Blueprint
 from raggedrnn._cli import _models, _output, _whole_model
 from raggedrnn._cli._peers import Contender, onnxruntime_options
+from raggedrnn._found import NO_LAYERS
 from raggedrnn._options import PRECISIONS
 from raggedrnn._program import Program, seconds_by_origin
 from raggedrnn._warnings import warn
@@ -22,6 +24,13 @@ if TYPE_CHECKING:
 
 _PROFILE_SECONDS = 0.3
 _SHOWN_NODES = 25
+_FLAGS_BY_ARGUMENT = {
+    "example": "--shape or --set",
+    "state": "--state",
+    "framing": "--stft or --context",
+    "n": "--context",
+    "delay": "--delay",
+}
 
 
 def _named(parse: Callable[[str], Any], form: str) -> Callable[[str], tuple[str, Any]]:
@@ -37,12 +46,12 @@ def _named(parse: Callable[[str], Any], form: str) -> Callable[[str], tuple[str,
     return split
 
 
-def _example_of(sizes: list[int]) -> Array:
+def _zeros(sizes: list[int]) -> Array:
     return np.broadcast_to(np.float32(0), sizes)
 
 
 def _shape(text: str) -> Array:
-    return _example_of([int(size) for size in text.split(",") if text])
+    return _zeros([int(size) for size in text.split(",") if text])
 
 
 _FLAGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
@@ -73,12 +82,29 @@ def check_unused(arguments: argparse.Namespace) -> None:
         warn(f"{flag} is left unused: it is for a whole ONNX model")
 
 
+def example_of(arguments: argparse.Namespace) -> dict[str, Array]:
+    return dict(arguments.shape) | dict(arguments.set)
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """An error that starts with an argument of `compile` starts with its flag instead."""
+    try:
+        yield
+    except ValueError as error:
+        argument, _, fault = str(error).partition(": ")
+        if argument not in _FLAGS_BY_ARGUMENT:
+            raise
+        raise ValueError(f"{_FLAGS_BY_ARGUMENT[argument]}: {fault}") from None
+
+
 class Verdict(NamedTuple):
     record: dict[str, Any]  # Its "compiles" is None if the command line must say more.
     blueprint: Blueprint | None = None
     fed: dict[str, Array] = {}  # noqa: RUF012
 
 
+@naming_flags()
 def examine(arguments: argparse.Namespace) -> Verdict:
     """A size that the model and the command line leave open is tried as 1."""
     from raggedrnn._onnx.compiler import model as compiler
@@ -88,12 +114,12 @@ def examine(arguments: argparse.Namespace) -> Verdict:
     graph = load(arguments.model).model.graph
     inputs, outputs = compiler.declared_inputs(graph), list(map(Declared.of, graph.output))
     fed = _models.read_arrays(arguments.feed) if arguments.feed else {}
-    example = fed | dict(arguments.shape) | dict(arguments.set)
+    example = fed | example_of(arguments)
     # A mistake on the command line is an error, and no verdict on the model.
     state = paired(
         dict(arguments.state), [v.name for v in graph.input], [v.name for v in graph.output]
     )
-    compiler.check_example(graph, dict(arguments.shape) | dict(arguments.set))
+    compiler.check_example(graph, example_of(arguments))
     record: dict[str, Any] = {"state": state or suggested(inputs, outputs), "suggested": not state}
 
     def attempt(example: dict[str, Array]) -> Verdict:
@@ -119,8 +145,7 @@ def examine(arguments: argparse.Namespace) -> Verdict:
         return Verdict(record | {"compiles": False, "reason": str(error)})
     if not any(each.is_fixed or each.shape is None for each in lacking):
         ones = {
-            e.name: _example_of([n if isinstance(n, int) else 1 for n in e.shape or []])
-            for e in lacking
+            e.name: _zeros([n if isinstance(n, int) else 1 for n in e.shape or []]) for e in lacking
         }
         try:
             return attempt(example | ones)
@@ -131,9 +156,7 @@ def examine(arguments: argparse.Namespace) -> Verdict:
 
 def require_any(verdict: Verdict, has_layers: bool) -> None:
     if not has_layers and verdict.record["compiles"] is False:
-        raise ValueError(
-            f"the model has no GRU node, and no LSTM or RNN. {_refusal(verdict.record)}"
-        )
+        raise ValueError(f"the model {NO_LAYERS}. {_refusal(verdict.record)}")
 
 
 def flags_for(lacking: list["Declared"]) -> str:
@@ -166,13 +189,17 @@ def describe(record: dict[str, Any], share: float | None) -> list[str]:
     else:
         cure = f"To try it whole, {record['reason']}."
         lines = [f"Its operators all compile, with raggedrnn.onnx.compile. {cure}"]
-    if state := record["state"]:
-        flags = state_flags(state)
-        lines += [f"Its states {'seem to be' if record['suggested'] else 'are'}: {flags}"]
-        lines += [f"In Python: state={state}"]
-        if share is None or share < 0.75:
-            lines += ["A frame at a time it would gain little from session, so compile it."]
+    lines += describe_states(record)
+    if record["state"] and (share is None or share < 0.75):
+        lines += ["A frame at a time it would gain little from session, so compile it."]
     return lines
+
+
+def describe_states(record: dict[str, Any]) -> list[str]:
+    if not (state := record["state"]):
+        return []
+    verb = "seem to be" if record["suggested"] else "are"
+    return [f"Its states {verb}: {state_flags(state)}", f"In Python: state={state}"]
 
 
 def feed_of(verdict: Verdict) -> dict[str, Array]:

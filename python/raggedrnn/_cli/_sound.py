@@ -185,11 +185,14 @@ def _header(player: Player) -> list[str]:
     return ["time", *names]
 
 
+def _as_text(name: str) -> str:
+    """A spreadsheet would take a name with such a start for a formula."""
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+
+
 def _write_table(header: list[str], rows: Iterator[list[float]], file: TextIO) -> Record:
     table, count = csv.writer(file, lineterminator="\n"), 0
-    names = map(_output.printable, header)
-    # A spreadsheet would take a name with such a start for a formula.
-    table.writerow("'" * name.lstrip().startswith(tuple("=+-@")) + name for name in names)
+    table.writerow(_as_text(_output.printable(name)) for name in header)
     for row in rows:
         table.writerow(row)
         count += 1

@@ -108,9 +108,8 @@ def _time_program(verdict: _programs.Verdict, arguments: argparse.Namespace) -> 
     timings = _time(_programs.contenders(verdict, arguments, feed))
     record = verdict.record | {"source": "--feed" if verdict.fed else "random", "timings": timings}
     if arguments.profile:
-        record["profile"] = _programs.profile(
-            verdict.blueprint, feed, timings[-1]["minimum_seconds"]
-        )
+        (in_f32,) = (each for each in timings if each["contender"] == "program step f32")
+        record["profile"] = _programs.profile(verdict.blueprint, feed, in_f32["minimum_seconds"])
     return record
 
 
@@ -135,7 +134,9 @@ def _show_program(record: dict[str, Any]) -> None:
     print()
     if "timings" in record:
         _show("A frame of it as a program, on one thread", record)
-    print(*map(_output.printable, _programs.describe(record, 1)["timings" in record :]), sep="\n")
+        _output.print_lines(_programs.describe_states(record))
+    else:
+        _output.print_lines(_programs.describe(record, None))
     _programs.show_profile(record.get("profile", []))
 
 

@@ -9,9 +9,10 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from raggedrnn import _files, _formats, _options, _settling
+from raggedrnn import _files, _formats, _options
 from raggedrnn._blueprint import FORGETS
 from raggedrnn._cli import _models, _output, _programs, _saved_programs
+from raggedrnn._found import NO_LAYERS
 from raggedrnn._framing import Context, Stft
 from raggedrnn._program import Program, replanned
 from raggedrnn._saving import Saveable
@@ -100,6 +101,7 @@ def run(arguments: argparse.Namespace) -> None:
         _rewrite_onnx(arguments)
 
 
+@_programs.naming_flags()
 def _compiled(arguments: argparse.Namespace) -> Program:
     _models.refuse_for_programs(arguments, "--name", "--activation", "--settle")
     _formats.refuse_others(arguments.model, ".onnx")
@@ -110,7 +112,7 @@ def _compiled(arguments: argparse.Namespace) -> Program:
     try:
         program = compile(
             arguments.model,
-            dict(arguments.shape) | dict(arguments.set),
+            _programs.example_of(arguments),
             state=dict(arguments.state),
             precision=arguments.precision,
             framing=Stft(*arguments.stft) if arguments.stft else context,
@@ -143,10 +145,10 @@ def _write_ours(arguments: argparse.Namespace) -> None:
         program = replanned(surveyed.program, arguments.precision, arguments.sample_rate)
         _write_program(program, arguments)
         return
-    hint = "; for the whole model, give --whole" * _models.is_onnx(arguments.model)
+    hint = "; for the whole model, give --whole" if _models.is_onnx(arguments.model) else ""
     try:
         if not surveyed.found and not surveyed.loops:
-            raise ValueError("the model has no GRU node, and no LSTM or RNN")
+            raise ValueError(f"the model {NO_LAYERS}")
         found = _models.only_one(surveyed, arguments.name)
     except ValueError as error:
         raise ValueError(f"{error}{hint}") from None
@@ -156,7 +158,7 @@ def _write_ours(arguments: argparse.Namespace) -> None:
         )
     model = _models.build(found, arguments.precision, arguments.sample_rate)
     if arguments.settle:
-        model = _settling.settled(model, arguments.knob)
+        model = _models.settled(model, arguments.knob)
     found.warn(flags=True)
     remarks = _models.remarks_on(model, surveyed.usual_rate) if found.whole else {}
     if arguments.settle:

@@ -10,7 +10,7 @@ from typing import Any
 
 from raggedrnn._cell import cells_of
 from raggedrnn._cli import _models, _output, _programs, _saved_programs, _share
-from raggedrnn._found import Found
+from raggedrnn._found import NO_LAYERS, Found
 from raggedrnn._paddle.saved_model import DamageError
 from raggedrnn._program import Program
 from raggedrnn._rnn import Rnn
@@ -61,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
     if rows:
         _output.print_table(f"{title} in {arguments.model}", [*_COLUMNS, "runs"], rows)
     else:
-        print(_output.printable(f"{arguments.model} has no GRU node, and no LSTM or RNN."))
+        print(_output.printable(f"{arguments.model} {NO_LAYERS}."))
     if whole:
         _output.print_facts(_describe_whole(whole))
     for remark in remarks.values():
@@ -70,14 +70,15 @@ def run(arguments: argparse.Namespace) -> None:
         print(_output.printable(_share.describe(report["recurrent_time"])))
     if "program" in report:
         share = report.get("recurrent_time", {}).get("share")
-        print(*map(_output.printable, _programs.describe(report["program"], share)), sep="\n")
+        _output.print_lines(_programs.describe(report["program"], share))
 
 
 def _verdict(record: dict[str, Any]) -> str:
     if not record["supported"]:
         return f"no: {record['reason']}"
     quantized = f", quantized to {record['quantized']}" if "quantized" in record else ""
-    return "yes" + quantized + ", but without the model's initial state" * ("lacks" in record)
+    lack = ", but without the model's initial state" if "lacks" in record else ""
+    return f"yes{quantized}{lack}"
 
 
 def _inspect_program(program: Program, arguments: argparse.Namespace) -> None:

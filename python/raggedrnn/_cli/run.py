@@ -16,7 +16,7 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from raggedrnn import _files, _settling
+from raggedrnn import _files
 from raggedrnn._arrays import Array
 from raggedrnn._cli import _models, _output, _sound
 from raggedrnn._program import Program, replanned
@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     found = _models.only_one(surveyed, arguments.name)
     model = _models.build(found, arguments.precision)
     if arguments.settle:
-        model = _settling.settled(model, arguments.knob)
+        model = _models.settled(model, arguments.knob)
     if is_sound:
         _sound.play(model, arguments)
         return

@@ -9,7 +9,7 @@ import numpy as np
 
 from raggedrnn._arrays import Array
 from raggedrnn._cell import Cell, Layer
-from raggedrnn._found import Found, LeftLoop
+from raggedrnn._found import NO_LAYERS, Found, LeftLoop
 from raggedrnn._model import Model
 from raggedrnn._onnx import quantized
 from raggedrnn._onnx.cells import KINDS, layer_of
@@ -32,8 +32,8 @@ DOMAIN_VERSION = 3
 _INPUTS = ("X", "W", "R", "B", "sequence_lens", "initial_h", "initial_c", "P", *quantized.INPUTS)
 
 NONE_FOUND = (
-    "the model has no GRU node, and no LSTM or RNN; if it was trained with one, its exporter broke "
-    "that into primitive operators"
+    f"the model {NO_LAYERS}; if it was trained with one, its exporter broke that into primitive "
+    "operators"
 )
 
 

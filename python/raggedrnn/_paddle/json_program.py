@@ -38,7 +38,8 @@ def read(data: bytes) -> Program:
             name = each["A"][3]
             is_stored = bool(each["OA"][0]) if "OA" in each else "__non_persistable" not in name
             values[each["O"]["%"]] = [Value(name, *_declared(each["O"]), is_stored)]
-            program.parameters.extend([name] * is_stored)
+            if is_stored:
+                program.parameters.append(name)
             continue
         inputs = [values[value["%"]] for value in each["I"]]
         if kind == "combine":

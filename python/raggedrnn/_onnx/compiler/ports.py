@@ -46,20 +46,12 @@ class Declared(NamedTuple):
         """An example's value, in this input's type."""
         array = _arrays.as_numpy(self.name, example)
         # Only a number's own shape is easily got wrong, and it does not matter.
-        if (
-            self.is_fixed
-            and array.size == 1
-            and list(self.shape or []) in ([], [1])
-            and self.shape is not None
-        ):
+        if self.is_fixed and array.size == 1 and self.shape in ([], [1]):
             array = array.reshape([1] * len(self.shape))
         if not may_be_equal(self.shape, array.shape):
             wanted, given = written(self.shape or []), list(array.shape)
-            hint = (
-                "; pass an array, not its shape"
-                * isinstance(example, tuple | list)
-                * (not self.is_fixed)
-            )
+            may_be_a_shape = isinstance(example, tuple | list) and not self.is_fixed
+            hint = "; pass an array, not its shape" if may_be_a_shape else ""
             raise ValueError(f"example: {self.name} has the shape {wanted}, got {given}{hint}")
         if not self.is_fixed:
             return array
