@@ -1,5 +1,10 @@
 cmake_minimum_required(VERSION 3.24)
-project(raggedrnn VERSION 0.1.0 LANGUAGES CXX)
+
+# npm cannot take a version from anywhere else, so the project's one stands in its file.
+file(READ js/package.json npm_package)
+string(JSON raggedrnn_release GET "${npm_package}" version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS js/package.json)
+project(raggedrnn VERSION ${raggedrnn_release} LANGUAGES CXX)
 
 # WebAssembly has no use for the shared library or the plug-in. Its product is the module in js/.
 set(with_shared_objects ${PROJECT_IS_TOP_LEVEL})

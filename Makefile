@@ -16,15 +16,18 @@ NO_CONDA = $(error The peers and Emscripten are installed from conda-forge. \
 CONDA_CREATE = MAMBA_COMPILE_PYC=false $(or $(BENCH_CONDA),$(NO_CONDA)) create --yes --quiet \
     --override-channels --channel conda-forge --prefix
 
-LIBRARY_SOURCES := CMakeLists.txt $(shell find cmake include src python/bindings -type f)
+LIBRARY_SOURCES := CMakeLists.txt js/package.json $(shell find cmake include src python/bindings -type f)
 CPP_FILES = $(shell find include src js python tests examples bench -name '*.h' -o -name '*.cpp' -o -name '*.c')
 
 TIDY := $(VENV)/bin/run-clang-tidy.py -quiet -hide-progress -extra-arg=-Wno-unknown-warning-option
 
 .PHONY: demo test test-cpp test-python test-packages wheel tools native-peers lint lint-workflows format clean
 
+# Where these packages cannot be installed, the first script says so, and the second still runs.
 demo: $(INSTALLED)
-	$(PYTHON) examples/demo.py
+	-@$(MAKE) --silent $(VENV)/.group-demo $(VENV)/.silero
+	@$(PYTHON) examples/detect_speech.py
+	@$(PYTHON) examples/tag_text.py
 
 test: test-cpp test-python
 
@@ -90,7 +93,7 @@ $(VENV)/.group-%: pyproject.toml | $(VENV)/.created
 	$(PIP_INSTALL) --group $*
 	touch $@
 
-# Tests read its model. Its own code needs PyTorch, which only the peers' environment has.
+# The demo and the tests read its model. Its own code needs PyTorch, which only the peers' environment has.
 $(VENV)/.silero: | $(VENV)/.created
 	$(PIP_INSTALL) --no-deps 'silero-vad>=6.3'
 	touch $@

@@ -5,6 +5,7 @@
 
 #include "bindings.h"
 #include "platform/isa.h"
+#include "raggedrnn/c_api.h"
 #include "raggedrnn/rnn.h"
 #include "raggedrnn/runtime.h"
 #include "views/errors.h"
@@ -15,7 +16,8 @@ using raggedrnn::detail::find_isa;
 
 /// The default ISA, and for each part of its table the ISA that the kernels were compiled for.
 std::pair<std::string_view, std::map<std::string_view, std::string_view>> default_kernels() {
-  const auto& [chosen_name, chosen, half_width] = find_isa({});
+  const auto& isa = find_isa({});
+  const auto& chosen = isa.table;
   std::map<std::string_view, std::string_view> providers;
   for (const std::string_view name : raggedrnn::isas()) {  // A base comes after its extensions.
     const auto& table = find_isa(name).table;
@@ -25,7 +27,7 @@ std::pair<std::string_view, std::map<std::string_view, std::string_view>> defaul
     if (table.int16 == chosen.int16) providers["int16"] = name;
     if (table.vector == chosen.vector) providers["vector"] = name;
   }
-  return {chosen_name, providers};
+  return {isa.name, providers};
 }
 
 }  // namespace
@@ -41,6 +43,7 @@ NB_MODULE(_core, module) {
     }
   });
 
+  module.attr("__version__") = raggedrnn_version();
   module.def("isas", isas);
   module.def("default_kernels", default_kernels);
   module.def("default_threads", default_threads);

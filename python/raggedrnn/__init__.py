@@ -1,4 +1,4 @@
-"""Trained recurrent networks on CPUs, over sequences of any lengths, with no padding."""
+"""Trained recurrent networks on CPUs: whole streaming models, and layers without padding."""
 
 import importlib
 
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from raggedrnn._program import Program, ProgramStream
     from raggedrnn._rnn import Gru, Lstm, Rnn, load
     from raggedrnn._stream import Stream
+
+    __version__: str
 
 __all__ = [
     "Context",
@@ -39,7 +41,6 @@ __all__ = [
     "load",
     "paddle",
 ]
-__version__ = "0.1.0"
 
 _SUBMODULES = ("lac", "onnx", "paddle", "torch")
 _HOMES = {
@@ -49,6 +50,7 @@ _HOMES = {
     **dict.fromkeys(["Program", "ProgramStream"], "_program"),
     **dict.fromkeys(["add_n", "cast", "layer_norm"], "_ops"),
     "Stream": "_stream",
+    "__version__": "_core",
     "isas": "_options",
 }
 

@@ -3,11 +3,9 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
-from repository import run
+from repository import ROOT, run
 
-ROOT = Path(__file__).resolve().parents[2]
 PLUGIN = "libraggedrnn_onnxruntime.so"
 
 
