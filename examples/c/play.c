@@ -87,6 +87,7 @@ int main(int argc, char** argv) {
   SNDFILE* in = sf_open(argv[2], SFM_READ, &format);
   require(in != NULL, argv[2], sf_strerror(NULL));
   require(format.channels == 1, argv[2], "expected one channel");
+  if (format.frames == 0) fprintf(stderr, "warning: the header of %s states no samples\n", argv[2]);
   const double rate = raggedrnn_model_sample_rate(model);
   if (rate != 0 && rate != format.samplerate)
     fprintf(stderr, "warning: the model is for %g Hz\n", rate);
@@ -100,6 +101,7 @@ int main(int argc, char** argv) {
   while (1) {
     float block[kBlock] = {0};
     owed += sf_read_float(in, block, kBlock);
+    require(sf_error(in) == SF_ERR_NO_ERROR, argv[2], sf_strerror(in));
     if (owed == 0) break;
     check(play(&player, block, kBlock), argv[2]);
     const sf_count_t cut = latency < kBlock ? latency : kBlock;

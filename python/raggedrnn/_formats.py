@@ -1,6 +1,8 @@
 """What to do with a model file that we do not read."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _ORT = "ONNX Runtime's own .ort format, which we cannot read: use the .onnx that it was made from"
@@ -48,6 +50,13 @@ _BY_SUFFIX = {
     "or to the commands inspect, bench and run",
 }
 
+# What a download leaves in place of a file of any kind, by how it starts.
+_PLACEHOLDERS = {
+    rb"version https://git-lfs": "a Git LFS pointer, and not the file itself: run git lfs pull",
+    rb"(?i)\s*<(!doctype|html)": "a web page, and not the file itself: download the raw file",
+    rb"\x1f\x8b\x08": "compressed with gzip: unpack it",
+}
+
 # For a file whose name does not tell: how it starts.
 _BY_START = {
     rb"(?s)....ORTM": _ORT,
@@ -58,16 +67,32 @@ _BY_START = {
     rb"\x89HDF": _KERAS,
     rb"RRNN": "raggedrnn's own format: end its name in .rrnn, or pass it to raggedrnn.load",
     rb'(?s)....\0\0\0\0\{"': f"{_BY_SUFFIX['.safetensors']}, named *.safetensors",
-    PADDLE_JSON_START: _PADDLE,
+    PADDLE_JSON_START: f"{_PADDLE}, under a name that ends in .json",
     rb'(\xef\xbb\xbf)?\s*\{\s*"': f"{_JSON}; commands need a name that ends in .json",
-    rb"version https://git-lfs": "a Git LFS pointer, and not the model: run git lfs pull",
-    rb"(?i)\s*<(!doctype|html)": "a web page, and not the model: download the raw file",
+    **_PLACEHOLDERS,
 }
 
 
 def described(contents: bytes) -> str:
     """What a file that we could not read is instead, and what to do with it. Empty if unknown."""
-    return next((text for start, text in _BY_START.items() if re.match(start, contents[:512])), "")
+    return _first_match(_BY_START, contents)
+
+
+def _first_match(texts: dict[bytes, str], contents: bytes) -> str:
+    return next((text for start, text in texts.items() if re.match(start, contents[:512])), "")
+
+
+@contextmanager
+def naming_placeholders(path: Path) -> Iterator[None]:
+    """If reading the file fails because something else stands in its place, the error says so."""
+    try:
+        yield
+    except Exception:
+        if path.is_file():
+            with path.open("rb") as file:
+                if other := _first_match(_PLACEHOLDERS, file.read(512)):
+                    raise ValueError(f"{path}: this is {other}") from None
+        raise
 
 
 def refuse_others(path: Path, *expected_suffixes: str) -> None:

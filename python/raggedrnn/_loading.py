@@ -33,10 +33,11 @@ def named(source: Source) -> Iterator[None]:
         yield
         return
     _formats.refuse_others(Path(source), *_formats.WHOLE_MODELS)
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(source)}: {error}") from None
+    with _formats.naming_placeholders(Path(source)):
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(f"{os.fspath(source)}: {error}") from None
 
 
 def read(source: Source) -> tuple[dict[str, Any], str]:

@@ -199,7 +199,9 @@ def by_kind(found: list[Found], records: list[dict[str, Any]]) -> dict[str, Any]
 
 
 def read_arrays(path: Path) -> dict[str, Array]:
-    with path.open("rb") as file:
+    with path.open("rb") as file, _formats.naming_placeholders(path):
+        if file.peek(6).startswith(np.lib.format.MAGIC_PREFIX):
+            raise ValueError(f"{path}: this is one array without a name: save it with np.savez")
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 _check_members(archive.zip)

@@ -18,7 +18,7 @@ import numpy as np
 
 from raggedrnn import _files
 from raggedrnn._arrays import Array
-from raggedrnn._cli import _models, _output, _sound
+from raggedrnn._cli import _models, _output, _sound, _sound_files
 from raggedrnn._program import Program, replanned
 from raggedrnn._warnings import warn
 
@@ -38,10 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    is_sound = _sound.is_sound(arguments.input)
+    is_sound = _sound_files.is_sound(arguments.input)
     if not is_sound and arguments.output is None:
         arguments.refuse("the following arguments are required: -o/--output")
-    if not is_sound and _sound.is_sound(arguments.output):
+    if not is_sound and arguments.output.suffix.lower() in _sound_files.FORMATS:
         warn(f"{arguments.output} gets an .npz archive, since the input is no sound file")
     if arguments.knob and not is_sound:
         raise ValueError("--knob: it is for a sound file")

@@ -13,6 +13,7 @@ from raggedrnn import _core, _options, _pickling
 from raggedrnn._lac import customization, download
 from raggedrnn._lac.files import BaiduFolder, read_lines
 from raggedrnn._lac.network import Batch, Network, batches, by_sentence, word_texts
+from raggedrnn._warnings import warn
 
 MODES = ("seg", "lac", "rank")
 
@@ -108,7 +109,10 @@ class LAC:
                 f"{path}: expected UTF-8 text, got the NUL bytes of UTF-16; save it as UTF-8"
             )
         separator = None if sep is None else _decoded("sep", sep)
-        entries = (customization.parse(line, separator) for line in lines)
+        if separator is None and (line := customization.line_of_another_syntax(lines)):
+            warn(f"{path}: {line!r:.40} is read as one phrase; write a word with its tag as 春天/n")
+        # Each of several files that were joined may start with a byte-order mark.
+        entries = (customization.parse(line.removeprefix("\ufeff"), separator) for line in lines)
         self._custom = customization.Customization(self._labels, entries)
 
     def train(self, *_: object, **__: object) -> NoReturn:

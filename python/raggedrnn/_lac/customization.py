@@ -1,5 +1,6 @@
 """A user's dictionary for `LAC`, in Baidu's syntax."""
 
+import re
 import threading
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,16 @@ from raggedrnn import _core
 from raggedrnn._lac.network import Batch
 
 Entry = list[tuple[str, str]]  # The words of a phrase, each with its tag or "".
+
+# A word, and then a count or a tag as jieba or a spreadsheet would have them.
+_OTHER_SYNTAX = re.compile(r"[^/]*[^\x00-\x7f][\s,，\N{FULLWIDTH SOLIDUS}]+[ -.0-~\t]+")
+
+
+def line_of_another_syntax(lines: Iterable[str]) -> str | None:
+    """One such, if a third of them are. It is valid, but names a phrase that no text will have."""
+    phrases = [line.strip() for line in lines if line.strip()]
+    others = list(filter(_OTHER_SYNTAX.fullmatch, phrases))
+    return others[0] if others and 3 * len(others) >= len(phrases) else None
 
 
 def parse(line: str, sep: str | None) -> Entry:

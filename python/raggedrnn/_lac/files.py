@@ -14,6 +14,7 @@ from raggedrnn._cell import Cell, Dense, GruCell, Layer
 from raggedrnn._paddle.layout import cell_from_paddle
 from raggedrnn._paddle.tensor_file import read_tensor
 from raggedrnn._rnn import Gru, Rnn
+from raggedrnn._warnings import warn
 
 
 def jieba_folder() -> Path:
@@ -147,8 +148,12 @@ class BaiduFolder(ModelFolder):
 
     def twins(self) -> dict[str, str]:
         """What to look each text up as."""
-        pairs = (line.split("\t") for line in read_lines(self._file(self._places["twins"])))
-        return {pair[0]: pair[1] for pair in pairs if len(pair) == 2}
+        path = self._file(self._places["twins"])
+        lines = [line.split("\t") for line in read_lines(path) if line.strip(" ")]
+        twins = {each[0]: each[1].strip() or each[1][:1] for each in lines if len(each) == 2}
+        if 2 * len(twins) <= len(lines):
+            warn(f"{path}: expected a text, a tab and its twin on each line, so tags may be wrong")
+        return twins
 
     def phrases(self) -> tuple[list[str], int]:
         """Those of the first cut, and the sum of their counts."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+from raggedrnn import _formats
 from raggedrnn._onnx.graph import all_nodes, malformed_as, onnx, subgraphs
 
 _PIECE_BYTES = 1 << 20
@@ -58,7 +59,8 @@ def extent_of(tensor: onnx.TensorProto, path: Path | None) -> Extent:
         offset = int(placement.get("offset", 0))
         length = int(placement.get("length", 0)) or _bytes_of(tensor)
     if min(offset, length) < 0 or offset + length > file.stat().st_size:
-        raise ValueError(f"{fault} lies past the end of {file}, which may be truncated")
+        with _formats.naming_placeholders(file):
+            raise ValueError(f"{fault} lies past the end of {file}, which may be truncated")
     return Extent(file, offset, length)
 
 

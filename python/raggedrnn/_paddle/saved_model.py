@@ -8,7 +8,7 @@ from pathlib import Path
 
 from raggedrnn import _formats
 from raggedrnn._arrays import Array
-from raggedrnn._paddle.program import Value
+from raggedrnn._paddle.program import Program, Value
 from raggedrnn._paddle.tensor_file import read_tensor, read_tensors
 
 _MOST_PROGRAM_BYTES = 256 << 20
@@ -86,26 +86,31 @@ def _program_file(path: Path) -> Path:
     return found[0]
 
 
+def _read_program(path: Path) -> Program:
+    if is_json := path.suffix.lower() == ".json":
+        from raggedrnn._paddle.json_program import read
+    else:
+        from raggedrnn._paddle.protobuf_program import read
+    data = path.read_bytes()
+    try:
+        with damaged_as("it is damaged"):
+            return read(data)
+    except ValueError as error:
+        other = "" if is_json else _formats.described(data)
+        fault = f"this is {other}" if other else f"not a valid Paddle program: {error}"
+        if other and re.match(_formats.PADDLE_JSON_START, data):
+            fault = "this is a JSON program of Paddle 3: end its name in .json"
+        raise ValueError(f"{path}: {fault}") from None
+
+
 class SavedModel:
     def __init__(self, path: Path) -> None:
         """`path` is a folder, one of the model's files, or the prefix of their names."""
         self.path = path = _program_file(path)
         if path.stat().st_size > _MOST_PROGRAM_BYTES:
             raise ValueError(f"{path}: too large for a Paddle program, of 256 MiB at most")
-        if path.suffix.lower() == ".json":
-            from raggedrnn._paddle.json_program import read
-        else:
-            from raggedrnn._paddle.protobuf_program import read
-        data = path.read_bytes()
-        try:
-            with damaged_as("it is damaged"):
-                self.program = read(data)
-        except ValueError as error:
-            other = "" if path.suffix.lower() == ".json" else _formats.described(data)
-            fault = f"this is {other}" if other else f"not a valid Paddle program: {error}"
-            if other and re.match(_formats.PADDLE_JSON_START, data):
-                fault = "this is a JSON program of Paddle 3: end its name in .json"
-            raise ValueError(f"{path}: {fault}") from None
+        with _formats.naming_placeholders(path):
+            self.program = _read_program(path)
         old = [path.with_name(name) for name in _OLD_COMBINED_NAMES if path.name in _OLD_NAMES]
         self._combined = next(filter(Path.is_file, [*_beside(path, ".pdiparams"), *old]), None)
 

@@ -21,7 +21,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from raggedrnn import _arrays
+from raggedrnn import _arrays, _formats
 
 _ELEMENT_TYPES: dict[int, np.dtype[Any]] = {
     0: np.dtype("?"),
@@ -58,7 +58,8 @@ def read_tensors(
 
     Raises ValueError, naming the file and the cause, unless the whole file is valid records.
     """
-    tensors = _read_records(Path(path))
+    with _formats.naming_placeholders(Path(path)):
+        tensors = _read_records(Path(path))
     if names is None:
         return tensors
     if isinstance(names, str):

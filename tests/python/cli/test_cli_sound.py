@@ -87,6 +87,57 @@ def test_a_lossy_file_becomes_floats(cli):
     assert_same_bits(sound_of("out.wav"), sound_of("in.ogg"))
 
 
+@pytest.mark.parametrize(
+    ("name", "kind", "subtype"),
+    [("a.wav", "WAV", "IMA_ADPCM"), ("a.wav", "MP3", None), ("a.oga", "OGG", None)],
+)
+def test_a_coded_file_under_any_name_becomes_a_plain_wav(cli, name, kind, subtype):
+    save(one_node("Identity", 5))
+    soundfile.write(name, SOUND, 8000, subtype, format=kind)
+    report(cli, f"run model.rrnn {name} -o out.wav")
+    assert soundfile.info("out.wav").format == "WAV"
+    np.testing.assert_allclose(sound_of("out.wav"), sound_of(name), atol=1e-6)
+
+
+def test_a_wav_file_can_become_a_lossy_one(cli):
+    save(one_node("Identity", 5))
+    assert report(cli, "run model.rrnn in.wav -o out.ogg")["type"] == "VORBIS"
+    assert sound_of("out.ogg").shape == SOUND.shape
+
+
+def test_a_long_mp3_file_has_no_clicks_between_blocks(cli):
+    save(one_node("Identity", 5), sample_rate=16000)
+    t = np.arange(400_000)
+    sound = np.sin(t / 9) * np.sin(t / 3000) ** 8 / 2 + rng.normal(0, 0.003, len(t))
+    soundfile.write("long.mp3", sound, 16000)
+    report(cli, "run model.rrnn long.mp3 -o out.wav")
+    np.testing.assert_allclose(sound_of("out.wav"), sound_of("long.mp3"), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "fault"),
+    [
+        *((f"a.{each}", "cut", "is truncated") for each in ("wav", "rf64", "w64", "mp3", "ogg")),
+        *((f"a.{each}", "joined", "goes on past the end") for each in ("mp3", "ogg")),
+        ("a.wav", "unfinished", "goes on past the end"),
+    ],
+)
+def test_a_file_that_is_not_read_whole_warns(cli, name, change, fault):
+    save(one_node("Identity", 5))
+    soundfile.write(name, rng.uniform(-0.5, 0.5, 80_000), 8000)
+    data = Path(name).read_bytes()
+    changed = {
+        "cut": data[: len(data) * 3 // 4],
+        "joined": data + data,
+        "unfinished": data[:40] + (8000).to_bytes(4, "little") + data[44:],
+    }
+    assert cli(f"run model.rrnn {name} -o out.wav")[2] == ""
+    Path(name).write_bytes(changed[change])
+    status, _, errors = cli(f"run model.rrnn {name} -o out.wav")
+    assert status == 0
+    assert f"{name} {fault}" in errors
+
+
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_32", "ALAW"])
 def test_integers_are_clipped_with_a_warning(cli, subtype):
     save(one_node("Mul", 5, operands=[100.0]))
@@ -159,6 +210,9 @@ def test_doubtful_input_warns(cli):
     [
         ("enhancer.rrnn fast.wav -o out.wav", "rate is 44100 Hz, and the model is for 8000 Hz"),
         ("enhancer.rrnn text.wav -o out.wav", "text.wav: it cannot be read as sound"),
+        ("enhancer.rrnn text.m4a -o out.wav", "text.m4a: it cannot be read as sound"),
+        ("enhancer.rrnn unsized.wav -o out.wav", "no sound could be read"),
+        ("enhancer.rrnn one.npy -o out.npz", "save it with np.savez"),
         ("enhancer.rrnn absent.wav -o out.wav", "absent.wav: No such file"),
         ("enhancer.rrnn in.wav -o in.wav", "would overwrite an input"),
         ("enhancer.rrnn in.wav -o out.flac", "FLAC cannot hold the input's FLOAT samples"),
@@ -173,11 +227,26 @@ def test_doubtful_input_warns(cli):
 def test_a_refused_run_leaves_the_output(cli, line, message):
     save(one_node("Abs", 17, 2))
     soundfile.write("fast.wav", SOUND, 44100)
-    for name in ("text.wav", "out.wav"):
+    soundfile.write("unsized.wav", SOUND, 8000)
+    data = Path("unsized.wav").read_bytes()
+    Path("unsized.wav").write_bytes(data[:40] + bytes(4) + data[44:])
+    np.save("one.npy", SOUND)
+    for name in ("text.wav", "text.m4a", "out.wav"):
         Path(name).write_text("old")
     before = set(Path().iterdir())
     assert_fails(cli(f"run {line}"), message)
     assert (Path("out.wav").read_text(), set(Path().iterdir())) == ("old", before)
+
+
+@pytest.mark.parametrize("name", ["enhancer.rrnn", "in.wav", "in.npz"])
+@pytest.mark.parametrize(
+    ("start", "what"),
+    [(b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"), (b"<html>", "web page")],
+)
+def test_what_a_download_left_in_a_files_place_is_named(cli, name, start, what):
+    Path(name).write_bytes(start + bytes(100))
+    source = "in.wav" if name.endswith(".rrnn") else name
+    assert_fails(cli(f"run enhancer.rrnn {source} -o out.npz"), f"{name}: this is a {what}")
 
 
 def test_the_progress_bar_shows_on_a_terminal():

@@ -92,6 +92,29 @@ def test_dictionary_files_as_users_save_them(models, tmp_path):
     assert lac.run("火") == [["火"], ["C"]]
 
 
+@pytest.mark.parametrize("line", ["山水 100 X", "山水\tX", "山水,X", "山水\N{FULLWIDTH SOLIDUS}X"])
+def test_a_dictionary_in_another_syntax_gets_a_warning(models, tmp_path, line):
+    (path := tmp_path / "words.txt").write_text(line, "utf-8")
+    with pytest.warns(UserWarning, match="is read as one phrase"):
+        LAC(models).load_customization(path)
+
+
+def test_joined_dictionaries_keep_their_first_lines(models, tmp_path):
+    (path := tmp_path / "words.txt").write_text("\ufeff水山/Y\n\ufeff山山/X\n", "utf-8")
+    (lac := LAC(models)).load_customization(path)
+    assert lac.run("山山") == [["山山"], ["X"]]
+
+
+def test_twins_may_end_in_spaces_but_need_their_tabs(models, tmp_path):
+    path = (copy := write_baidu_models(tmp_path)) / "lac_model/conf/q2b.dic"
+    text = path.read_text("utf-8")
+    path.write_text(text.replace("\n", "  \n") + "  ", "utf-8")
+    assert LAC(copy).run(SENTENCES) == LAC(models).run(SENTENCES)
+    path.write_text(text.replace("\t", "    "), "utf-8")
+    with pytest.warns(UserWarning, match="q2b.dic: expected a text, a tab and its twin"):
+        LAC(copy)
+
+
 def test_refusals(models, tmp_path):
     with pytest.raises(NotImplementedError, match="only runs trained models"):
         LAC(models).train(model_save_dir="a", train_data="b")

@@ -118,7 +118,8 @@ def test_every_weight_has_its_shape_checked(model, name):
 
 DAMAGED = [
     ("crfw", saved(WEIGHTS["crfw"])[:-1], "truncated"),
-    ("crfw", b"<html>Not found</html>", "not a valid Paddle tensor file"),
+    ("crfw", b"Not found", "not a valid Paddle tensor file"),
+    ("crfw", b"<html>Not found</html>", "a web page"),
     ("crfw", saved(WEIGHTS["crfw"][2:]), r"expected the shape \[7, 5\], got \[5, 5\]"),
     ("fc_2.w_0", saved(WEIGHTS["fc_2.w_0"].T), r"expected the shape \[8, 21\], got \[21, 8\]"),
     ("word_emb", saved(WEIGHTS["word_emb"][:, :0]), r"shape \[any, any\], got \[9, 0\]"),

@@ -116,6 +116,13 @@ def test_any_damage_to_a_program_gives_a_result_or_a_value_error(folder, program
     assert refusals > 50
 
 
+@pytest.mark.parametrize("name", ["inference.json", "inference.pdiparams"])
+def test_a_git_lfs_pointer_is_named(folder, name):
+    (folder / name).write_text("version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(ValueError, match=f"{name}: this is a Git LFS pointer"):
+        rr.paddle.load("inference.json")
+
+
 def test_another_models_parameters_are_refused(folder):
     tensors = rr.paddle.read_tensors("inference.pdiparams")
     (folder / "inference.pdiparams").write_bytes(b"".join(map(saved, tensors[::-1])))
