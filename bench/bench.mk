@@ -24,7 +24,7 @@ bench-drop-in: $(BASELINE_SITE)  ## Time accelerate beside nn.GRU
 	$(MAKE) --silent $(PEERS_INSTALLED)
 	$(PEERS_PYTHON) -m bench.drop_in
 
-bench-docs: $(INSTALLED)  ## Write docs/speed.svg and docs/performance.md's tables from saved results
+bench-docs: $(INSTALLED)  ## Write the README's figures, its chart and the manual's tables from saved results
 	$(PIP_INSTALL) matplotlib
 	$(PYTHON) -m bench.docs $(BENCH_ARGS)
 

@@ -18,7 +18,7 @@ WEIGHT_BYTES = {"f32": 4, "bf16": 2, "int8": 1, "int16": 2}
 # Absolute, against the float64 reference, for outputs within [-1, 1]. Each is a few steps of the
 # coarsest rounding: 2^-8 for a bf16 state, 1/127 for our codes and 1/63 for the peers' 7-bit ones.
 # In int16 a row of 1,024 has steps of 4e-4.
-_TOLERANCE = {"f32": 1e-5, "bf16": 0.012, "int8": 0.02, "int16": 0.001}
+TOLERANCE = {"f32": 1e-5, "bf16": 0.012, "int8": 0.02, "int16": 0.001}
 _PEER_INT8_TOLERANCE = 0.05
 _PIECE = 1 << 15  # Values compared at once, so that the temporaries stay in cache.
 
@@ -66,7 +66,7 @@ class RecurrentCase:
             save_onnx_model(problem, directory)
             self._expected[directory] = problem.expected(BUILD / "expected").astype(np.float32)
         coarse = entry.precision == "int8" and not entry.contender.ours
-        tolerance = _PEER_INT8_TOLERANCE if coarse else _TOLERANCE[entry.precision]
+        tolerance = _PEER_INT8_TOLERANCE if coarse else TOLERANCE[entry.precision]
         return directory, Check(self._expected[directory], tolerance, kind != self.workload.kind)
 
     def demand(self, precision: str) -> Demand:

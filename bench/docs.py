@@ -1,55 +1,110 @@
-"""Writes the chart and the performance page's tables from saved results."""
+"""Writes the README's figures, its chart and the tables of the manual, from one saved run."""
 
 import argparse
 import re
 from pathlib import Path
 
-from bench import chart, gates, options, programs, report, slots, sweep, web
-from bench.contenders import PEER_PRECISIONS, PRECISIONS
+from bench import chart, leads, options, programs, report, slots, sweep, web
+from bench.contenders import PRECISIONS
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.paths import BUILD, DROP_IN, ROOT
 from bench.results import Results, ratio
-from bench.tables import Loss, Table, duration, times
-from bench.workloads import WORKLOADS, Workload
+from bench.tables import Table, duration, is_loss, times
+from bench.workloads import PURPOSES, WORKLOADS, Workload
+
+_PAGES = ("README.md", "docs/performance.md", "docs/layer-speed.md")
+_LITTLE_GAIN = 1.1
+_WORST_SHAPES = 3
 
 
-def _leads(results: Results, case: str, precision: str) -> str:
-    """Over the fastest peer, on one thread and on two."""
-    cells = []
-    for threads in (1, 2):
-        peer = gates.fastest_peer(results, case, precision, threads)
-        cells.append(
-            times(ratio(peer, results.ours(case, precision, threads)), bool(peer and peer.stand_in))
+def _span(ratios: list[float]) -> str:
+    return f"{min(ratios):.2f} to {max(ratios):.2f}x"
+
+
+def _headline(results: Results) -> str:
+    streaming = [each for each in results.programs if programs.STEP in each.seconds]
+    in_f32 = [w for w in WORKLOADS if leads.stays_f32(results, w.name)]
+    others = [w for w in WORKLOADS if w not in in_f32]
+
+    def of_layers(workloads: list[Workload], precision: str) -> str:
+        return _span(
+            list(filter(None, (leads.lead(results, w.name, precision) for w in workloads)))
         )
-    text = " / ".join(cells)
-    return Loss(text) if any(isinstance(cell, Loss) for cell in cells) else text
+
+    def units(workloads: list[Workload]) -> str:
+        sizes = [w.hidden_size for w in workloads]
+        return f"{min(sizes)} to {max(sizes):,} units"
+
+    sessions = [model.gains["f32"] for model in results.models if model.is_real]
+    little = sum(gain < _LITTLE_GAIN for gain in sessions)
+    rows = [
+        [
+            "Whole streaming models, compiled",
+            "ONNX Runtime",
+            _span([each.ratio("ONNX Runtime", programs.STEP) or 0 for each in streaming]),
+        ],
+        [
+            "The same",
+            "The fastest of ONNX Runtime, OpenVINO and MNN",
+            _span(list(map(programs.lead, streaming))),
+        ],
+        [
+            f"GRU and LSTM layers of {units(others)}",
+            "The fastest of oneDNN, ONNX Runtime, PyTorch and Paddle",
+            of_layers(others, "f32"),
+        ],
+        ["The same in int8", "Their int8", of_layers(others, "int8")],
+        [f"Layers of {units(in_f32)}", "Their f32", of_layers(in_f32, "f32")],
+        [
+            "Other ONNX models, through `session`",
+            "ONNX Runtime alone",
+            f"{_span(sessions)}, and under {_LITTLE_GAIN}x on {little} of {len(sessions)}",
+        ],
+    ]
+    header = ["In f32 unless said, on one thread", "Compared with", "Speed"]
+    return (
+        f"{Table('', header, range(0), rows=rows).markdown()}\n\nOn {results.cpu}; {results.isa}."
+    )
+
+
+def _on_one_and_two(results: Results, case: str, precision: str) -> str:
+    def cell(threads: int) -> str:
+        peer = leads.fastest_peer(results, case, precision, threads)
+        return times(leads.lead(results, case, precision, threads), bool(peer and peer.stand_in))
+
+    return f"{cell(1)} / {cell(2)}"
 
 
 def _shape(w: Workload) -> str:
-    cell = "LSTM" if w.kind == "lstm" else "GRU"
     batch = f"{len(w.lengths)} ragged" if w.ragged else f"{len(w.lengths)} x {w.lengths[0]}"
-    layers = f"{w.layers} {'bi-' * (w.directions - 1)}{cell}, {w.input_size} → {w.hidden_size}"
-    return f"{layers}, {'stream' if w.streaming else batch}"
+    layers = f"{w.layers} {'bi-' if w.directions == 2 else ''}{w.cell}"
+    return f"{layers}, {w.input_size} → {w.hidden_size}, {'stream' if w.streaming else batch}"
 
 
-def _workloads(results: Results) -> Table:
-    """A win over a peer that emulates a precision would say nothing, so those are left out."""
-    native = [p for p in PEER_PRECISIONS if gates.is_native(results, p)]
+def _layers(results: Results) -> str:
+    native = leads.native_precisions(results)
     header = ["Workload", "Layers and batch", "Our f32", *(f"{p} over peers" for p in native)]
-    table = Table("", [*header, "Our bf16, int8, int16 over f32"], range(2, 7))
+    table = Table("", [*header, f"Our {', '.join(PRECISIONS[1:])} over f32"], range(2, 7))
     for w in WORKLOADS:
-        if f32 := results.ours(w.name, "f32"):
-            own = ", ".join(times(ratio(f32, results.ours(w.name, p))) for p in PRECISIONS[1:])
-            leads = (_leads(results, w.name, precision) for precision in native)
-            table.rows.append([w.name, _shape(w), duration(f32.median), *leads, own])
-    return table
+        f32 = results.ours(w.name, "f32")
+        assert f32
+        over_peers = [
+            _on_one_and_two(results, w.name, p)
+            if leads.runs_in(results, w.name, p)
+            else "stays f32"
+            for p in native
+        ]
+        own = ", ".join(times(ratio(f32, results.ours(w.name, p))) for p in PRECISIONS[1:])
+        name = f"{PURPOSES[w.name]} (`{w.name}`)"
+        table.rows.append([name, _shape(w), duration(f32.median), *over_peers, own])
+    return f"The peers are {'; '.join(report.libraries(results))}.\n\n{table.markdown()}"
 
 
 def _operators(results: Results) -> Table:
     rows = [
         [
             f"`{name}`, {type_}",
-            *(_leads(results, OperatorCase(name, size).name, type_) for size in SIZES),
+            *(_on_one_and_two(results, OperatorCase(name, size).name, type_) for size in SIZES),
         ]
         for name in OPERATORS
         for type_ in ("f32", "bf16")
@@ -57,104 +112,104 @@ def _operators(results: Results) -> Table:
     return Table("", ["Operator", *SIZES], range(1, 4), rows=rows)
 
 
-def _machine(results: Results) -> str:
-    emulated = " and ".join(p for p in PEER_PRECISIONS if not gates.is_native(results, p))
-    note = (
-        f" It has no instructions for {emulated}, which the peers emulate slowly."
-        if emulated
-        else ""
-    )
-    return f"{report.headline(results)} {'; '.join(report.libraries(results))}.{note}"
-
-
 def _lac(results: Results) -> str:
-    figures = "; ".join(f"{name}: {value:.2f}" for name, value in results.lac.items())
-    return figures and f"`LAC`'s time on 500 sentences, in f32 on one thread. {figures}."
-
-
-def _programs(results: Results) -> str:
-    if not results.programs:
-        return ""
-    speed, precision = (
-        programs.speed_table(results.programs),
-        programs.precision_table(results.programs),
-    )
-    machine = f"{results.cpu}; {results.isa}. {speed.note}"
-    return "\n\n".join([machine, speed.markdown(), precision.markdown()])
-
-
-def _slots(results: Results) -> str:
-    table = slots.table(results.slots)
-    return f"{results.cpu}; {results.isa}. {table.note}\n\n{table.markdown()}" * bool(table.rows)
-
-
-def _web(results: Results) -> str:
-    table = web.table(results.web)
-    return f"{results.cpu}. {table.note}\n\n{table.markdown()}" * bool(table.rows)
-
-
-def _misses(results: Results) -> str:
-    judged = [
-        gate for gate in gates.judge(results) if gate.value is not None and not gate.undecided
+    seg, lac, rank, phrases, _, _, seconds = results.lac.values()
+    rows = [
+        ["`seg`, `lac` and `rank`", f"{seg:.2f}, {lac:.2f} and {rank:.2f} times the `Tagger`'s"],
+        ["A dictionary of 100,000 phrases", f"{100 * (phrases - 1):.0f} % more"],
+        ["A new process, until its first result", f"{seconds:.2f} s"],
     ]
-    missed = [gate for gate in judged if not gate.passed]
-    lines = [
-        f"Of the {len(judged)} figures that we check, {len(missed)} miss the bound in brackets.",
-        "",
-    ]
-    for group in dict.fromkeys(gate.group for gate in missed):
-        cells = (f"{g.subject} {g.value:.2f} ({g.bound:.2f})" for g in missed if g.group == group)
-        lines.append(f"- {gates.MEANINGS.get(group, group)}: {'; '.join(cells)}.")
+    return Table("", ["`LAC`", "Time"], range(0), rows=rows).markdown()
+
+
+def _real_use(results: Results) -> Table:
+    rows = [[name, times(value)] for name, value in results.real_use.items()]
+    return Table("", ["In use", "Speed"], range(1, 2), rows=rows)
+
+
+def _losses(results: Results) -> str:
+    """Each comparison with a peer that the run has, if we are slower."""
+
+    def of_cases(cases: list[str], precisions: list[str]) -> dict[str, float | None]:
+        return {
+            f"`{case}` in {p} on {count}": leads.lead(results, case, p, threads)
+            for case in cases
+            for p in precisions
+            for threads, count in ((1, "one thread"), (2, "two threads"))
+            if leads.runs_in(results, case, p)
+        }
+
+    operators = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
+    groups: dict[str, dict[str, float | None]] = {
+        "Programs": {each.name: programs.lead(each) for each in results.programs},
+        "`session`": {f"{m.name} in {p}": m.gains[p] for m in results.models for p in PRECISIONS},
+        "Layers": of_cases([w.name for w in WORKLOADS], leads.native_precisions(results)),
+        "Small operators": of_cases(operators, ["f32", "bf16"]),
+    }
+    lines = []
+    for group, ratios in groups.items():
+        lost = [f"{name}, {value:.2f}x" for name, value in ratios.items() if is_loss(value)]
+        lines.append(f"- {group}, in {len(lost)} of {len(ratios)} cases")
+        lines[-1] += f": {'; '.join(lost)}." if lost else "."
     for kind, name in (("after", "GRU"), ("lstm", "LSTM")):
-        if (path := BUILD / f"sweep-{kind}.json").exists():
-            note = sweep.tables(Results.load(path))[0].note
-            lines.append(
-                f"- {name} units x batch, in f32 over the faster of oneDNN and ONNX Runtime: {note}"
-            )
+        points = sweep.over_peers(Results.load(BUILD / f"sweep-{kind}.json"))
+        lost_points = sorted((value, point) for point, value in points.items() if is_loss(value))
+        worst = "; ".join(
+            f"{units} units at batch {batch}, {value:.2f}x"
+            for value, (units, batch) in lost_points[:_WORST_SHAPES]
+        )
+        lines.append(f"- One {name} layer in f32, in {len(lost_points)} of {len(points)} shapes")
+        lines[-1] += f". The worst: {worst}." if worst else "."
     return "\n".join(lines)
 
 
-def fill(page: str, name: str, text: str) -> str:
-    """Replaces what stands between <!-- begin NAME --> and <!-- end NAME -->."""
-    begin, end = f"<!-- begin {name} -->", f"<!-- end {name} -->"
-    body = f"{begin}\n{text or 'Not measured.'}\n{end}"
-    page, count = re.subn(f"{begin}.*?{end}", lambda _: body, page, flags=re.DOTALL)
-    if count != 1:
-        raise RuntimeError(f"expected one pair of {begin} and {end}, found {count}")
-    return page
+def _with_note(table: Table) -> str:
+    return f"{table.note}\n\n{table.markdown()}"
+
+
+def _sections(results: Results) -> dict[str, str]:
+    return {
+        "headline": _headline(results),
+        "machine": report.headline(results),
+        "programs": _with_note(programs.speed_table(results.programs)),
+        "precisions": programs.precision_table(results.programs).markdown(),
+        "slots": _with_note(slots.table(results.slots)),
+        "web": _with_note(web.table(results.web)),
+        "models": report.models_table(results).markdown(),
+        "losses": _losses(results),
+        "layers": _layers(results),
+        "real-use": _real_use(results).markdown(),
+        "audio": report.audio_table(results).markdown(),
+        "drop-in": DROP_IN.read_text(),
+        "lac": _lac(results),
+        "operators": _operators(results).markdown(),
+    }
+
+
+def filled(page: str, sections: dict[str, str]) -> str:
+    """Replaces what stands between each <!-- begin NAME --> and its <!-- end NAME -->."""
+    return re.sub(
+        r"(<!-- begin (\S+) -->\n).*?(<!-- end \2 -->)",
+        lambda found: f"{found[1]}{sections[found[2]]}\n{found[3]}",
+        page,
+        flags=re.DOTALL,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.docs", description=__doc__)
-    for flag, default in (
-        ("--results", options.json_path("results")),
-        ("--page", ROOT / "docs" / "performance.md"),
-        ("--chart", ROOT / "docs" / "speed.svg"),
-    ):
-        parser.add_argument(flag, type=Path, default=default, help="default: %(default)s")
-    arguments = parser.parse_args()
+    default = options.json_path("results")
+    parser.add_argument("--results", type=Path, default=default, help="default: %(default)s")
+    results = Results.load(parser.parse_args().results)
+    timed = {timing.case for timing in results.timings}
+    if not (timed >= PURPOSES.keys() and results.programs and results.lac):
+        raise RuntimeError("the pages need a whole run of make bench, with RAGGEDRNN_TEST_DATA")
 
-    results = Results.load(arguments.results)
-    tables = {"peers": _workloads(results), "operators": _operators(results)}
-    tables |= {"audio": report.audio_table(results), "models": report.models_table(results)}
-    sections = {name: table.markdown() if table.rows else "" for name, table in tables.items()}
-    sections |= {"machine": _machine(results), "lac": _lac(results), "misses": _misses(results)}
-    sections["drop-in"] = DROP_IN.read_text() if DROP_IN.exists() else ""
-    of_programs = {"programs": _programs(results), "slots": _slots(results), "web": _web(results)}
-    if results.timings:
-        sections |= of_programs
-    else:
-        sections = {name: text for name, text in of_programs.items() if text}
-
-    page = arguments.page.read_text()
-    for name, text in sections.items():
-        page = fill(page, name, text)
-        if not text:
-            print(f"No results for the section {name}")
-    if results.timings:  # Otherwise only programs were timed, and the rest of the page stands.
-        chart.draw(results, arguments.chart)
-    arguments.page.write_text(page)
-    print(f"Wrote {arguments.page} and {arguments.chart}")
+    sections = _sections(results)
+    chart.draw(results, ROOT / "docs/speed.svg")
+    for page in (ROOT / name for name in _PAGES):
+        page.write_text(filled(page.read_text("utf-8"), sections), "utf-8")
+    print(f"Wrote {', '.join(_PAGES)} and docs/speed.svg")
 
 
 if __name__ == "__main__":

@@ -5,21 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from bench import audio, lac, paths, real_use, slots, web
-from bench.contenders import BASELINE, NO_AMX, OURS, OURS_FROM_PYTHON, PEER_PRECISIONS, capped
+from bench import audio, lac, paths, programs, real_use, slots, web
+from bench.contenders import BASELINE, OURS, OURS_FROM_PYTHON, PEER_PRECISIONS, capped
+from bench.leads import is_native, lead
 from bench.operators import OPERATORS, SIZES, OperatorCase
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
-from bench.program_peers import PEERS
 from bench.programs import RUN, SESSION, STEP
-from bench.results import Results, Timing, ratio
+from bench.results import Results, ratio
 from bench.workloads import GROWN, GROWN_FROM, SMALL, WORKLOADS
 
-# The ISAs that have a dot-product instruction for each low precision.
-_NATIVE = {
-    "bf16": ("avx512_bf16", "neon_bf16"),
-    "int8": ("avx_vnni", "avx512_vnni", "avx512_bf16", "neon_dot", "neon_bf16"),
-    "int16": ("avx_vnni", "avx512_vnni", "avx512_bf16"),
-}
 _OPERATOR_CASES = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
 
 _LEAD = 1.05  # Over the fastest peer, on one thread.
@@ -65,15 +59,6 @@ _WEB_COST = 3.0  # Over the time of native avx2, for those.
 _WEB_LEAD = 7.0  # GTCRN's, over native ONNX Runtime.
 _WEB_INT16 = 1.3  # Silero's, over f32.
 
-# What the figures of a group are, where its subjects do not say.
-MEANINGS = {
-    "peers": "Over the fastest peer",
-    "baseline": "Over the baseline",
-    "over f32": "Over our f32",
-    "operators": "Over oneDNN",
-    "second core": "Two threads over one",
-}
-
 
 @dataclass(frozen=True)
 class Gate:
@@ -101,31 +86,16 @@ def judge(results: Results) -> list[Gate]:
     ]
 
 
-def is_native(results: Results, precision: str) -> bool:
-    return precision == "f32" or results.isa in _NATIVE[precision]
-
-
-def fastest_peer(results: Results, case: str, precision: str, threads: int = 1) -> Timing | None:
-    """On at most that many threads. On a CPU with AMX, oneDNN is capped below it."""
-    peers = results.peers
-    if precision != "f32":
-        peers = [peer for peer in peers if peer + NO_AMX not in peers]
-    found = (results.best(case, peers, precision, count) for count in {1, threads})
-    return min(filter(None, found), key=lambda timing: timing.minimum, default=None)
-
-
 def _peers(results: Results) -> Iterator[Gate]:
     for name in (workload.name for workload in WORKLOADS):
         for precision in PEER_PRECISIONS:
-            value = ratio(fastest_peer(results, name, precision), results.ours(name, precision))
+            value = lead(results, name, precision)
             emulated = not is_native(results, precision)
             yield Gate("peers", f"{name} {precision}", value, _LEAD, undecided=emulated)
     for name, bound in _TWO_THREAD_LEADS.items():
-        value = ratio(fastest_peer(results, name, "f32", 2), results.ours(name, "f32", 2))
+        value = lead(results, name, "f32", 2)
         yield Gate("peers", f"{name} f32 on 2", value, bound, undecided=results.cores < 2)
-    value = ratio(
-        fastest_peer(results, "lstm-speaker", "int8"), results.ours("lstm-speaker", "int8")
-    )
+    value = lead(results, "lstm-speaker", "int8")
     # ONNX Runtime cannot be capped, so it takes a CPU that has no more.
     yield Gate(
         "peers", "lstm-speaker int8 at avx2", value, _LEAD, undecided=results.isas[0] != "avx2"
@@ -248,16 +218,16 @@ def _programs(results: Results) -> Iterator[Gate]:
     for each in results.programs:
         name = each.name
         yield Gate("compiling", name, each.compile_seconds, _COMPILE_SECONDS, True, " s")
-        for lead in (lead for start, lead in _PROGRAM_LEADS.items() if name.startswith(start)):
+        for bound in (bound for start, bound in _PROGRAM_LEADS.items() if name.startswith(start)):
             yield Gate(
-                "programs", f"{name}, over ONNX Runtime", each.ratio("ONNX Runtime", STEP), lead
+                "programs", f"{name}, over ONNX Runtime", each.ratio("ONNX Runtime", STEP), bound
             )
-            least = min(filter(None, (each.ratio(peer, STEP) for peer in PEERS)))
+            least = programs.lead(each)
             yield Gate("programs", f"{name}, over the fastest peer", least, _PROGRAM_OVER_PEERS)
             added = 1e6 * statistics.median(a - b for a, b in each.pairs(STEP, "f32"))
             yield Gate("programs", f"{name}, added by Python", added, _PROGRAM_STEP, True, " µs")
-            bound = _GTCRN_RUN if name.startswith("GTCRN") else _PROGRAM_RUN
-            yield Gate("programs", f"{name}, run", each.ratio(SESSION, RUN), bound)
+            of_run = _GTCRN_RUN if name.startswith("GTCRN") else _PROGRAM_RUN
+            yield Gate("programs", f"{name}, run", each.ratio(SESSION, RUN), of_run)
         if name.startswith(("Silero", "DTLN")):
             for low, gain in _PROGRAM_GAINS.items():
                 yield Gate("programs", f"{name}, {low} over f32", each.ratio("f32", low), gain)
@@ -272,8 +242,8 @@ def _slots(results: Results) -> Iterator[Gate]:
         yield Gate("subnormals", f"{name}, silence after speech", silence, _SILENCE, True)
         for bound in (bound for start, bound in _MANY_SLOTS.items() if name.startswith(start)):
             yield Gate("slots", f"{name}, 64 over one", each.ratio(slots.ALONE, slots.MANY), bound)
-        if lead := each.ratio(slots.PEER, slots.MANY):
-            yield Gate("slots", f"{name}, over ONNX Runtime", lead, _MANY_OVER_PEER)
+        if over_peer := each.ratio(slots.PEER, slots.MANY):
+            yield Gate("slots", f"{name}, over ONNX Runtime", over_peer, _MANY_OVER_PEER)
         shared, lacking = each.ratio(slots.MANY, slots.TWO_THREADS), results.cores < 2
         yield Gate("slots", f"{name}, two threads", shared, _SECOND_CORE, undecided=lacking)
         few = each.ratio(slots.FEW, slots.FEW_OF_MANY)

@@ -187,6 +187,19 @@ def _versions() -> str:
     return ", ".join(found)
 
 
+def lead(program: TimedProgram) -> float:
+    """Over the fastest peer. A model without states has only its calls of `run`."""
+    if STEP not in program.seconds:
+        return program.ratio(SESSION, RUN) or 0
+    return min(filter(None, (program.ratio(peer, STEP) for peer in PEERS)))
+
+
+def purpose_of(name: str) -> str:
+    """In words for those who do not know the model."""
+    others = {"Silero": "Voice detector", "NSNet2": "Concealer of lost packets"}
+    return others.get(name.split()[0], "Speech enhancer")
+
+
 def speed_table(programs: list[TimedProgram]) -> Table:
     header = [
         "Model",
@@ -206,7 +219,9 @@ def speed_table(programs: list[TimedProgram]) -> Table:
             "none" if peer in each.left_out else times(each.ratio(peer, STEP)) for peer in PEERS
         ]
         table.rows.append([each.name, *own, *leads, times(each.ratio(SESSION, RUN))])
-    table.note = "".join(f'{p.libraries}. With "none", it fails or is wrong.' for p in programs[:1])
+    table.note = "".join(
+        f'{p.libraries}. With "none", that peer fails or is wrong.' for p in programs[:1]
+    )
     return table
 
 

@@ -21,9 +21,9 @@ from bench.python.raggedrnn_steps import build_model
 from bench.workloads import Workload
 from tests.python.support.whole_models import one_thread
 
-_SESSION = "an LSTM of 512 units at batch 2, in a session of one thread, over ONNX Runtime"
-_CALLERS = "two callers of that LSTM, by default over threads=1"
-_PYANNOTE = "pyannote at batch {}, in int8 over ONNX Runtime's quantized LSTMs"
+_SESSION = "An LSTM of 512 units at batch 2, in a session of one thread, over ONNX Runtime"
+_CALLERS = "Two callers of that LSTM at once, by default over `threads=1`"
+_PYANNOTE = "pyannote's segmentation at batch {}, in int8 over ONNX Runtime's quantized LSTMs"
 _PYANNOTE_BATCHES = (1, 6)
 BOUNDS = {
     _SESSION: 1.1,

@@ -6,17 +6,15 @@ from bench import audio
 from bench.contenders import OURS, PRECISIONS
 from bench.gates import judge
 from bench.results import Results, Timing, ratio
-from bench.tables import Loss, Table, duration, times
+from bench.tables import Loss, Table, duration, is_loss, times
 
+_AUDIO_COLUMNS = ("", ", times real time", ", a sample a call")
 STAND_IN = "* The peer lacks this kind of cell, so its other kind stands in, in the same shape."
 
 
 def headline(results: Results) -> str:
     method = results.method
-    return (
-        f"{results.cpu}; {results.isa}; up to {method.rounds} interleaved rounds of at least "
-        f"{method.turn_seconds * 1e3:.0f} ms a turn."
-    )
+    return f"{results.cpu}; {results.isa}; up to {method.rounds} interleaved rounds."
 
 
 def libraries(results: Results) -> list[str]:
@@ -84,7 +82,7 @@ def own_table(results: Results, cases: list[str]) -> Table:
 
 
 def audio_table(results: Results) -> Table:
-    header = ["units", "GRU", "real time", "singly", "LSTM", "real time", "singly"]
+    header = ["Units", *(f"{cell}{part}" for cell in ("GRU", "LSTM") for part in _AUDIO_COLUMNS)]
     table = Table("Time for a sample, and multiples of real time at 48 kHz", header, range(7))
     for hidden in audio.SIZES:
         cells = []
@@ -103,13 +101,13 @@ def audio_table(results: Results) -> Table:
 def models_table(results: Results) -> Table:
     runtime = results.models[0].runtime if results.models else ""
     title = f"Speed over ONNX Runtime {runtime} alone, and the largest error"
-    table = Table(title, ["model", *PRECISIONS], range(1, 5))
+    table = Table(title, ["Model", *PRECISIONS], range(1, 5))
     for model in results.models:
         cells = [
             (f"{model.gains[p]:.2f}x, {model.errors[p]:.0e}", model.gains[p]) for p in PRECISIONS
         ]
         table.rows.append(
-            [model.name, *(text if gain >= 1 else Loss(text) for text, gain in cells)]
+            [model.name, *(Loss(text) if is_loss(gain) else text for text, gain in cells)]
         )
     return table
 

@@ -61,6 +61,11 @@ class WholeModel:
     gains: dict[str, float]  # By precision: ONNX Runtime's time alone, over its time with ours.
     errors: dict[str, float]  # As a share of the largest magnitude in an output.
 
+    @property
+    def is_real(self) -> bool:
+        """Such a model is named by its folder and its file."""
+        return "/" in self.name
+
 
 @dataclass(frozen=True)
 class InRounds:
@@ -94,7 +99,6 @@ class TimedSlots(InRounds):
     load_seconds: float
     file_share: float  # Of the ONNX file's size.
     slot_bytes: int
-    state_bytes: int
 
 
 @dataclass(frozen=True)

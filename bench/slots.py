@@ -58,10 +58,7 @@ def _measure(folder: Path, name: str, rounds: int, isa: str) -> TimedSlots:
     if name == "Silero VAD":  # The other files fix their batch at 1.
         runs[PEER] = _silero_in_a_batch(model, program, frames.reshape(-1, 64, frames.shape[-1]))
     seconds = {each: [t / _FRAMES for t in ts] for each, ts in in_rounds(runs, rounds).items()}
-    state_bytes = sum(state.nbytes for state in spoken.state.values())
-    return TimedSlots(
-        name, seconds, load_seconds, share, 4 * program._plan.state_floats, state_bytes
-    )
+    return TimedSlots(name, seconds, load_seconds, share, 4 * program._plan.state_floats)
 
 
 def _silero_in_a_batch(model: Model, program: Any, batches: Any) -> Callable[[], object]:
@@ -79,20 +76,18 @@ def _silero_in_a_batch(model: Model, program: Any, batches: Any) -> Callable[[],
 def table(timed: list[TimedSlots]) -> Table:
     header = [
         "Model",
-        "File, of the ONNX file",
+        "File size, of the ONNX file's",
         "Loading",
-        "A slot; its states",
-        "A frame of one in 64",
-        "Over one alone",
-        "On two threads",
-        "8 of 1,024 over 8 of 8",
-        "Silence over speech",
+        "Memory of a slot",
+        "A frame, among 64 slots",
+        "Over one slot alone",
+        "Two threads over one",
     ]
     result = Table("Programs' files, and many slots in f32", header, range(1, len(header)))
     for each in timed:
-        pairs = [(ALONE, MANY), (MANY, TWO_THREADS), (FEW, FEW_OF_MANY), (ALONE, SILENCE)]
+        pairs = [(ALONE, MANY), (MANY, TWO_THREADS)]
         file = [f"{100 * each.file_share:.0f} %", duration(each.load_seconds)]
-        memory = f"{each.slot_bytes:,}; {each.state_bytes:,} B"
+        memory = f"{each.slot_bytes / 1024:.1f} KiB"
         ratios = [times(each.ratio(*pair)) for pair in pairs]
         result.rows.append([each.name, *file, memory, duration(each.typical(MANY)), *ratios])
     result.note = " ".join(

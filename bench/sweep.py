@@ -64,6 +64,10 @@ def _ratios(results: Results, comparison: Comparison) -> dict[Point, float]:
     return ratios
 
 
+def over_peers(results: Results) -> dict[Point, float]:
+    return _ratios(results, _COMPARISONS[0])
+
+
 def _grid(title: str, points: list[Point], cell: Callable[[Point], str]) -> Table:
     sizes, batches = (sorted(set(axis)) for axis in zip(*points, strict=True))
     rows = [[str(hidden), *(cell((hidden, batch)) for batch in batches)] for hidden in sizes]
@@ -86,7 +90,6 @@ def _table(comparison: Comparison, ratios: dict[Point, float]) -> Table:
 
 
 def tables(results: Results) -> list[Table]:
-    """The first is against the peers."""
     found = [_table(each, ratios) for each in _COMPARISONS if (ratios := _ratios(results, each))]
     return [table for table in (*found, report.failures_table(results)) if table.rows]
 

@@ -1,5 +1,6 @@
 """A table of text, for the terminal and for Markdown."""
 
+import re
 from dataclasses import dataclass, field
 
 import rich.table
@@ -8,7 +9,7 @@ from rich.text import Text
 
 
 class Loss(str):
-    """A cell that shows a loss or a miss: red in the terminal, bold in Markdown."""
+    """A cell that shows a loss or a miss: red in the terminal."""
 
 
 @dataclass
@@ -35,9 +36,11 @@ class Table:
         return table
 
     def markdown(self) -> str:
+        """Each ratio under 1 is bold."""
+
         def text(cell: str) -> str:
             escaped = cell.replace("*", r"\*").replace("|", r"\|")
-            return f"**{escaped}**" if isinstance(cell, Loss) else escaped
+            return re.sub(r"(?<![\d.])0\.\d\dx", r"**\g<0>**", escaped)
 
         rule = ["--:" if index in self.figures else "---" for index in range(len(self.header))]
         lines = [f"| {' | '.join(map(text, row))} |" for row in (self.header, rule, *self.rows)]
@@ -49,9 +52,13 @@ def duration(seconds: float) -> str:
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f} {unit}"
 
 
+def is_loss(ratio: float | None) -> bool:
+    """To two decimals, as it is shown."""
+    return ratio is not None and round(ratio, 2) < 1
+
+
 def times(ratio: float | None, stand_in: bool = False) -> str:
-    """Below 1 is a loss."""
     if ratio is None:
         return ""
     text = f"{ratio:.2f}x" + "*" * stand_in
-    return text if ratio >= 1 else Loss(text)
+    return Loss(text) if is_loss(ratio) else text

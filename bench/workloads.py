@@ -22,6 +22,10 @@ class Workload:
     streaming: bool = False  # One sequence, fed a step per call.
 
     @property
+    def cell(self) -> str:
+        return "LSTM" if self.kind == "lstm" else "GRU"
+
+    @property
     def gates(self) -> int:
         return 4 if self.kind == "lstm" else 3
 
@@ -69,6 +73,25 @@ WORKLOADS = (
     Workload("lstm-tagger", 2, 2, 128, 128, "lstm", _sentence_lengths(64)),
     Workload("lstm-stream", 2, 1, 400, 400, "lstm", (64,), streaming=True),
 )
+
+# What each stands for, in words for those who do not know the benchmark.
+PURPOSES = {
+    "tagger": "64 sentences of unequal length",
+    "tagger-one": "One sentence",
+    "tagger-even": "64 sentences of equal length",
+    "polish": "16 stretches of a genome",
+    "speech": "Four utterances",
+    "stream": "Live speech, frame by frame",
+    "stream-small": "Live speech, frame by frame",
+    "tiny": "64 short sequences",
+    "tiny-4": "64 short sequences",
+    "long": "One long sequence",
+    "lstm-ocr": "A line of printed text",
+    "lstm-speaker": "Eight voices",
+    "lstm-vad": "Voice detection, frame by frame",
+    "lstm-tagger": "64 sentences of unequal length",
+    "lstm-stream": "Live speech, frame by frame",
+}
 
 # One sequence through cells that are just too large to stay f32 for their size alone.
 SMALL = tuple(

@@ -1,11 +1,14 @@
 # The C++ tests under sanitizers and on emulated CPUs. .ci/run and the GitHub workflow list the
 # packages that they need.
 
-.PHONY: test-asan test-tsan test-arm test-old-x86
+.PHONY: test-at-scale test-asan test-tsan test-arm test-old-x86
 
 # A sanitizer's runtime and qemu-user both fail in a child of a process with threads.
 NO_FORK := *Fork*
 FUZZ_ARGS ?= -seed=1 -runs=2000
+
+test-at-scale: build-release
+	build/release/tests/cpp/raggedrnn_tests --gtest_also_run_disabled_tests '--gtest_filter=OpsAtScale.*'
 
 test-asan: build-asan build/asan/onnxruntime_provider $(INSTALLED) $(VENV)/.group-test
 	build/asan/tests/cpp/raggedrnn_tests --gtest_brief=1 '--gtest_filter=-$(NO_FORK)'
