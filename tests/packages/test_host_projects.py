@@ -4,9 +4,8 @@ import json
 import subprocess
 
 import pytest
-from test_packages import ROOT
 
-from repository import run
+from repository import ROOT, run
 
 C_PROGRAM = """
 #include <raggedrnn/c_api.h>

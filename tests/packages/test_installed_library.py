@@ -1,37 +1,40 @@
 """C and C++ programs build against the installed library, outside the checkout."""
 
 import ctypes
+import importlib.metadata
 import os
 import re
 import shutil
 import subprocess
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
 import soundfile
-from test_packages import PLUGIN, ROOT
 
 import raggedrnn as rr
 from framed_models import small_enhancer
+from manual import commands_of, in_shell, one_liners, write_files
 from raggedrnn._cli import main
-from repository import run
+from repository import FIXTURES, ROOT, examples_of, run
 from stacks import assert_same_bits
 from streaming_models import StreamingModel
 from trained_models import GUITAR_FILES
+from web_models import noisy_recording
 
-FIXTURE = ROOT / "tests/python/fixtures/model-v1.rrnn"
+FIXTURE = FIXTURES / "model-v1.rrnn"
 
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("prefix")
-    # Beside the other builds the sources have the same relative paths, so a compiler cache hits.
-    with TemporaryDirectory(dir=ROOT / "build") as library:
-        run("cmake", "-GNinja", "-S", ROOT, "-B", library, "-DCMAKE_DISABLE_FIND_PACKAGE_Python=ON")
-        run("cmake", "--build", library)
-        run("cmake", "--install", library, "--prefix", folder)
-    assert list(folder.glob(f"lib*/{PLUGIN}"))
+    """By the manual's command, as on a machine without Python."""
+    folder, settings = tmp_path_factory.mktemp("prefix"), tmp_path_factory.getbasetemp() / "t.cmake"
+    settings.write_text("set(CMAKE_DISABLE_FIND_PACKAGE_Python ON)\n")
+    (command,) = commands_of("docs/cpp.md", "cmake")
+    shutil.rmtree(ROOT / "build/library", ignore_errors=True)
+    variables = {"CMAKE_INSTALL_PREFIX": folder, "CMAKE_TOOLCHAIN_FILE": settings}
+    in_shell(command, ROOT, CMAKE_GENERATOR="Ninja", **variables)
+    shutil.rmtree(ROOT / "build/library")
+    assert list(folder.glob("lib*/libraggedrnn_onnxruntime.so"))
     return folder
 
 
@@ -53,6 +56,57 @@ def built_by_pkg_config(prefix, program, *command, packages=("raggedrnn",)):
 def test_the_cpp_example(prefix, tmp_path):
     rows = run(built_by_cmake(prefix, "cpp", tmp_path) / "ragged_batch").splitlines()[1:]
     assert rows == ["4 5", "4 2", "1 1", "4 6", "2 4", "9 8"]
+
+
+def test_the_manuals_c_and_cpp_examples(prefix, tmp_path):
+    in_shell("\n".join(one_liners("raggedrnn convert")), write_files(tmp_path))
+    (c_amp, c_program), (cpp_amp, cpp_program) = (
+        examples_of(ROOT / "docs/audio.md", language) for language in ("c", "cpp")
+    )
+    (norm,) = examples_of(ROOT / "docs/operators.md", "cpp")
+    open_program = """
+        raggedrnn_stream* calls;
+        raggedrnn_model_load_file("gtcrn.rrnn", &model);
+        raggedrnn_stream_create(model, 1, &stream);
+        raggedrnn_stream_create(model, 1000, &calls);
+        float *two_frames = in, *two_results = out;"""
+    bodies = {
+        "amp.c": c_amp,
+        "program.c": c_amp + "out[0] = 0;" + open_program + c_program,
+        "amp.cpp": cpp_amp,
+        "program.cpp": cpp_program,
+        "norm.cpp": "float *data = out, *gamma = in; out[1] = 1;" + norm,
+    }
+    for name, body in bodies.items():
+        (project := tmp_path / name).mkdir()
+        headers = "#include <raggedrnn/raggedrnn.h>\n" if name.endswith(".cpp") else ""
+        includes = "".join(re.findall(r"#include.*\n", body))
+        (project / name).write_text(f"""{headers}{includes}
+            #include <raggedrnn/c_api.h>
+            static float in[8192], out[8192];
+            int main(void) {{
+              const int samples = 64;
+              for (int i = 0; i < 8192; ++i) in[i] = i % 7 + 1;
+              {re.sub("#include.*", "", body)}
+              float sum = 0;
+              for (int i = 0; i < 8192; ++i) sum += out[i] * out[i];
+              return !(sum > 0) || *raggedrnn_last_error();
+            }}""")
+        (project / "CMakeLists.txt").write_text(
+            f"cmake_minimum_required(VERSION 3.24)\nproject(app)\nadd_executable(app {name})\n"
+            + examples_of(ROOT / "docs/cpp.md", "cmake")[0]
+        )
+        run(
+            "cmake",
+            "-GNinja",
+            "-S",
+            project,
+            "-B",
+            project / "build",
+            f"-DCMAKE_PREFIX_PATH={prefix}",
+        )
+        run("cmake", "--build", project / "build")
+        run(project / "build/app", cwd=tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -92,10 +146,9 @@ def test_the_c_example_recovers_from_a_nan_and_spares_its_input(players, tmp_pat
 
 
 def test_the_c_example_cleans_a_recording(players, test_data, tmp_path):
-    noisy = np.load(test_data / "lstm/silero-vad/input.npz")["input"][:, 64:].ravel()
     model = StreamingModel(test_data, "GTCRN, simplified")
     program = model.compile(framing=rr.Stft(512, 256, "sqrt_hann"), sample_rate=16000)
-    assert_played_as_by_the_command(players, program, noisy, tmp_path)
+    assert_played_as_by_the_command(players, program, noisy_recording(test_data), tmp_path)
 
 
 @pytest.mark.parametrize("name", GUITAR_FILES)
@@ -115,6 +168,7 @@ def test_the_version_is_the_packages(prefix):
     library = ctypes.CDLL(next(prefix.glob("lib*/libraggedrnn.so")))
     library.raggedrnn_version.restype = ctypes.c_char_p
     assert library.raggedrnn_version().decode() == rr.__version__
+    assert rr.__version__ == importlib.metadata.version("raggedrnn")
 
 
 def test_the_shared_library_exports_the_public_names_alone(prefix):

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 
+from manual import README, commands_of, in_shell
 from repository import ROOT, run
 
 PLUGIN = "libraggedrnn_onnxruntime.so"
@@ -22,11 +23,15 @@ def install(folder, url, *others, extras="lac"):
         "--no-compile",
     ]
     run(*pip, f"raggedrnn[{extras}] @ {url}", *others, cwd=folder)
+    assert_installed(folder)
+    return folder / "bin/python"
+
+
+def assert_installed(folder):
     tagged = run(folder / "bin/raggedrnn", "tag", input="我来到北京清华大学\n", cwd=folder)
     assert tagged == "我/r 来到/v 北京清华大学/ORG\n"
     (package,) = folder.glob("lib/*/site-packages/raggedrnn")
     assert {"py.typed", "_core.pyi", PLUGIN} <= {file.name for file in package.iterdir()}
-    return folder / "bin/python"
 
 
 def built(pattern):
@@ -45,8 +50,16 @@ def repository(folder):
     return f"git+{folder.as_uri()}"
 
 
-def test_the_sdist(tmp_path):
-    install(tmp_path, built("*.tar.gz"))
+def test_the_sdist_by_the_readmes_commands(tmp_path):
+    """The other tests run the two scripts of `make demo`, and are `make test`."""
+    shutil.unpack_archive(*ROOT.glob("dist/*.tar.gz"), tmp_path)
+    (source,) = tmp_path.iterdir()
+    pip, *makes = commands_of(README, "pip")[0].splitlines()
+    run(sys.executable, "-m", "venv", tmp_path)
+    in_shell(f"source ../bin/activate && {pip}", source, PIP_COMPILE="0")
+    assert_installed(tmp_path)
+    plan = in_shell("\n".join(makes), source, MAKEFLAGS="--dry-run")
+    assert all(each in plan for each in ("detect_speech.py", "tag_text.py", "ctest", "pytest"))
 
 
 def test_the_wheel(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import raggedrnn as rr
+from manual import commands_of, in_shell
 from random_graphs import RandomModel, plain_session
 from random_models import CELLS, amp, dense, every_cell
 from repository import FIXTURES, ROOT, examples_of, run
@@ -133,10 +134,13 @@ def test_the_worklet_makes_no_garbage(tmp_path, kind):
 
 
 def test_the_package_works_outside_the_checkout(tmp_path):
-    npm = ["npm", "--offline", "--no-audit", "--no-update-notifier", f"--cache={tmp_path}/cache"]
-    run(*npm, "pack", f"--pack-destination={tmp_path}", cwd=ROOT / "js")
+    npm = {"offline": "true", "audit": "false", "update_notifier": "false"}
+    npm |= {"cache": tmp_path / "cache", "pack_destination": tmp_path}
+    settings = {f"npm_config_{name}": value for name, value in npm.items()} | {"MAKEFLAGS": ""}
+    in_shell(*commands_of("docs/web.md", "make"), ROOT, **settings)
+    assert (tmp_path / f"raggedrnn-{rr.__version__}.tgz").exists()
     (tmp_path / "package.json").write_text('{"type": "module"}')
-    run(*npm, "install", f"./raggedrnn-{rr.__version__}.tgz", cwd=tmp_path)
+    in_shell(*commands_of("docs/web.md", "npm"), tmp_path, **settings)
     assert (tmp_path / "node_modules/raggedrnn/LICENSE").read_bytes() == (
         ROOT / "LICENSE"
     ).read_bytes()
