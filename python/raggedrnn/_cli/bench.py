@@ -95,10 +95,24 @@ def run(arguments: argparse.Namespace) -> None:
         report["program"] = _time_program(verdict, arguments)
         if not arguments.json:
             _show_program(report["program"])
+            print(f"\n{_gains(report)}")
     elif arguments.profile:
         warn("--profile is left unused: it is for a whole ONNX model")
     if arguments.json:
         _output.print_json(report)
+
+
+def _gains(report: dict[str, Any]) -> str:
+    """The last line, for a reader who skips the tables."""
+
+    def gain(part: str, theirs: str, ours: str) -> str:
+        timings = report.get(part, {}).get("timings", [])
+        seconds = {each["contender"]: each["minimum_seconds"] for each in timings}
+        return f"{seconds[theirs] / seconds[ours]:.2f}x" if theirs in seconds else "not timed"
+
+    session = gain("model", "onnxruntime alone", "with raggedrnn f32")
+    program = gain("program", "onnxruntime run", "program step f32")
+    return f"Speed over ONNX Runtime in f32: through session, {session}; as a program, {program}."
 
 
 def _time_program(verdict: _programs.Verdict, arguments: argparse.Namespace) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """What inspect and bench say of a model as a program."""
 
+import re
+
 import onnx
 import pytest
 
@@ -66,6 +68,13 @@ def test_bench_times_a_program_and_its_nodes(cli):
     assert [each["contender"] for each in found["timings"]] == names
     assert all(each["error"] < 1e-6 for each in found["timings"])
     assert "Tanh 'last'" in [each["node"] for each in found["profile"]]
+
+
+def test_bench_ends_with_the_gains(cli):
+    output = cli("bench detector.onnx --set rate=16000")[1]
+    in_table = re.search(r"program step f32 .* (\S+x) ", output)[1]
+    assert output.endswith(f"as a program, {in_table}.\n")
+    assert cli("bench detector.onnx")[1].endswith("as a program, not timed.\n")
 
 
 @pytest.mark.parametrize(

@@ -66,11 +66,8 @@ def test_each_line_of_the_readmes_table_runs_or_is_part_of_an_example(folder, li
     if line.startswith("raggedrnn "):
         assert in_shell(line, folder)
     elif line.endswith(";"):
-        blocks = [
-            examples_of(ROOT / "docs/audio.md", "c"),
-            examples_of(ROOT / "docs/web.md", "html"),
-        ]
-        assert line in blocks[0][0] + blocks[1][0]
+        in_c = examples_of(ROOT / "docs/audio.md", "c")
+        assert line in "".join(in_c + examples_of(ROOT / "docs/web.md", "html"))
     else:
         exec(line, {"raggedrnn": raggedrnn, "w": np.ones((2, 9)), "u": np.ones((3, 9))})
 
