@@ -63,7 +63,7 @@ def draw(results: Results, path: Path) -> None:
     }
     # A fixed salt and no date make the same results give the same file.
     plt.rcParams.update({"font.size": 9, "svg.hashsalt": "speed", "svg.fonttype": "none"})
-    figure = plt.figure(figsize=(9, 7), layout="constrained")
+    figure: Any = plt.figure(figsize=(9, 7), layout="constrained")
     above, below = figure.subfigures(2, height_ratios=[len(streaming) + 3, len(WORKLOADS) + 3])
     _row_of_panels(above, "Speed of whole streaming models, a frame a call, in f32", of_programs)
     peers = "oneDNN, ONNX Runtime, PyTorch and Paddle"

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from bench import chart, leads, options, programs, report, slots, sweep, web
@@ -13,12 +14,19 @@ from bench.tables import Table, duration, is_loss, times
 from bench.workloads import PURPOSES, WORKLOADS, Workload
 
 _PAGES = ("README.md", "docs/performance.md", "docs/layer-speed.md")
+_SWEEPS = {"GRU": "sweep-after.json", "LSTM": "sweep-lstm.json"}
+_OPERATOR_CASES = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
 _LITTLE_GAIN = 1.1
 _WORST_SHAPES = 3
 
 
-def _span(ratios: list[float]) -> str:
-    return f"{min(ratios):.2f} to {max(ratios):.2f}x"
+def _span(ratios: Iterable[float | None]) -> str:
+    known = list(filter(None, ratios))
+    return f"{min(known):.2f} to {max(known):.2f}x"
+
+
+def _swept(cell: str) -> dict[sweep.Point, float]:
+    return sweep.over_peers(Results.load(BUILD / _SWEEPS[cell]))
 
 
 def _headline(results: Results) -> str:
@@ -27,9 +35,7 @@ def _headline(results: Results) -> str:
     others = [w for w in WORKLOADS if w not in in_f32]
 
     def of_layers(workloads: list[Workload], precision: str) -> str:
-        return _span(
-            list(filter(None, (leads.lead(results, w.name, precision) for w in workloads)))
-        )
+        return _span(leads.lead(results, w.name, precision) for w in workloads)
 
     def units(workloads: list[Workload]) -> str:
         sizes = [w.hidden_size for w in workloads]
@@ -37,16 +43,18 @@ def _headline(results: Results) -> str:
 
     sessions = [model.gains["f32"] for model in results.models if model.is_real]
     little = sum(gain < _LITTLE_GAIN for gain in sessions)
+    shapes = [value for name in _SWEEPS for value in _swept(name).values()]
+    operators = [leads.lead(results, case, p) for case in _OPERATOR_CASES for p in ("f32", "bf16")]
     rows = [
         [
             "Whole streaming models, compiled",
             "ONNX Runtime",
-            _span([each.ratio("ONNX Runtime", programs.STEP) or 0 for each in streaming]),
+            _span(each.ratio("ONNX Runtime", programs.STEP) for each in streaming),
         ],
         [
             "The same",
             "The fastest of ONNX Runtime, OpenVINO and MNN",
-            _span(list(map(programs.lead, streaming))),
+            _span(map(programs.lead, streaming)),
         ],
         [
             f"GRU and LSTM layers of {units(others)}",
@@ -55,6 +63,12 @@ def _headline(results: Results) -> str:
         ],
         ["The same in int8", "Their int8", of_layers(others, "int8")],
         [f"Layers of {units(in_f32)}", "Their f32", of_layers(in_f32, "f32")],
+        [
+            f"One layer, in {len(shapes)} shapes",
+            "The faster of oneDNN and ONNX Runtime",
+            _span(shapes),
+        ],
+        ["`cast`, `layer_norm` and `add_n`, also in bf16", "oneDNN", _span(operators)],
         [
             "Other ONNX models, through `session`",
             "ONNX Runtime alone",
@@ -139,26 +153,27 @@ def _losses(results: Results) -> str:
             if leads.runs_in(results, case, p)
         }
 
-    operators = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
     groups: dict[str, dict[str, float | None]] = {
         "Programs": {each.name: programs.lead(each) for each in results.programs},
         "`session`": {f"{m.name} in {p}": m.gains[p] for m in results.models for p in PRECISIONS},
         "Layers": of_cases([w.name for w in WORKLOADS], leads.native_precisions(results)),
-        "Small operators": of_cases(operators, ["f32", "bf16"]),
+        "Small operators": of_cases(_OPERATOR_CASES, ["f32", "bf16"]),
     }
     lines = []
     for group, ratios in groups.items():
         lost = [f"{name}, {value:.2f}x" for name, value in ratios.items() if is_loss(value)]
-        lines.append(f"- {group}, in {len(lost)} of {len(ratios)} cases")
-        lines[-1] += f": {'; '.join(lost)}." if lost else "."
-    for kind, name in (("after", "GRU"), ("lstm", "LSTM")):
-        points = sweep.over_peers(Results.load(BUILD / f"sweep-{kind}.json"))
+        lines.append(f"- {group}: {len(lost) or 'none'} of {len(ratios)} cases")
+        lines[-1] += f", which are {'; '.join(lost)}." if lost else "."
+    for name in _SWEEPS:
+        points = _swept(name)
         lost_points = sorted((value, point) for point, value in points.items() if is_loss(value))
         worst = "; ".join(
             f"{units} units at batch {batch}, {value:.2f}x"
             for value, (units, batch) in lost_points[:_WORST_SHAPES]
         )
-        lines.append(f"- One {name} layer in f32, in {len(lost_points)} of {len(points)} shapes")
+        lines.append(
+            f"- One {name} layer in f32: {len(lost_points) or 'none'} of {len(points)} shapes"
+        )
         lines[-1] += f". The worst: {worst}." if worst else "."
     return "\n".join(lines)
 
