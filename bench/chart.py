@@ -40,7 +40,7 @@ def _row_of_panels(figure: Any, title: str, panels: dict[str, dict[str, float | 
 
 
 def draw(results: Results, path: Path) -> None:
-    streaming = [each for each in results.programs if programs.STEP in each.seconds]
+    streaming = programs.with_states(results.programs)
     labels = {each.name: f"{programs.purpose_of(each.name)}: {each.name}" for each in streaming}
     of_programs: dict[str, dict[str, float | None]] = {
         "over ONNX Runtime": {

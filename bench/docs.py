@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench import chart, leads, options, programs, report, slots, sweep, web
 from bench.contenders import PRECISIONS
-from bench.operators import OPERATORS, SIZES, OperatorCase
+from bench.operators import OPERATOR_CASES, OPERATORS, SIZES, OperatorCase
 from bench.paths import BUILD, DROP_IN, ROOT
 from bench.results import Results, ratio
 from bench.tables import Table, duration, is_loss, times
@@ -15,7 +15,6 @@ from bench.workloads import PURPOSES, WORKLOADS, Workload
 
 _PAGES = ("README.md", "docs/performance.md", "docs/layer-speed.md")
 _SWEEPS = {"GRU": "sweep-after.json", "LSTM": "sweep-lstm.json"}
-_OPERATOR_CASES = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
 _LITTLE_GAIN = 1.1
 _WORST_SHAPES = 3
 
@@ -30,7 +29,7 @@ def _swept(cell: str) -> dict[sweep.Point, float]:
 
 
 def _headline(results: Results) -> str:
-    streaming = [each for each in results.programs if programs.STEP in each.seconds]
+    streaming = programs.with_states(results.programs)
     in_f32 = [w for w in WORKLOADS if leads.stays_f32(results, w.name)]
     others = [w for w in WORKLOADS if w not in in_f32]
 
@@ -44,7 +43,7 @@ def _headline(results: Results) -> str:
     sessions = [model.gains["f32"] for model in results.models if model.is_real]
     little = sum(gain < _LITTLE_GAIN for gain in sessions)
     shapes = [value for name in _SWEEPS for value in _swept(name).values()]
-    operators = [leads.lead(results, case, p) for case in _OPERATOR_CASES for p in ("f32", "bf16")]
+    operators = [leads.lead(results, case, p) for case in OPERATOR_CASES for p in ("f32", "bf16")]
     rows = [
         [
             "Whole streaming models, compiled",
@@ -157,7 +156,7 @@ def _losses(results: Results) -> str:
         "Programs": {each.name: programs.lead(each) for each in results.programs},
         "`session`": {f"{m.name} in {p}": m.gains[p] for m in results.models for p in PRECISIONS},
         "Layers": of_cases([w.name for w in WORKLOADS], leads.native_precisions(results)),
-        "Small operators": of_cases(_OPERATOR_CASES, ["f32", "bf16"]),
+        "Small operators": of_cases(OPERATOR_CASES, ["f32", "bf16"]),
     }
     lines = []
     for group, ratios in groups.items():

@@ -8,13 +8,11 @@ from functools import partial
 from bench import audio, lac, paths, programs, real_use, slots, web
 from bench.contenders import BASELINE, OURS, OURS_FROM_PYTHON, PEER_PRECISIONS, capped
 from bench.leads import is_native, lead
-from bench.operators import OPERATORS, SIZES, OperatorCase
+from bench.operators import OPERATOR_CASES
 from bench.probes import BUSY_CASES, IDLE_CASES, SUBNORMAL_CASES
 from bench.programs import RUN, SESSION, STEP
 from bench.results import Results, ratio
 from bench.workloads import GROWN, GROWN_FROM, SMALL, WORKLOADS
-
-_OPERATOR_CASES = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
 
 _LEAD = 1.05  # Over the fastest peer, on one thread.
 _SECOND_CORE = 1.6  # Over one.
@@ -160,7 +158,7 @@ def _real_use(results: Results) -> Iterator[Gate]:
 
 
 def _operators(results: Results) -> Iterator[Gate]:
-    for name in _OPERATOR_CASES:
+    for name in OPERATOR_CASES:
         for precision in ("f32", "bf16"):
             for threads, bound in _OPERATOR_LEADS.items():
                 pair = (results.best(name, [each], precision, threads) for each in ("onednn", OURS))

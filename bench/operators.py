@@ -52,6 +52,9 @@ class OperatorCase:
         return Demand(0, [(read + written, read / (read + written))])
 
 
+OPERATOR_CASES = [OperatorCase(name, size).name for name in OPERATORS for size in SIZES]
+
+
 @lru_cache(maxsize=2)
 def _numbers(case: OperatorCase, precision: str) -> tuple[bytes, Floats]:
     """The scale, the bias and the inputs end to end, and the output that they must give."""

@@ -187,6 +187,10 @@ def _versions() -> str:
     return ", ".join(found)
 
 
+def with_states(programs: list[TimedProgram]) -> list[TimedProgram]:
+    return [each for each in programs if STEP in each.seconds]
+
+
 def lead(program: TimedProgram) -> float:
     """Over the fastest peer. A model without states has only its calls of `run`."""
     if STEP not in program.seconds:
