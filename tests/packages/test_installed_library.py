@@ -38,11 +38,14 @@ def prefix(tmp_path_factory):
     return folder
 
 
+def built_project(prefix, project):
+    run("cmake", "-S", project, "-B", project / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", project / "build")
+    return project / "build"
+
+
 def built_by_cmake(prefix, name, folder):
-    shutil.copytree(ROOT / "examples" / name, folder / name)
-    run("cmake", "-S", folder / name, "-B", folder / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "--build", folder / "build")
-    return folder / "build"
+    return built_project(prefix, shutil.copytree(ROOT / "examples" / name, folder / name))
 
 
 def built_by_pkg_config(prefix, program, *command, packages=("raggedrnn",)):
@@ -96,17 +99,7 @@ def test_the_manuals_c_and_cpp_examples(prefix, tmp_path):
             f"cmake_minimum_required(VERSION 3.24)\nproject(app)\nadd_executable(app {name})\n"
             + examples_of(ROOT / "docs/cpp.md", "cmake")[0]
         )
-        run(
-            "cmake",
-            "-GNinja",
-            "-S",
-            project,
-            "-B",
-            project / "build",
-            f"-DCMAKE_PREFIX_PATH={prefix}",
-        )
-        run("cmake", "--build", project / "build")
-        run(project / "build/app", cwd=tmp_path)
+        run(built_project(prefix, project) / "app", cwd=tmp_path)
 
 
 @pytest.fixture(scope="module")

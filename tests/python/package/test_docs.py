@@ -9,8 +9,8 @@ import pytest
 import raggedrnn
 from lac_model import write_baidu_models
 from manual import PAGES, README, commands_of, in_shell, one_liners, write_files
+from onnx_sessions import HAS_PROVIDERS
 from raggedrnn._lac import download
-from raggedrnn._onnx import runtime
 from repository import ROOT, examples_of, run
 from streaming_models import silero_package
 
@@ -38,7 +38,7 @@ def folder(tmp_path, monkeypatch):
 def runnable(code):
     if "silero_vad" in code and not silero_package():
         pytest.skip("needs the package silero-vad")
-    if "add_provider" in code and runtime.version() < (1, 24):
+    if "add_provider" in code and not HAS_PROVIDERS:
         pytest.skip("needs ONNX Runtime 1.24")
     return code
 
